@@ -1,0 +1,12 @@
+"""The error for a manifest that cannot be run."""
+
+
+class ManifestError(ValueError):
+    """Each problem is a field's path, such as `spec.limits.timeout`, and what to do about it."""
+
+    def __init__(self, *problems: tuple[str, str]) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(f"{path}: {advice}" if path else advice for path, advice in self.problems)

@@ -1,0 +1,36 @@
+"""The names, labels and annotations that tie a sweep to its trials, Jobs and pods."""
+
+import hashlib
+
+GROUP = "sweepjob.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+SWEEP_LABEL = f"{GROUP}/sweep"
+SWEEP_UID_LABEL = f"{GROUP}/sweep-uid"
+TRIAL_LABEL = f"{GROUP}/trial"
+INDEX_LABEL = f"{GROUP}/index"
+ATTEMPT_LABEL = f"{GROUP}/attempt"
+
+REPORTS_ANNOTATION = f"{GROUP}/reports"
+STORED_ANNOTATION = f"{GROUP}/stored"
+
+SIDECAR_CONTAINER = "sweepjob-sidecar"
+CODE_ARCHIVE_KEY = "code.tar.gz"
+
+# Leaves room for the fingerprint, index, attempt and node rank within a host name's 63 characters.
+_STEM_LENGTH = 38
+
+
+def fingerprint(sweep_uid: str) -> str:
+    """Tells apart sweeps whose names start alike, and a sweep from an earlier one of the same name."""
+    return hashlib.sha256(sweep_uid.encode()).hexdigest()[:6]
+
+
+def trial_name(sweep_name: str, sweep_uid: str, index: int) -> str:
+    stem = sweep_name[:_STEM_LENGTH].replace(".", "-").rstrip("-")
+    return f"{stem}-{fingerprint(sweep_uid)}-{index}"
+
+
+def job_name(trial: str, attempt: int) -> str:
+    return f"{trial}-{attempt}"

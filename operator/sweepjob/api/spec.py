@@ -1,0 +1,209 @@
+"""A SweepJob's `spec`: what the user asks for."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sweepjob.api.base import Duration, Json, Parameters, SpecModel, seconds
+from sweepjob.api.expressions import MAX_PARAMETERS, Expression, ParameterName
+from sweepjob.api.policies import Policy
+
+MAX_TRIALS = 20_000
+MAX_CONCURRENT_TRIALS = 1000
+MAX_PARENTS = 5
+
+ObjectName = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+
+
+class Objective(SpecModel):
+    """The metric to optimise."""
+
+    primary_metric: str = Field(min_length=1, max_length=250)
+    """The metric's name, exactly as the training script reports it."""
+    goal: Literal["maximize", "minimize"]
+    """Whether higher or lower values are better."""
+    score_by: Literal["best", "last"] = "best"
+    """Whether a trial's score is the best value that it reported or the last."""
+    target: float | None = None
+    """End the sweep once a trial's score is this good. That trial runs on to its end."""
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns the metric into one to maximise, and back."""
+        return 1 if self.goal == "maximize" else -1
+
+
+class Sampling(SpecModel):
+    """How each trial's parameters are chosen."""
+
+    algorithm: Literal["random", "sobol", "grid", "bayesian"] = "bayesian"
+    """`bayesian` learns from earlier trials, `sobol` spreads trials more evenly than `random`, and `grid`
+    runs every combination of a finite space."""
+    seed: int | None = Field(None, ge=0, le=2**53)
+    """Makes the draws repeatable. If unset, one is drawn and kept in `status.seed`."""
+    initial_parameters: list[Parameters] = Field(default_factory=list, max_length=100)
+    """Sets of parameters to run before any is drawn."""
+
+
+class Patience(SpecModel):
+    """Ends the sweep when its best score has stopped improving."""
+
+    trials: int = Field(ge=1, le=MAX_TRIALS)
+    """How many trials in a row may finish with no gain."""
+    min_delta: float = Field(0, ge=0)
+    """The least improvement that counts as a gain."""
+
+
+class Limits(SpecModel):
+    """What the sweep may spend. Raising the limit that ended a sweep continues it."""
+
+    max_total_trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
+    """How many trials to run. Optional for a grid."""
+    max_concurrent_trials: int | None = Field(None, ge=1, le=MAX_CONCURRENT_TRIALS)
+    """How many trials run at once. If unset, 4 for `bayesian` and otherwise all, up to 1,000."""
+    timeout: Duration | None = None
+    """Cancel all trials after this long, time spent suspended excluded. Reads like `90s` or `1h30m`."""
+    trial_timeout: Duration | None = None
+    """Stop a trial after this much running time."""
+    max_failed_trials: int | None = Field(None, ge=0, le=MAX_TRIALS)
+    """Fail the sweep once more trials than this have failed. If unset, when the first five all fail."""
+    patience: Patience | None = None
+    """End the sweep when its best score has stopped improving."""
+
+    @model_validator(mode="after")
+    def _check_timeouts(self) -> Self:
+        for name, duration in (("timeout", self.timeout), ("trialTimeout", self.trial_timeout)):
+            if duration is not None and seconds(duration) == 0:
+                raise ValueError(f"{name} must be longer than 0; leave it out for no limit")
+        return self
+
+
+class Metrics(SpecModel):
+    """How trials report their metrics."""
+
+    source: Literal["push", "mlflow", "tensorboard", "stdout"] = "push"
+    """Where the training script puts its metrics: JSON lines in `$SWEEP_METRICS_FILE`, MLflow calls,
+    TensorBoard event files, or its log."""
+    channel: Literal["http", "annotation"] = "http"
+    """How the sidecar reaches the operator: directly, or through an annotation on its own pod."""
+    patterns: list[Annotated[str, Field(max_length=500)]] | None = Field(None, min_length=1, max_length=20)
+    """For `stdout`: regular expressions that find metrics in log lines."""
+    path: str | None = Field(None, min_length=1, max_length=1000)
+    """For `tensorboard`: the folder that the script writes event files to."""
+    forward_to: str | None = Field(None, max_length=2000, pattern=r"^https?://")
+    """For `mlflow`: a tracking server that also receives everything."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        for name, value, source in (
+            ("patterns", self.patterns, "stdout"),
+            ("path", self.path, "tensorboard"),
+            ("forwardTo", self.forward_to, "mlflow"),
+        ):
+            if value is not None and self.source != source:
+                raise ValueError(f"{name} needs source: {source}, but the source is {self.source}")
+        return self
+
+
+class JobMetadata(SpecModel):
+    """Labels and annotations for each trial's Job."""
+
+    labels: dict[str, str] = Field(default_factory=dict, max_length=64)
+    """Labels, such as Kueue's `kueue.x-k8s.io/queue-name`."""
+    annotations: dict[str, str] = Field(default_factory=dict, max_length=64)
+    """Annotations."""
+
+
+class Outputs(SpecModel):
+    """Where trials keep their files."""
+
+    claim_name: ObjectName
+    """A PersistentVolumeClaim on which each trial gets a folder, as `$SWEEP_OUTPUT_DIR`."""
+
+
+class Code(SpecModel):
+    """A folder of code that trials start in."""
+
+    config_map_name: ObjectName
+    """The ConfigMap that holds the folder. `sweepjob submit --code` makes it and sets this field."""
+
+
+class TrialSettings(SpecModel):
+    """What one trial runs."""
+
+    template: dict[str, Json] | None = None
+    """An ordinary pod template. An edit applies to trials yet to start."""
+    container: str | None = Field(None, min_length=1, max_length=63)
+    """The name of the container that trains. If unset, the first."""
+    arguments: Literal["auto", "flags", "hydra", "none"] = "auto"
+    """How parameters are appended to the command: `flags` as `--NAME=VALUE`, `hydra` as `NAME=VALUE`.
+    `auto` is `flags` if the template names no parameter, and `none` if it names all."""
+    job_metadata: JobMetadata | None = None
+    """Labels and annotations for each trial's Job."""
+    retries: int = Field(0, ge=0, le=100)
+    """How often a trial that fails is run again. Evictions are always rerun, and do not count."""
+    resumes: bool = False
+    """The script continues from a checkpoint in `$SWEEP_OUTPUT_DIR`, so a new attempt continues the curve."""
+    nodes: int = Field(1, ge=1, le=256)
+    """How many pods train one trial together."""
+    outputs: Outputs | None = None
+    """Where trials keep their files."""
+    code: Code | None = None
+    """A folder of code that trials start in."""
+
+
+class WarmStart(SpecModel):
+    """Finished sweeps to learn from. They share this sweep's namespace, metric and goal."""
+
+    parents: list[ObjectName] | None = Field(None, min_length=1, max_length=MAX_PARENTS)
+    """The sweeps' names."""
+    selector: dict[str, str] | None = Field(None, min_length=1, max_length=16)
+    """Labels: the five newest finished sweeps that carry them all. Instead of `parents`."""
+    compare_curves: bool = True
+    """Let the early termination policy compare trials with the parents' too."""
+    resume_trials: list[ObjectName] = Field(default_factory=list, max_length=100)
+    """Names of the parents' trials to continue from their output folders, before any other starts."""
+
+    @model_validator(mode="after")
+    def _check_parents(self) -> Self:
+        if (self.parents is None) == (self.selector is None):
+            raise ValueError("give exactly one of parents and selector")
+        return self
+
+
+class SweepSpec(SpecModel):
+    """What to search, for how long, and with which training script."""
+
+    objective: Objective
+    """The metric to optimise."""
+    search_space: dict[ParameterName, Expression] = Field(min_length=1, max_length=MAX_PARAMETERS)
+    """Each parameter's name and the values that it may take. Names hold letters, digits and `_ - . /`."""
+    sampling: Sampling = Field(default_factory=Sampling)
+    """How each trial's parameters are chosen."""
+    early_termination: Policy | None = None
+    """The policy that stops losing trials. If unset, every trial runs to its end."""
+    limits: Limits = Field(default_factory=Limits)
+    """What the sweep may spend. Raising the limit that ended a sweep continues it."""
+    metrics: Metrics = Field(default_factory=Metrics)
+    """How trials report their metrics."""
+    trial: TrialSettings = Field(default_factory=TrialSettings)
+    """What one trial runs."""
+    warm_start: WarmStart | None = None
+    """Finished sweeps to learn from."""
+    suspend: bool = False
+    """Start no new trials. Running ones go on."""
+    cancel: bool = False
+    """Cancel all trials and end the sweep for good. Its results stay."""
+    ttl_after_finished: Duration | None = None
+    """Delete the sweep and its trials this long after it ends. If unset, never."""
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.limits.max_total_trials is None and self.sampling.algorithm != "grid":
+            raise ValueError("limits.maxTotalTrials is required unless sampling.algorithm is grid")
+        return self
+
+    @property
+    def concurrency(self) -> int:
+        default = 4 if self.sampling.algorithm == "bayesian" else MAX_CONCURRENT_TRIALS
+        return self.limits.max_concurrent_trials or default

@@ -1,0 +1,127 @@
+"""The SweepJob resource and its `status`."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from sweepjob.api.base import Model, Parameters
+from sweepjob.api.meta import Metadata
+from sweepjob.api.spec import SweepSpec
+from sweepjob.api.trial import TrialPhase
+
+
+class SweepPhase(StrEnum):
+    PENDING = "Pending"
+    RUNNING = "Running"
+    SUSPENDED = "Suspended"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+    @property
+    def finished(self) -> bool:
+        return self in (SweepPhase.SUCCEEDED, SweepPhase.FAILED, SweepPhase.CANCELLED)
+
+
+class TrialCounts(Model):
+    """How many trials are in each phase."""
+
+    total: int = 0
+    """All trials made so far."""
+    pending: int = 0
+    """Waiting to start."""
+    running: int = 0
+    """Training."""
+    paused: int = 0
+    """Set aside by the `adaptive` policy."""
+    succeeded: int = 0
+    """Ran to their end."""
+    stopped: int = 0
+    """Stopped early by the policy, by `trialTimeout` or by hand."""
+    failed: int = 0
+    """Crashed, or never reported the primary metric."""
+    cancelled: int = 0
+    """Cut short by the end of the sweep."""
+
+
+class BestTrial(Model):
+    """The trial with the best score."""
+
+    name: str
+    """The SweepTrial's name."""
+    phase: TrialPhase
+    """Its phase."""
+    score: float
+    """Its score."""
+    interval: int
+    """Which report gave that score, counted from 1."""
+    parameters: Parameters
+    """Its parameters."""
+    outputs: str | None = None
+    """Its output folder: a path within `trial.outputs.claimName`, or on this machine for a local sweep."""
+
+
+class Condition(Model):
+    """A standard Kubernetes condition."""
+
+    type: Literal["Complete", "Failed", "Stalled"]
+    """`Complete` and `Failed` tell how the sweep ended. `Stalled` names what holds it up."""
+    status: Literal["True", "False"]
+    """Whether the condition holds."""
+    reason: str
+    """The cause, in one word."""
+    message: str = ""
+    """The cause, in a sentence."""
+    last_transition_time: datetime
+    """When `status` last changed."""
+    observed_generation: int | None = None
+    """The generation of the spec that this condition describes."""
+
+
+class SweepStatus(Model):
+    """The sweep's progress and its best trial."""
+
+    phase: SweepPhase = SweepPhase.PENDING
+    """Where the sweep stands."""
+    reason: str | None = None
+    """Why it ended or is held up, in one word."""
+    message: str | None = None
+    """Why it ended or is held up, in a sentence."""
+    progress: str | None = None
+    """Finished trials out of those planned, such as `12/40`."""
+    trials: TrialCounts = Field(default_factory=TrialCounts)
+    """How many trials are in each phase."""
+    best_trial: BestTrial | None = None
+    """The trial with the best score."""
+    seed: int | None = None
+    """The seed that parameters are drawn with."""
+    parents: list[str] | None = None
+    """The sweeps that `warmStart` resolved to."""
+    start_time: datetime | None = None
+    """When the sweep started."""
+    completion_time: datetime | None = None
+    """When the sweep ended."""
+    active_seconds: float = 0
+    """Time counted toward `limits.timeout` before `activeSince`."""
+    active_since: datetime | None = None
+    """Since when time has been counting toward `limits.timeout`. Unset while suspended or finished."""
+    observed_generation: int | None = None
+    """The generation of the spec that this status describes."""
+    conditions: list[Condition] = Field(default_factory=list)
+    """`Complete`, `Failed` and `Stalled`."""
+
+
+class SweepJob(Model):
+    """A hyperparameter sweep: runs one Job per trial, stops the losers and names the best."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    api_version: Literal["sweepjob.dev/v1alpha1"] = "sweepjob.dev/v1alpha1"
+    kind: Literal["SweepJob"] = "SweepJob"
+    metadata: Metadata
+    spec: SweepSpec
+    """What to search, for how long, and with which training script."""
+    status: SweepStatus = Field(default_factory=SweepStatus)
+    """The sweep's progress and its best trial."""

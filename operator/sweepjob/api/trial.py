@@ -1,0 +1,182 @@
+"""The SweepTrial resource: one trial's durable record, which outlives its Job."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from sweepjob.api.base import Model, Parameters
+from sweepjob.api.meta import Metadata
+
+
+class TrialPhase(StrEnum):
+    PENDING = "Pending"
+    RUNNING = "Running"
+    PAUSED = "Paused"
+    SUCCEEDED = "Succeeded"
+    STOPPED = "Stopped"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+    @property
+    def finished(self) -> bool:
+        return self not in (TrialPhase.PENDING, TrialPhase.RUNNING, TrialPhase.PAUSED)
+
+
+class ResumeSource(Model):
+    """The trial of an earlier sweep that this one continues."""
+
+    trial: str
+    """Its name."""
+    outputs: str | None = None
+    """Its output folder."""
+    claim_name: str | None = None
+    """The volume claim that holds the folder."""
+
+
+class TrialSpec(Model):
+    """Which point of the search space the trial tries."""
+
+    index: int = Field(ge=0)
+    """The trial's number within its sweep, from 0."""
+    parameters: Parameters
+    """The trial's hyperparameters."""
+    resume_from: ResumeSource | None = None
+    """The trial of an earlier sweep that this one continues."""
+    stop: bool = False
+    """Set this to stop the trial by hand. It is the only field that can be edited."""
+
+
+class CurveRecord(Model):
+    """The primary metric's history. A null stands for NaN or infinity."""
+
+    values: list[float | None] = Field(default_factory=list)
+    """The first 200 reports."""
+    checkpoints: list[list[float | None]] = Field(default_factory=list)
+    """Later reports, thinned, each as `[interval, value, best so far, mean so far]`. The last is always kept."""
+    best_interval: int | None = None
+    """Which report was the best, counted from 1."""
+    finite: int = 0
+    """How many reports were finite."""
+
+
+class MetricRecord(Model):
+    """A metric other than the primary one. A null stands for NaN or infinity."""
+
+    name: str
+    """The metric's name."""
+    count: int
+    """How often it was reported."""
+    last: float | None = None
+    """Its last value."""
+    min: float | None = None
+    """Its lowest value."""
+    max: float | None = None
+    """Its highest value."""
+    stride: int = 1
+    """`values` holds reports number `stride`, 2 x `stride`, and so on."""
+    values: list[float | None] = Field(default_factory=list)
+    """Its history, thinned and rounded to six digits."""
+
+
+class Verdict(Model):
+    """Why the early termination policy stopped or paused the trial."""
+
+    policy: str
+    """The policy's type."""
+    interval: int
+    """The interval at which the trial was judged."""
+    value: float | None = None
+    """The trial's value there. Unset if it had no finite one."""
+    threshold: float | None = None
+    """The value that it needed."""
+
+
+class Span(Model):
+    """A stretch of time in which the trainer ran."""
+
+    start: datetime
+    """When the trainer started."""
+    end: datetime | None = None
+    """When it ended."""
+
+
+class Bookkeeping(Model):
+    """What lets a restarted operator carry on exactly where it left off."""
+
+    reports: int = 0
+    """How many of this attempt's reports the record includes."""
+    pod_uid: str | None = None
+    """The one pod whose reports count for this attempt."""
+    log_position: str | None = None
+    """For the `stdout` source, how far this attempt's log has been read."""
+    last_step: float | None = None
+    """The highest explicit step reported with the primary metric."""
+    resumed_after_step: float | None = None
+    """This attempt's reports up to this step repeat an earlier attempt's, and are dropped."""
+    first_report_seconds: float | None = None
+    """How long the latest attempt ran before its first report."""
+    finish_order: int | None = None
+    """How many of the sweep's trials finished before this one."""
+    sweep_score: float | None = None
+    """The sweep's best score when this trial finished."""
+
+
+class TrialStatus(Model):
+    """The trial's progress and results."""
+
+    phase: TrialPhase = TrialPhase.PENDING
+    """Where the trial stands."""
+    reason: str | None = None
+    """Why it is in that phase, in one word."""
+    message: str | None = None
+    """Why it is in that phase, in a sentence."""
+    score: float | None = None
+    """The best or the last value of the primary metric, as `objective.scoreBy` says."""
+    intervals: int = 0
+    """How often the primary metric was reported."""
+    summary: str | None = None
+    """The parameters in one short line."""
+    curve: CurveRecord | None = None
+    """The primary metric's history."""
+    metrics: list[MetricRecord] | None = None
+    """The other metrics that the trial reported."""
+    verdict: Verdict | None = None
+    """Why the early termination policy stopped or paused the trial."""
+    warnings: list[str] | None = None
+    """Reports that were refused or lost, and other things worth a look."""
+    attempt: int = 1
+    """The number of the current or last attempt, from 1."""
+    failures: int = 0
+    """How many attempts failed. Evictions do not count."""
+    exit_code: int | None = None
+    """The trainer's last exit code."""
+    log_tail: str | None = None
+    """The end of the trainer's log."""
+    outputs: str | None = None
+    """The trial's output folder: a path within `trial.outputs.claimName`, or on this machine."""
+    mlflow_run_id: str | None = None
+    """The trial's run on the MLflow server that its metrics are forwarded to."""
+    start_time: datetime | None = None
+    """When the trainer first started."""
+    completion_time: datetime | None = None
+    """When the trial finished."""
+    running_seconds: float = 0
+    """The running time of all attempts that have ended."""
+    spans: list[Span] | None = None
+    """When the trainer ran, for the last 20 attempts."""
+    bookkeeping: Bookkeeping = Field(default_factory=Bookkeeping)
+    """What lets a restarted operator carry on exactly where it left off."""
+
+
+class SweepTrial(Model):
+    """One trial of a SweepJob: its parameters, learning curve and outcome."""
+
+    api_version: Literal["sweepjob.dev/v1alpha1"] = "sweepjob.dev/v1alpha1"
+    kind: Literal["SweepTrial"] = "SweepTrial"
+    metadata: Metadata
+    spec: TrialSpec
+    """Which point of the search space the trial tries."""
+    status: TrialStatus = Field(default_factory=TrialStatus)
+    """The trial's progress and results."""
