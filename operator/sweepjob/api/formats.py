@@ -1,0 +1,28 @@
+"""Tells other systems' sweep files apart by their content."""
+
+from enum import StrEnum
+
+from sweepjob.api.base import Json
+
+
+class Format(StrEnum):
+    AZURE = "an Azure ML job"
+    KATIB = "a Katib Experiment"
+    WANDB = "a W&B sweep"
+
+
+def other_format(document: Json) -> Format | None:
+    if not isinstance(document, dict):
+        return None
+    if "apiVersion" in document or "spec" in document:
+        is_katib = document.get("kind") == "Experiment" and "kubeflow.org" in str(document.get("apiVersion"))
+        return Format.KATIB if is_katib else None
+    if (
+        "azureml" in str(document.get("$schema"))
+        or str(document.get("type")).lower() in ("sweep", "pipeline")
+        or {"search_space", "trial"} <= document.keys()
+    ):
+        return Format.AZURE
+    if "parameters" in document and document.keys() & {"method", "program", "metric"}:
+        return Format.WANDB
+    return None
