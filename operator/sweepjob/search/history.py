@@ -1,0 +1,31 @@
+"""What a sampler is told about the trials so far."""
+
+from collections.abc import Container, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from sweepjob.api.base import Parameters
+
+State = Literal["running", "paused", "complete", "stopped", "failed"]
+
+
+class Observation(NamedTuple):
+    """One trial. Its values are signed so that higher is always better."""
+
+    parameters: Parameters
+    """As `Space.normalize` gives them."""
+    state: State
+    score: float | None
+    intervals: int
+    curve: Sequence[float]
+    """The first 200 reports, NaN where one was not finite."""
+
+
+@dataclass(frozen=True)
+class History:
+    """A snapshot that nothing changes, so that a sampler can read it in another thread."""
+
+    observations: Sequence[Observation]
+    """Warm-start parents' trials, then the sweep's own by index. An unchanged trial keeps its object."""
+    taken: Container[Hashable]
+    """The `Space.key` of every set that must not run again."""
