@@ -1,0 +1,103 @@
+"""Every way in which a sweep ends."""
+
+from typing import NamedTuple
+
+from sweepjob.api.base import seconds
+from sweepjob.api.sweep import SweepPhase
+from sweepjob.api.trial import TrialPhase
+from sweepjob.engine.reasons import SweepReason
+from sweepjob.engine.sweep import Sweep
+from sweepjob.stopping.judge import falls_short
+
+_HOPELESS_AFTER = 5
+
+
+class Ending(NamedTuple):
+    reason: SweepReason
+    message: str
+    phase: SweepPhase = SweepPhase.SUCCEEDED
+    spares_best: bool = False
+    """The best trial runs on, so that it can save its model."""
+
+
+def cut_short(sweep: Sweep, now: float) -> Ending | None:
+    """Why the sweep must end now, whatever trials it has left. It is decided afresh, so raising a limit undoes it."""
+    return _cancelled(sweep) or _failing(sweep) or _timed_out(sweep, now) or _on_target(sweep) or _levelled(sweep)
+
+
+def out_of_trials(sweep: Sweep) -> Ending:
+    if sweep.next_index >= (sweep.spec.limits.max_total_trials or sweep.next_index + 1):
+        return Ending(SweepReason.MAX_TRIALS_REACHED, f"All {sweep.next_index} trials have finished.")
+    return Ending(SweepReason.SPACE_EXHAUSTED, "Every set of parameters in the search space has been tried.")
+
+
+def outcome(sweep: Sweep, ending: Ending) -> Ending:
+    """How the sweep ended, once nothing runs any more: success needs a best trial."""
+    if ending.phase is not SweepPhase.SUCCEEDED:
+        return ending
+    if sweep.trials and sweep.counts[TrialPhase.FAILED] == len(sweep.trials):
+        return Ending(SweepReason.ALL_TRIALS_FAILED, f"Every trial failed. {_last_failure(sweep)}", SweepPhase.FAILED)
+    if sweep.leaderboard.best is None:
+        reason = ending.reason if ending.reason is SweepReason.TIMEOUT else SweepReason.NO_SCORE
+        message = f"{ending.message} No trial has a finite value of {sweep.spec.objective.primary_metric!r}."
+        return Ending(reason, message, SweepPhase.FAILED)
+    return ending
+
+
+def deadline(sweep: Sweep) -> float | None:
+    """When `limits.timeout` runs out, if its clock is running."""
+    timeout = sweep.spec.limits.timeout
+    if timeout is None or sweep.active_since is None:
+        return None
+    return sweep.active_since + seconds(timeout) - sweep.active_seconds
+
+
+def _cancelled(sweep: Sweep) -> Ending | None:
+    if not sweep.spec.cancel:
+        return None
+    if sweep.status.phase.finished and sweep.status.reason in set(SweepReason):
+        return Ending(SweepReason(sweep.status.reason), sweep.status.message or "", sweep.status.phase)
+    return Ending(SweepReason.CANCELLED, "The sweep was cancelled.", SweepPhase.CANCELLED)
+
+
+def _failing(sweep: Sweep) -> Ending | None:
+    allowed, failed = sweep.spec.limits.max_failed_trials, sweep.counts[TrialPhase.FAILED]
+    if allowed is None:
+        first = sweep.finished[:_HOPELESS_AFTER]
+        if sum(trial.phase is TrialPhase.FAILED for trial in first) < _HOPELESS_AFTER:
+            return None
+        cause = f"The first {_HOPELESS_AFTER} trials to finish all failed; set limits.maxFailedTrials to go on."
+    elif failed > allowed:
+        cause = f"{failed} trials failed, and limits.maxFailedTrials is {allowed}."
+    else:
+        return None
+    return Ending(SweepReason.TOO_MANY_FAILURES, f"{cause} {_last_failure(sweep)}", SweepPhase.FAILED)
+
+
+def _timed_out(sweep: Sweep, now: float) -> Ending | None:
+    timeout, due = sweep.spec.limits.timeout, deadline(sweep)
+    if timeout is None or (sweep.active_seconds < seconds(timeout) and (due is None or now < due)):
+        return None
+    return Ending(SweepReason.TIMEOUT, f"The sweep reached its timeout of {timeout}.")
+
+
+def _on_target(sweep: Sweep) -> Ending | None:
+    objective, achieved = sweep.spec.objective, sweep.leaderboard.achieved
+    if objective.target is None or achieved is None:
+        return None
+    if falls_short(achieved * objective.sign, objective.target * objective.sign):
+        return None
+    return Ending(SweepReason.TARGET_REACHED, f"A trial reached the target of {objective.target:g}.", spares_best=True)
+
+
+def _levelled(sweep: Sweep) -> Ending | None:
+    patience = sweep.spec.limits.patience
+    if patience is None or sweep.plateau.longest(sweep.finished) < patience.trials:
+        return None
+    message = f"{patience.trials} trials in a row finished with no gain in the best score."
+    return Ending(SweepReason.NO_IMPROVEMENT, message, spares_best=True)
+
+
+def _last_failure(sweep: Sweep) -> str:
+    trial = next(trial for trial in reversed(sweep.finished) if trial.phase is TrialPhase.FAILED)
+    return f"The last was {trial.name} ({trial.reason}). {trial.message}"

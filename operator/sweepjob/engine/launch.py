@@ -1,0 +1,97 @@
+"""What a trial receives: its command, arguments and environment."""
+
+import copy
+import re
+
+from sweepjob.api.base import Json
+from sweepjob.api.spec import TrialSettings
+from sweepjob.engine.commands import (
+    PARAMETER_PREFIX,
+    PLACEHOLDER,
+    SHELL_SAFE,
+    TRIAL_VARIABLES,
+    Trainer,
+    argument_style,
+    variable_name,
+)
+from sweepjob.engine.trial import Trial
+from sweepjob.engine.values import format_for_hydra, format_value
+from sweepjob.search import flatten
+from sweepjob.search.space import Space
+
+
+class Launcher:
+    """Fills in the pod template for each trial. Raises ManifestError if a parameter could not arrive."""
+
+    def __init__(self, settings: TrialSettings, space: Space) -> None:
+        self._settings = settings
+        self._trainer = Trainer.find(settings)
+        self._style = argument_style(settings, self._trainer, space)
+
+    def render(self, trial: Trial, output_dir: str, resume_dir: str | None = None) -> tuple[Json, Json]:
+        """A copy of the template for the trial's current attempt, and the trainer's container within it.
+
+        Values are escaped for the kubelet, which expands `$(NAME)` and `$$` in commands and variables.
+        """
+        template: Json = copy.deepcopy(self._settings.template)
+        container = template["spec"]["containers"][self._trainer.position]
+        flat = flatten(trial.parameters)
+        texts = {name: format_value(value) for name, value in (flat | trial.parameters).items()}
+        facts = dict(zip(TRIAL_VARIABLES, (trial.name, str(trial.index), output_dir), strict=True))
+        self._check_script(facts)
+        replacements = facts | {PARAMETER_PREFIX + name: text for name, text in texts.items()}
+
+        for key in container.keys() & {"command", "args"}:
+            container[key] = [_fill(word, replacements) for word in container[key] if _is_active(word, replacements)]
+        if appended := self._arguments(flat, resume_dir):
+            container["args"] = [*container.get("args", []), *map(escape, appended)]
+
+        ours = {
+            **{TRIAL_VARIABLES[placeholder]: text for placeholder, text in facts.items()},
+            **{variable_name(name): text for name, text in sorted(texts.items())},
+            "SWEEP_PARAMETERS": format_value(trial.parameters),
+            "SWEEP_ATTEMPT": str(trial.attempt.number),
+            **({"SWEEP_RESUME_FROM": resume_dir} if resume_dir else {}),
+        }
+        theirs = [
+            variable | {"value": _fill(variable["value"], replacements)} if "value" in variable else variable
+            for variable in container.get("env", [])
+            if variable["name"] not in ours and _is_active(variable.get("value", ""), replacements)
+        ]
+        if all(variable["name"] != "PYTHONUNBUFFERED" for variable in theirs):
+            ours["PYTHONUNBUFFERED"] = "1"
+        # Ours come first, so that theirs can refer to them as $(NAME).
+        container["env"] = [{"name": name, "value": escape(text)} for name, text in ours.items()] + theirs
+        return template, container
+
+    def _arguments(self, flat: dict[str, Json], resume_dir: str | None) -> list[str]:
+        if self._style == "hydra":
+            return [f"{name}={format_for_hydra(value)}" for name, value in sorted(flat.items())]
+        flags = dict(sorted(flat.items())) if self._style == "flags" else {}
+        is_plain_command = self._settings.arguments == "auto" and self._trainer.words and self._trainer.script is None
+        if resume_dir and (self._style == "flags" or is_plain_command):
+            flags["resume-from"] = resume_dir
+        return [f"--{name}={format_value(value)}" for name, value in flags.items()]
+
+    def _check_script(self, facts: dict[str, str]) -> None:
+        """On a user's own machine, the output folder's path can hold anything."""
+        script = "" if self._trainer.script is None else self._trainer.words[self._trainer.script]
+        for name in facts.keys() & PLACEHOLDER.findall(script):
+            if not SHELL_SAFE.fullmatch(facts[name]):
+                self._trainer.refuse(
+                    f"the shell would interpret {facts[name]!r}. "
+                    f'Write "${TRIAL_VARIABLES[name]}" instead of ${{{{{name}}}}}'
+                )
+
+
+def escape(text: str) -> str:
+    """Keeps the kubelet from expanding anything in a text."""
+    return text.replace("$", "$$")
+
+
+def _is_active(text: str, replacements: dict[str, str]) -> bool:
+    return all(name in replacements for name in PLACEHOLDER.findall(text))
+
+
+def _fill(text: str, replacements: dict[str, str]) -> str:
+    return re.sub(PLACEHOLDER, lambda match: escape(replacements[match[1]]), text)

@@ -1,0 +1,159 @@
+"""The planner: a sweep and the time in, the trials to halt and to start out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sweepjob.api.base import seconds
+from sweepjob.api.trial import TrialPhase, Verdict
+from sweepjob.engine import attempts, endings
+from sweepjob.engine.endings import Ending
+from sweepjob.engine.reasons import TrialReason
+from sweepjob.engine.sweep import Sweep
+from sweepjob.engine.trial import Trial
+
+
+@dataclass
+class Plan:
+    """What the runner has to do. The sweep's state already reflects all of it but the new trials."""
+
+    halt: list[Trial] = field(default_factory=list)
+    """End these trials' trainers, and `release` each once it is gone."""
+    start: list[Trial] = field(default_factory=list)
+    """Start the current attempt of these."""
+    new_trials: int = 0
+    """Up to this many times, run `prepare_draw`, hand the result to `add_trial`, and start that trial."""
+    ending: Ending | None = None
+    wake_at: float | None = None
+    """Call `advance` again at this time, even if nothing happens."""
+
+
+def advance(sweep: Sweep, now: float) -> Plan:
+    _run_clock(sweep, now)
+    plan = Plan()
+    for trial in _interruptible(sweep):
+        if _stop_if_due(sweep, trial, now):
+            plan.halt.append(trial)
+    for trial in [trial for trial in sweep.paused.values() if trial.stop_requested]:
+        _stop_by_hand(sweep, trial, now)
+
+    plan.ending = endings.cut_short(sweep, now)
+    if plan.ending:
+        plan.halt += _wind_down(sweep, plan.ending, now)
+    plan.halt += _withdraw_excess(sweep, now)
+    _fill_slots(sweep, plan, now)
+    if not (plan.ending or sweep.live or sweep.slots or sweep.trials_left or _worth_resuming(sweep, 1)):
+        plan.ending = endings.out_of_trials(sweep)
+        _wind_down(sweep, plan.ending, now)
+
+    plan.halt = [trial for trial in plan.halt if trial.index in sweep.slots]
+    plan.wake_at = min((due for due in _deadlines(sweep) if due > now), default=None)
+    return plan
+
+
+def _run_clock(sweep: Sweep, now: float) -> None:
+    if sweep.spec.suspend:
+        sweep.stop_clock(now)
+    elif sweep.active_since is None:
+        sweep.active_since = now
+
+
+def _interruptible(sweep: Sweep) -> list[Trial]:
+    return [trial for trial in sweep.live.values() if not trial.attempt.exited]
+
+
+def _stop_if_due(sweep: Sweep, trial: Trial, now: float) -> bool:
+    if trial.stop_requested:
+        _stop_by_hand(sweep, trial, now)
+    elif (due := _trial_deadline(sweep, trial)) is not None and now >= due:
+        message = f"The trial reached its timeout of {sweep.spec.limits.trial_timeout}."
+        attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.TRIAL_TIMEOUT, message)
+    elif sweep.judge and (verdict := _verdict(sweep, trial)):
+        trial.verdict = verdict
+        if sweep.judge.pauses:
+            sweep.move(trial, TrialPhase.PAUSED, TrialReason.SET_ASIDE, _explain(verdict))
+        else:
+            attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, _explain(verdict))
+    else:
+        return False
+    return True
+
+
+def _stop_by_hand(sweep: Sweep, trial: Trial, now: float) -> None:
+    attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.STOPPED_BY_USER, "Stopped by hand.")
+
+
+def _verdict(sweep: Sweep, trial: Trial) -> Verdict | None:
+    if sweep.judge is None or trial.phase is not TrialPhase.RUNNING or trial.attempt.reports == 0:
+        return None
+    if sweep.leaderboard.leads(trial) or (verdict := sweep.judge.verdict(trial)) is None:
+        return None
+    # The user asked for a resumed trial, so what it did in its parent sweep is not held against it.
+    origin = sweep.origin(trial.resume_from)
+    return None if origin and verdict.interval <= origin.status.intervals else verdict
+
+
+def _explain(verdict: Verdict) -> str:
+    value = "no finite value" if verdict.value is None else f"{verdict.value:.6g}"
+    needed = "" if verdict.threshold is None else f", and the threshold was {verdict.threshold:.6g}"
+    return f"The {verdict.policy} policy judged it at interval {verdict.interval}: it had {value}{needed}."
+
+
+def _wind_down(sweep: Sweep, ending: Ending, now: float) -> list[Trial]:
+    spared = sweep.leaderboard.best if ending.spares_best else None
+    cancelled = [trial for trial in _interruptible(sweep) if trial is not spared]
+    for trial in cancelled:
+        attempts.finish(sweep, trial, now, TrialPhase.CANCELLED, ending.reason, ending.message)
+    for trial in [trial for trial in sweep.paused.values() if trial is not spared]:
+        attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, trial.message)
+    return cancelled
+
+
+def _withdraw_excess(sweep: Sweep, now: float) -> list[Trial]:
+    """After the concurrency was lowered, trials that have yet to start wait their turn. Running ones go on."""
+    if len(sweep.slots) <= sweep.spec.concurrency:
+        return []
+    holders = [trial for trial in sweep.slots.values() if trial.index in sweep.live and trial.attempt.launched]
+    waiting = sorted((trial for trial in holders if trial.phase is TrialPhase.PENDING), key=lambda trial: -trial.index)
+    withdrawn = waiting[: max(0, len(holders) - sweep.spec.concurrency)]
+    for trial in withdrawn:
+        attempts.requeue(sweep, trial, now, TrialReason.OVER_CONCURRENCY, "limits.maxConcurrentTrials was lowered.")
+    return withdrawn
+
+
+def _fill_slots(sweep: Sweep, plan: Plan, now: float) -> None:
+    """Slots go to trials that must run again, then to paused ones worth resuming, and then to new ones."""
+    free = sweep.spec.concurrency - len(sweep.slots)
+    if free <= 0:
+        return
+    waiting = [trial for trial in _interruptible(sweep) if trial.index not in sweep.slots]
+    plan.start = sorted(waiting, key=lambda trial: trial.index)[:free]
+    free -= len(plan.start)
+    if free and not sweep.spec.suspend:
+        candidates = list(sweep.paused.values()) if plan.ending else _worth_resuming(sweep, free)
+        for trial in candidates[:free]:
+            # One that is still writing its checkpoint keeps its place, and resumes when it has been released.
+            if trial.index not in sweep.slots:
+                attempts.requeue(sweep, trial, now)
+                plan.start.append(trial)
+                free -= 1
+        plan.new_trials = 0 if plan.ending else min(free, sweep.trials_left)
+    for trial in plan.start:
+        sweep.occupy(trial)
+
+
+def _worth_resuming(sweep: Sweep, free: int) -> list[Trial]:
+    if not (sweep.judge and sweep.paused):
+        return []
+    return [sweep.paused[index] for index in sweep.judge.to_resume(free, sweep.trials_left)]
+
+
+def _trial_deadline(sweep: Sweep, trial: Trial) -> float | None:
+    timeout = sweep.spec.limits.trial_timeout
+    if timeout is None or trial.running_since is None:
+        return None
+    return trial.running_since + seconds(timeout) - trial.running_seconds
+
+
+def _deadlines(sweep: Sweep) -> Iterator[float]:
+    trials = (_trial_deadline(sweep, trial) for trial in sweep.live.values())
+    return (due for due in (endings.deadline(sweep), *trials) if due is not None)

@@ -1,0 +1,117 @@
+"""Sums a sweep up in its `status`."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from sweepjob.api.base import to_datetime
+from sweepjob.api.sweep import BestTrial, Condition, SweepPhase, SweepStatus, TrialCounts
+from sweepjob.api.trial import TrialPhase
+from sweepjob.engine import endings
+from sweepjob.engine.endings import Ending
+from sweepjob.engine.reasons import QUEUEING_REASONS, SweepReason
+from sweepjob.engine.sweep import Sweep
+
+_MESSAGE_LENGTH = 2000
+
+
+class _Standing(NamedTuple):
+    phase: SweepPhase
+    reason: str | None = None
+    message: str | None = None
+    stalled: bool = False
+
+
+def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
+    """Updates and returns `sweep.status`. The sweep is finished only once none of its trainers is left."""
+    standing = _standing(sweep, ending)
+    if standing.phase.finished:
+        sweep.stop_clock(now)
+    planned = sweep.next_index + sweep.trials_left
+    summary = _restate(sweep.status, standing, sweep.metadata.generation, now)
+    sweep.status = summary.model_copy(
+        update={
+            "progress": f"{len(sweep.finished)}/{planned}",
+            "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
+            "best_trial": _best_trial(sweep),
+            "parents": sweep.parent_names if sweep.spec.warm_start else None,
+            "active_seconds": sweep.active_seconds,
+            "active_since": to_datetime(sweep.active_since),
+        }
+    )
+    return sweep.status
+
+
+def refuse(status: SweepStatus, problem: str, generation: int | None, now: float) -> SweepStatus:
+    """The status of a sweep whose spec cannot be run."""
+    return _restate(status, _Standing(SweepPhase.FAILED, SweepReason.INVALID_SPEC, problem), generation, now)
+
+
+def _standing(sweep: Sweep, ending: Ending | None) -> _Standing:
+    if ending and not (sweep.live or sweep.paused or sweep.slots):
+        result = endings.outcome(sweep, ending)
+        return _Standing(result.phase, result.reason, result.message)
+    if sweep.spec.suspend and not ending:
+        phase = SweepPhase.SUSPENDED
+    elif sweep.status.phase is SweepPhase.RUNNING or any(
+        trial.started_at is not None for trial in sweep.trials.values()
+    ):
+        phase = SweepPhase.RUNNING
+    else:
+        phase = SweepPhase.PENDING
+    if sweep.obstructed:
+        trial = min(sweep.obstructed.values(), key=lambda trial: (trial.reason in QUEUEING_REASONS, trial.index))
+        stalled = trial.reason not in QUEUEING_REASONS or not sweep.counts[TrialPhase.RUNNING]
+        return _Standing(phase, trial.reason, f"{trial.name}: {trial.message}", stalled)
+    return _Standing(phase, ending.reason, ending.message) if ending else _Standing(phase)
+
+
+def _restate(status: SweepStatus, standing: _Standing, generation: int | None, now: float) -> SweepStatus:
+    moment = datetime.fromtimestamp(int(now), UTC)
+    standing = standing._replace(message=standing.message and standing.message[:_MESSAGE_LENGTH])
+    return status.model_copy(
+        update={
+            "phase": standing.phase,
+            "reason": standing.reason and str(standing.reason),
+            "message": standing.message,
+            "start_time": status.start_time or to_datetime(now),
+            "completion_time": (status.completion_time or to_datetime(now)) if standing.phase.finished else None,
+            "observed_generation": generation,
+            "conditions": list(_conditions(status, standing, generation, moment)),
+        }
+    )
+
+
+def _conditions(
+    status: SweepStatus, standing: _Standing, generation: int | None, moment: datetime
+) -> Iterator[Condition]:
+    since = {(condition.type, condition.status): condition.last_transition_time for condition in status.conditions}
+    facts: dict[Literal["Complete", "Failed", "Stalled"], bool] = {
+        "Complete": standing.phase in (SweepPhase.SUCCEEDED, SweepPhase.CANCELLED),
+        "Failed": standing.phase is SweepPhase.FAILED,
+        "Stalled": standing.stalled,
+    }
+    for kind, holds in facts.items():
+        truth: Literal["True", "False"] = "True" if holds else "False"
+        yield Condition(
+            type=kind,
+            status=truth,
+            reason=(holds and standing.reason) or standing.phase,
+            message=(holds and standing.message) or "",
+            last_transition_time=since.get((kind, truth), moment),
+            observed_generation=generation,
+        )
+
+
+def _best_trial(sweep: Sweep) -> BestTrial | None:
+    trial = sweep.leaderboard.best
+    if trial is None or trial.score is None:
+        return None
+    return BestTrial(
+        name=trial.name,
+        phase=trial.phase,
+        score=trial.score,
+        interval=trial.curve.score_interval,
+        parameters=trial.parameters,
+        outputs=trial.outputs,
+    )

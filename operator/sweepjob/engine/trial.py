@@ -1,0 +1,89 @@
+"""One trial's state. `Sweep` makes the changes, so that its tallies stay right."""
+
+from dataclasses import dataclass, field
+
+from sweepjob.api.base import Parameters
+from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
+from sweepjob.engine.series import OtherMetrics
+from sweepjob.stopping.curve import Curve
+
+MAX_SPANS = 20
+MAX_WARNINGS = 8
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One run of a trial's trainer. Its reports are numbered from 0."""
+
+    number: int = 1
+    reports: int = 0
+    resumed_after_step: float | None = None
+    pod_uid: str | None = None
+    log_position: str | None = None
+    launched: bool = False
+    """The runner has been told to start it."""
+    exited: bool = False
+    """The trainer is gone, though its last reports or its exit code may still be on their way."""
+
+
+@dataclass(slots=True, eq=False)
+class Trial:
+    name: str
+    index: int
+    parameters: Parameters
+    curve: Curve
+    others: OtherMetrics = field(default_factory=OtherMetrics)
+    resume_from: ResumeSource | None = None
+
+    phase: TrialPhase = TrialPhase.PENDING
+    reason: str | None = None
+    message: str | None = None
+    verdict: Verdict | None = None
+    warnings: list[str] = field(default_factory=list)
+    stop_requested: bool = False
+
+    attempt: Attempt = field(default_factory=Attempt)
+    failures: int = 0
+    last_step: float | None = None
+    exit_code: int | None = None
+    log_tail: str | None = None
+    outputs: str | None = None
+    mlflow_run_id: str | None = None
+
+    started_at: float | None = None
+    finished_at: float | None = None
+    running_since: float | None = None
+    running_seconds: float = 0
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    first_report_seconds: float | None = None
+
+    finish_order: int | None = None
+    sweep_score: float | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self.curve.unsigned(self.curve.score)
+
+    @property
+    def restart_cost(self) -> float | None:
+        if self.running_since is not None or self.first_report_seconds is None:
+            return None
+        starts = self.attempt.number - (self.phase is TrialPhase.PENDING)
+        later_seconds = self.running_seconds - starts * self.first_report_seconds
+        later_reports = self.curve.count - starts
+        if later_seconds <= 0 or later_reports <= 0:
+            return None
+        return max(0.0, self.first_report_seconds * later_reports / later_seconds - 1)
+
+    def start_clock(self, now: float) -> None:
+        self.running_since = now
+        if self.started_at is None:
+            self.started_at = now
+
+    def stop_clock(self, now: float) -> None:
+        if self.running_since is not None:
+            # A node's clock may run ahead of ours.
+            end = max(now, self.running_since)
+            self.running_seconds += end - self.running_since
+            self.spans = [*self.spans, (self.running_since, end)][-MAX_SPANS:]
+            self.running_since = None

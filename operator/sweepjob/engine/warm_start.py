@@ -1,0 +1,60 @@
+"""What a sweep takes over from its parents."""
+
+from collections.abc import Iterable, Sequence
+
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.result import SweepResult
+from sweepjob.api.spec import MAX_PARENTS, SweepSpec
+from sweepjob.api.sweep import SweepJob
+from sweepjob.api.trial import ResumeSource, SweepTrial
+
+
+def choose_parents(sweep: SweepJob, candidates: Iterable[SweepJob]) -> list[SweepJob]:
+    """Picks a sweep's parents among the others in its namespace. Once it has started, the choice stands."""
+    warm_start = sweep.spec.warm_start
+    if warm_start is None:
+        return []
+    others = {other.metadata.name: other for other in candidates if other.metadata.name != sweep.metadata.name}
+    if sweep.status.parents is not None:
+        return [others[name] for name in sweep.status.parents if name in others]
+    if warm_start.selector is not None:
+        wanted = warm_start.selector.items()
+        matching = [
+            other
+            for other in others.values()
+            if wanted <= (other.metadata.labels or {}).items() and _objection(sweep.spec, other) is None
+        ]
+        return sorted(matching, key=_age)[-MAX_PARENTS:]
+    parents = list(dict.fromkeys(warm_start.parents or ()))
+    for name in parents:
+        objection = _objection(sweep.spec, others[name]) if name in others else "does not exist in this namespace"
+        if objection:
+            raise ManifestError(("spec.warmStart.parents", f"the sweep {name!r} {objection}"))
+    return [others[name] for name in parents]
+
+
+def trials_to_resume(spec: SweepSpec, parents: Sequence[SweepResult]) -> dict[str, tuple[SweepTrial, ResumeSource]]:
+    """Those of `warmStart.resumeTrials` that the parents still have, by name."""
+    wanted = set(spec.warm_start.resume_trials if spec.warm_start else ())
+    found = {}
+    for parent in parents:
+        claim = parent.sweep.spec.trial.outputs
+        for record in parent.trials:
+            if (name := record.metadata.name) in wanted:
+                source = ResumeSource(trial=name, outputs=record.status.outputs, claim_name=claim and claim.claim_name)
+                found[name] = record, source
+    return found
+
+
+def _objection(spec: SweepSpec, parent: SweepJob) -> str | None:
+    ours, theirs = spec.objective, parent.spec.objective
+    if (theirs.primary_metric, theirs.goal) != (ours.primary_metric, ours.goal):
+        return f"set out to {theirs.goal} {theirs.primary_metric!r}, not to {ours.goal} {ours.primary_metric!r}"
+    if not parent.status.phase.finished:
+        return "has not finished: wait for it, or cancel it"
+    return None
+
+
+def _age(sweep: SweepJob) -> tuple[float, str]:
+    created = sweep.metadata.creation_timestamp or sweep.status.start_time
+    return created.timestamp() if created else 0, sweep.metadata.name

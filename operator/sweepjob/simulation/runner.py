@@ -1,0 +1,109 @@
+"""Carries out the engine's decisions on generators, one virtual second at a time."""
+
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from itertools import chain, islice
+
+from sweepjob.api.base import Json, Parameters
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepJob
+from sweepjob.engine import attempts
+from sweepjob.engine.checks import check_search
+from sweepjob.engine.planner import Plan, advance
+from sweepjob.engine.status import summarize
+from sweepjob.engine.sweep import Sweep, with_seed
+from sweepjob.engine.trial import Trial
+from sweepjob.engine.warm_start import choose_parents
+from sweepjob.metrics.report import Report
+
+Train = Callable[[Parameters], Iterable[float]]
+
+
+def simulate(manifest: Mapping[str, Json] | SweepJob, train: Train, parents: Sequence[SweepResult] = ()) -> SweepResult:
+    """Runs a manifest, which needs no `trial.template`, without running anything but `train`.
+
+    `train(parameters)` yields the primary metric. Each value takes one virtual second, and is pulled only when
+    the trial gets there. An exception fails the attempt. `parents` are earlier results for `warmStart` to name.
+    """
+    if not isinstance(manifest, SweepJob):
+        manifest = parse_sweep(manifest)
+    check_search(manifest.spec)
+    results = {parent.sweep.metadata.name: parent for parent in parents}
+    chosen = choose_parents(manifest, (parent.sweep for parent in parents))
+    sweep = Sweep(with_seed(manifest), parents=[results[parent.metadata.name] for parent in chosen])
+    return _Simulation(sweep, train).run()
+
+
+class _Simulation:
+    def __init__(self, sweep: Sweep, train: Train) -> None:
+        self._sweep = sweep
+        self._train = train
+        self._trainers: dict[Trial, Iterator[float]] = {}
+        self._now = 0.0
+
+    def run(self) -> SweepResult:
+        sweep = self._sweep
+        plan = self._settle()
+        summarize(sweep, plan.ending, self._now)
+        while sweep.slots:
+            self._tick()
+            plan = self._settle()
+        for trial in list(self._trainers):
+            self._discard(trial)
+        summarize(sweep, plan.ending, self._now)
+        return sweep.result()
+
+    def _settle(self) -> Plan:
+        """Carries out plans until there is nothing more to do at this moment."""
+        sweep = self._sweep
+        while (plan := advance(sweep, self._now)).halt or plan.start or plan.new_trials:
+            for trial in plan.halt:
+                self._end_attempt(trial)
+            drawn = [sweep.add_trial(sweep.prepare_draw()()) for _ in range(plan.new_trials)]
+            for trial in [*plan.start, *filter(None, drawn)]:
+                attempts.started(sweep, trial, self._now)
+        return plan
+
+    def _tick(self) -> None:
+        """Every running trial trains for a second. One that turns out to be over hands that second to the next."""
+        trained: dict[Trial, float] = {}
+        while waiting := [trial for trial in self._sweep.slots.values() if trial not in trained]:
+            trained.update((trial, value) for trial in waiting if (value := self._pull(trial)) is not None)
+            self._settle()
+        self._now += 1
+        for trial, value in trained.items():
+            if trial.index in self._sweep.slots:
+                report = Report({self._sweep.spec.objective.primary_metric: value})
+                attempts.reported(self._sweep, trial, [report], self._now)
+            elif trial in self._trainers:
+                self._trainers[trial] = chain([value], self._trainers[trial])
+
+    def _pull(self, trial: Trial) -> float | None:
+        try:
+            if trial not in self._trainers:
+                self._trainers[trial] = self._start_trainer(trial)
+            return float(next(self._trainers[trial]))
+        except StopIteration:
+            attempts.completed(self._sweep, trial, self._now)
+        except Exception:
+            trial.log_tail = traceback.format_exc()
+            self._discard(trial)
+            attempts.failed(self._sweep, trial, self._now, exit_code=1)
+        self._end_attempt(trial)
+        return None
+
+    def _start_trainer(self, trial: Trial) -> Iterator[float]:
+        origin = self._sweep.origin(trial.resume_from)
+        checkpoint = trial.curve.count if self._sweep.spec.trial.resumes else origin.status.intervals if origin else 0
+        yield from islice(self._train(deepcopy(trial.parameters)), checkpoint, None)
+
+    def _end_attempt(self, trial: Trial) -> None:
+        if trial.phase.finished:
+            self._discard(trial)
+        trial.stop_clock(self._now)
+        attempts.release(self._sweep, trial)
+
+    def _discard(self, trial: Trial) -> None:
+        self._trainers.pop(trial, None)

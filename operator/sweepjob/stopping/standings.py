@@ -1,0 +1,80 @@
+"""The judge for policies that compare a trial with its peers at one interval."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from sweepjob.api.trial import Verdict
+from sweepjob.stopping.curve import Curve, Point
+from sweepjob.stopping.judge import Contender, falls_short
+from sweepjob.stopping.schedule import Schedule
+
+
+class Rule(ABC):
+    """A threshold computed from a trial's peers. Values are signed, and `NO_VALUE` ranks last."""
+
+    counts_finished_trials = True
+
+    def own_value(self, curve: Curve, point: Point) -> float:
+        """What is held against the threshold."""
+        return curve.score_of(point)
+
+    def peer_value(self, curve: Curve, point: Point) -> float:
+        """What each trial contributes to the threshold."""
+        return self.own_value(curve, point)
+
+    @abstractmethod
+    def threshold(self, peers: Sequence[float]) -> float:
+        """The lowest value that survives, given every trial's `peer_value` in ascending order."""
+
+
+class Standings:
+    """Keeps the peers at each judged interval sorted, so that a verdict costs the same in a sweep of any size."""
+
+    pauses = False
+
+    def __init__(self, name: str, rule: Rule, schedule: Schedule, min_trials: int) -> None:
+        self._name = name
+        self._rule = rule
+        self._judged = schedule.judged
+        self._min_trials = min_trials
+        self._peers: defaultdict[int, list[float]] = defaultdict(list)
+        self._entered: dict[int, tuple[Curve, int]] = {}
+
+    def observe(self, trial: Contender) -> None:
+        counts = self._rule.counts_finished_trials or not trial.phase.finished
+        curve, entered = self._entered.pop(trial.index, (trial.curve, 0))
+        if curve is not trial.curve or not counts:
+            for peers, value in self._entries(curve, 0, entered):
+                del peers[bisect_left(peers, value)]
+            entered = 0
+        if counts:
+            reached = bisect_right(self._judged, trial.curve.count)
+            for peers, value in self._entries(trial.curve, entered, reached):
+                insort(peers, value)
+            self._entered[trial.index] = trial.curve, reached
+
+    def verdict(self, trial: Contender) -> Verdict | None:
+        curve = trial.curve
+        for ordinal in reversed(range(bisect_right(self._judged, curve.count))):
+            interval = self._judged[ordinal]
+            peers = self._peers[interval]
+            if len(peers) < self._min_trials or (point := curve.at(interval)) is None:
+                continue
+            value, threshold = self._rule.own_value(curve, point), self._rule.threshold(peers)
+            if not falls_short(value, threshold):
+                return None
+            return Verdict(
+                policy=self._name, interval=interval, value=curve.unsigned(value), threshold=curve.unsigned(threshold)
+            )
+        return None
+
+    def to_resume(self, free_slots: int, trials_left: int) -> Sequence[int]:
+        return ()
+
+    def _entries(self, curve: Curve, start: int, stop: int) -> Iterator[tuple[list[float], float]]:
+        for interval in self._judged[start:stop]:
+            # A parent sweep's policy may have kept other intervals than ours.
+            if point := curve.at(interval):
+                yield self._peers[interval], self._rule.peer_value(curve, point)
