@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal, NoReturn, Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from sweepjob.api.base import Json, Model
 from sweepjob.api.errors import ManifestError
@@ -40,9 +40,9 @@ class _Variable(Model):
 
 class _Container(Model):
     name: str
-    command: list[str] = []
-    args: list[str] = []
-    env: list[_Variable] = []
+    command: list[str] = Field(default_factory=list)
+    args: list[str] = Field(default_factory=list)
+    env: list[_Variable] = Field(default_factory=list)
 
 
 class _PodSpec(Model):

@@ -11,7 +11,7 @@ from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
 from sweepjob.api.sweep import SweepJob
-from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase
+from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase, TrialStatus
 from sweepjob.engine.leaderboard import Leaderboard
 from sweepjob.engine.patience import Plateau
 from sweepjob.engine.proposals import Draw, Proposals
@@ -116,9 +116,10 @@ class Sweep:
     def reset_results(self, trial: Trial) -> None:
         """Sets a trial's metrics back to those that it began with."""
         origin = self.origin(trial.resume_from)
-        trial.curve = Curve.restore(origin and origin.status.curve, self.spec.objective, self._schedule)
-        trial.others = OtherMetrics((origin and origin.status.metrics) or ())
-        trial.last_step = trial.attempt.resumed_after_step = origin.status.bookkeeping.last_step if origin else None
+        status = origin.status if origin else TrialStatus()
+        trial.curve = Curve.restore(status.curve, self.spec.objective, self._schedule)
+        trial.others = OtherMetrics(status.metrics or ())
+        trial.last_step = trial.attempt.resumed_after_step = status.bookkeeping.last_step
 
     def origin(self, source: ResumeSource | None) -> SweepTrial | None:
         """The record of the parent's trial that a trial continues."""

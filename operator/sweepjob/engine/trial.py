@@ -65,6 +65,10 @@ class Trial:
         return self.curve.unsigned(self.curve.score)
 
     @property
+    def intervals(self) -> int:
+        return self.curve.count
+
+    @property
     def restart_cost(self) -> float | None:
         if self.running_since is not None or self.first_report_seconds is None:
             return None
