@@ -1,0 +1,1 @@
+"""Tools for developing SweepJob. None of this is installed with the package."""
