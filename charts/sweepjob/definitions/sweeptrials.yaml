@@ -1,0 +1,309 @@
+# Generated from operator/sweepjob/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sweeptrials.sweepjob.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: sweepjob.dev
+  scope: Namespaced
+  names:
+    kind: SweepTrial
+    plural: sweeptrials
+    singular: sweeptrial
+    shortNames:
+    - strial
+    - strials
+    categories:
+    - sweeping
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Score
+      type: number
+      jsonPath: .status.score
+    - name: Intervals
+      type: integer
+      jsonPath: .status.intervals
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+    - name: Parameters
+      type: string
+      jsonPath: .status.summary
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Sweep
+      type: string
+      jsonPath: .metadata.labels.sweepjob\.dev/sweep
+      priority: 1
+    - name: Attempt
+      type: integer
+      jsonPath: .status.attempt
+      priority: 1
+    - name: Exit Code
+      type: integer
+      jsonPath: .status.exitCode
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: 'One trial of a SweepJob: its parameters, learning curve and outcome.'
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            description: Which point of the search space the trial tries.
+            required:
+            - index
+            - parameters
+            properties:
+              index:
+                type: integer
+                description: The trial's number within its sweep, from 0.
+                minimum: 0
+              parameters:
+                type: object
+                description: The trial's hyperparameters.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
+              resumeFrom:
+                type: object
+                description: The trial of an earlier sweep that this one continues.
+                required:
+                - trial
+                properties:
+                  trial:
+                    type: string
+                    description: Its name.
+                  outputs:
+                    type: string
+                    description: Its output folder.
+                  claimName:
+                    type: string
+                    description: The volume claim that holds the folder.
+              stop:
+                type: boolean
+                description: Set this to stop the trial by hand. It is the only field that can be edited.
+                default: false
+            x-kubernetes-validations:
+            - rule: 'has(self.index) ? has(oldSelf.index) && self.index == oldSelf.index : !has(oldSelf.index)'
+              message: 'index cannot be edited (only stop can): a trial is a record of what ran'
+              fieldPath: .index
+            - rule: 'has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)'
+              message: 'parameters cannot be edited (only stop can): a trial is a record of what ran'
+              fieldPath: .parameters
+            - rule: 'has(self.resumeFrom) ? has(oldSelf.resumeFrom) && self.resumeFrom == oldSelf.resumeFrom : !has(oldSelf.resumeFrom)'
+              message: 'resumeFrom cannot be edited (only stop can): a trial is a record of what ran'
+              fieldPath: .resumeFrom
+          status:
+            type: object
+            description: The trial's progress and results.
+            properties:
+              phase:
+                type: string
+                description: Where the trial stands.
+                enum:
+                - Pending
+                - Running
+                - Paused
+                - Succeeded
+                - Stopped
+                - Failed
+                - Cancelled
+              reason:
+                type: string
+                description: Why it is in that phase, in one word.
+              message:
+                type: string
+                description: Why it is in that phase, in a sentence.
+              score:
+                type: number
+                description: The best or the last value of the primary metric, as `objective.scoreBy` says.
+              intervals:
+                type: integer
+                description: How often the primary metric was reported.
+              summary:
+                type: string
+                description: The parameters in one short line.
+              curve:
+                type: object
+                description: The primary metric's history.
+                properties:
+                  values:
+                    type: array
+                    description: The first 200 reports.
+                    items:
+                      type: number
+                      nullable: true
+                  checkpoints:
+                    type: array
+                    description: Later reports, thinned, each as `[interval, value, best so far, mean so far]`. The last is
+                      always kept.
+                    items:
+                      type: array
+                      items:
+                        type: number
+                        nullable: true
+                  bestInterval:
+                    type: integer
+                    description: Which report was the best, counted from 1.
+                  finite:
+                    type: integer
+                    description: How many reports were finite.
+              metrics:
+                type: array
+                description: The other metrics that the trial reported.
+                items:
+                  type: object
+                  description: A metric other than the primary one. A null stands for NaN or infinity.
+                  required:
+                  - name
+                  - count
+                  properties:
+                    name:
+                      type: string
+                      description: The metric's name.
+                    count:
+                      type: integer
+                      description: How often it was reported.
+                    last:
+                      type: number
+                      description: Its last value.
+                    min:
+                      type: number
+                      description: Its lowest value.
+                    max:
+                      type: number
+                      description: Its highest value.
+                    stride:
+                      type: integer
+                      description: '`values` holds reports number `stride`, 2 x `stride`, and so on.'
+                    values:
+                      type: array
+                      description: Its history, thinned and rounded to six digits.
+                      items:
+                        type: number
+                        nullable: true
+              verdict:
+                type: object
+                description: Why the early termination policy stopped or paused the trial.
+                required:
+                - policy
+                - interval
+                properties:
+                  policy:
+                    type: string
+                    description: The policy's type.
+                  interval:
+                    type: integer
+                    description: The interval at which the trial was judged.
+                  value:
+                    type: number
+                    description: The trial's value there. Unset if it had no finite one.
+                  threshold:
+                    type: number
+                    description: The value that it needed.
+              warnings:
+                type: array
+                description: Reports that were refused or lost, and other things worth a look.
+                items:
+                  type: string
+              attempt:
+                type: integer
+                description: The number of the current or last attempt, from 1.
+              failures:
+                type: integer
+                description: How many attempts failed. Evictions do not count.
+              exitCode:
+                type: integer
+                description: The trainer's last exit code.
+              logTail:
+                type: string
+                description: The end of the trainer's log.
+              outputs:
+                type: string
+                description: 'The trial''s output folder: a path within `trial.outputs.claimName`, or on this machine.'
+              mlflowRunId:
+                type: string
+                description: The trial's run on the MLflow server that its metrics are forwarded to.
+              startTime:
+                type: string
+                description: When the trainer first started.
+                format: date-time
+              completionTime:
+                type: string
+                description: When the trial finished.
+                format: date-time
+              runningSeconds:
+                type: number
+                description: The running time of all attempts that have ended.
+              spans:
+                type: array
+                description: When the trainer ran, for the last 20 attempts.
+                items:
+                  type: object
+                  description: A stretch of time in which the trainer ran.
+                  required:
+                  - start
+                  properties:
+                    start:
+                      type: string
+                      description: When the trainer started.
+                      format: date-time
+                    end:
+                      type: string
+                      description: When it ended.
+                      format: date-time
+              bookkeeping:
+                type: object
+                description: What lets a restarted operator carry on exactly where it left off.
+                properties:
+                  reports:
+                    type: integer
+                    description: How many of this attempt's reports the record includes.
+                  podUid:
+                    type: string
+                    description: The one pod whose reports count for this attempt.
+                  logPosition:
+                    type: string
+                    description: For the `stdout` source, how far this attempt's log has been read.
+                  lastStep:
+                    type: number
+                    description: The highest explicit step reported with the primary metric.
+                  resumedAfterStep:
+                    type: number
+                    description: This attempt's reports up to this step repeat an earlier attempt's, and are dropped.
+                  firstReportSeconds:
+                    type: number
+                    description: How long the latest attempt ran before its first report.
+                  finishOrder:
+                    type: integer
+                    description: How many of the sweep's trials finished before this one.
+                  sweepScore:
+                    type: number
+                    description: The sweep's best score when this trial finished.
+            default:
+              phase: Pending
+    selectableFields:
+    - jsonPath: .status.phase
