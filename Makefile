@@ -1,0 +1,68 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := requirements/development.txt
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(UPGRADE)
+
+# Trials and test workers run side by side, so each gets one thread.
+export OMP_NUM_THREADS := 1
+export OPENBLAS_NUM_THREADS := 1
+
+.PHONY: help demo test lint format generate pin tools cluster deploy cluster-down
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
+
+demo: .venv/.demo ## Tune a digit classifier on this machine, with no cluster
+	PATH="$(CURDIR)/$(BIN):$$PATH" sweepjob run examples/digits/sweep.yaml
+
+test: tools ## Run all tests. KIND=NAME runs the last tier on that kind cluster
+	$(BIN)/pytest tests/unit tests/apiserver --numprocesses 2 --dist loadfile
+	$(BIN)/pytest tests/cluster --numprocesses 3 --maxschedchunk 1 $(if $(KIND),--kind $(KIND))
+
+lint: .venv/.development ## Check style, types and import layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: .venv/.development ## Format the code
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+generate: .venv/.development ## Write the CRDs and the manifest reference from the models
+	$(BIN)/python -m hack.generate
+
+pin: $(BIN)/uv ## Write requirements/ from pyproject.toml. UPGRADE=--upgrade moves to the newest versions
+	$(COMPILE) pyproject.toml --all-extras --group test --group lint --output-file $(PINS)
+	$(COMPILE) pyproject.toml --constraint $(PINS) --output-file requirements/image.txt
+	$(COMPILE) --group build --output-file requirements/build.txt
+
+tools: .tools/.installed ## Install the test dependencies, etcd, Kubernetes and Helm
+
+cluster: tools ## Start the full cluster, install the chart and leave both running
+	hack/cluster up
+	$(MAKE) deploy
+
+deploy: tools ## Rebuild the images and upgrade the chart on the running cluster
+	$(BIN)/python -m tests.support.deploy
+
+cluster-down: ## Remove the full cluster
+	hack/cluster down
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("SweepJob needs Python 3.11 or later: set PYTHON to one")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint $(PINS) uv
+
+.venv/.demo: pyproject.toml $(PINS) | $(BIN)/uv
+	$(INSTALL) --constraint $(PINS) --editable '.[examples]'
+	@touch $@
+
+.venv/.development: pyproject.toml $(PINS) | $(BIN)/uv
+	$(INSTALL) --requirement $(PINS) --editable .
+	@touch $@
+
+.tools/.installed: requirements/tools.txt requirements/node-tools.txt | .venv/.development
+	$(BIN)/python -m hack.install_tools
+	@touch $@

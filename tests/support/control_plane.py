@@ -1,0 +1,120 @@
+"""etcd, an API server and a controller manager on loopback. They need no root, and several can run at once."""
+
+import base64
+import contextlib
+import secrets
+import socket
+import subprocess
+
+import requests
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.kube import ApiError, Kube, write_kubeconfig
+from tests.support.prerequisites import tool
+from tests.support.waiting import eventually
+
+_LOOPBACK = "127.0.0.1"
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        return [stack.enter_context(socket.create_server((_LOOPBACK, 0))).getsockname()[1] for _ in range(count)]
+
+
+class ControlPlane:
+    """There is no scheduler or kubelet: pods stay Pending until a test patches their status."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.kubeconfig = folder / "kubeconfig"
+        self._port, self._etcd_port, self._etcd_peer_port = free_ports(3)
+        self._certificate = folder / "apiserver.crt"
+        self._signing_key = folder / "service-accounts.key"
+        self._token = secrets.token_hex()
+        self._processes = {}
+
+    def start(self):
+        key = ec.generate_private_key(ec.SECP256R1())
+        pem, unencrypted = serialization.Encoding.PEM, serialization.NoEncryption()
+        self._signing_key.write_bytes(
+            key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, unencrypted)
+        )
+        (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        client, peer = (f"http://{_LOOPBACK}:{port}" for port in (self._etcd_port, self._etcd_peer_port))
+        self._spawn(
+            "etcd",
+            f"--data-dir={self.folder / 'etcd'}",
+            f"--listen-client-urls={client}",
+            f"--advertise-client-urls={client}",
+            f"--listen-peer-urls={peer}",
+            "--unsafe-no-fsync",
+        )
+        self.start_apiserver()
+
+    def start_controllers(self):
+        """Call this after installing the CRDs: the garbage collector looks for new kinds only every 30 s."""
+        self._spawn(
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            f"--service-account-private-key-file={self._signing_key}",
+            f"--root-ca-file={self._certificate}",
+            f"--flex-volume-plugin-dir={self.folder / 'volume-plugins'}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=500",
+            "--kube-api-burst=1000",
+        )
+
+    def start_apiserver(self):
+        self._spawn(
+            "kube-apiserver",
+            f"--etcd-servers=http://{_LOOPBACK}:{self._etcd_port}",
+            f"--bind-address={_LOOPBACK}",
+            f"--advertise-address={_LOOPBACK}",
+            f"--secure-port={self._port}",
+            f"--cert-dir={self.folder}",
+            f"--token-auth-file={self.folder / 'tokens.csv'}",
+            f"--service-account-key-file={self._signing_key}",
+            f"--service-account-signing-key-file={self._signing_key}",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            "--endpoint-reconciler-type=none",
+            "--authorization-mode=RBAC",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+        )
+        eventually(self._is_ready, timeout=120)
+
+    def stop_apiserver(self):
+        self._kill("kube-apiserver")
+
+    def restart_apiserver(self):
+        """Kills it, and returns once a new one is ready at the same address, with the same data."""
+        self.stop_apiserver()
+        self.start_apiserver()
+
+    def stop(self):
+        for name in reversed(list(self._processes)):
+            self._kill(name)
+
+    def _is_ready(self):
+        for name, process in self._processes.items():
+            if process.poll() is not None:
+                raise RuntimeError(f"{name} exited:\n{(self.folder / f'{name}.log').read_text()[-2000:]}")
+        try:
+            authority = base64.b64encode(self._certificate.read_bytes()).decode()
+            cluster = {"server": f"https://{_LOOPBACK}:{self._port}", "certificate-authority-data": authority}
+            probe = write_kubeconfig(self.folder / "probe", cluster, {"token": self._token})
+            Kube(probe).request("GET", "/readyz")
+        except (FileNotFoundError, ApiError, requests.RequestException):
+            return False
+        return probe.replace(self.kubeconfig)
+
+    def _spawn(self, name, *arguments):
+        with (self.folder / f"{name}.log").open("a") as log:
+            self._processes[name] = subprocess.Popen([tool(name), *arguments], stdout=log, stderr=log)
+
+    def _kill(self, name):
+        process = self._processes.pop(name)
+        process.kill()
+        process.wait()
