@@ -17,7 +17,7 @@ from sweepjob.api.scalars import read_scalar
 _MAX_PROBLEMS = 20
 _MAX_SHOWN_LENGTH = 60
 
-# What other tools call the same things, in the form that `_bare` gives.
+# What other tools call the same things, in the form that `bare` gives.
 _SYNONYMS = {
     synonym: name
     for name, synonyms in {
@@ -82,11 +82,11 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[tuple[str, s
 
 def closest(word: str, known: Collection[str]) -> str | None:
     """The known word that was probably meant: in other letter case, under another tool's name, or misspelt."""
-    by_bare = {_bare(each): each for each in known}
-    bare = _bare(word[:_MAX_SHOWN_LENGTH])
-    if bare not in by_bare and _SYNONYMS.get(bare) in known:
-        return _SYNONYMS[bare]
-    return next((by_bare[match] for match in difflib.get_close_matches(bare, by_bare, n=1, cutoff=0.7)), None)
+    by_bare = {bare(each): each for each in known}
+    wanted = bare(word[:_MAX_SHOWN_LENGTH])
+    if wanted not in by_bare and _SYNONYMS.get(wanted) in known:
+        return _SYNONYMS[wanted]
+    return next((by_bare[match] for match in difflib.get_close_matches(wanted, by_bare, n=1, cutoff=0.7)), None)
 
 
 def unknown_field(name: str, known: Collection[str]) -> str:
@@ -111,7 +111,7 @@ def show(value: Json) -> str:
     return text if len(text) <= _MAX_SHOWN_LENGTH else f"{text[:_MAX_SHOWN_LENGTH]}..."
 
 
-def _bare(word: str) -> str:
+def bare(word: str) -> str:
     return re.sub(r"[-_\s]", "", word).lower()
 
 
@@ -174,18 +174,18 @@ def _all_paths(annotation: Any, prefix: str = "") -> Iterator[str]:
 
 
 def _misplaced(name: str, place: _Place, model: type[BaseModel]) -> str:
-    homes = {path for path in _all_paths(model) if _bare(path.rpartition(".")[2]) == _bare(name)}
+    homes = {path for path in _all_paths(model) if bare(path.rpartition(".")[2]) == bare(name)}
     if name == "containers":
         return "belongs at spec.trial.template.spec.containers: check the indentation"
     if place.path in homes:
         return f"belongs to another type: the fields here are {', '.join(place.siblings)}"
-    if len(homes) == 1 and _bare(name) not in map(_bare, place.siblings) and not _is_synonym(name, place):
+    if len(homes) == 1 and bare(name) not in map(bare, place.siblings) and not _is_synonym(name, place):
         return f"belongs at {homes.pop()}"
     return unknown_field(name, place.siblings)
 
 
 def _is_synonym(name: str, place: _Place) -> bool:
-    return _SYNONYMS.get(_bare(name)) in place.siblings
+    return _SYNONYMS.get(bare(name)) in place.siblings
 
 
 def _bad_type(members: Json, types: Collection[str]) -> str:
