@@ -1,0 +1,185 @@
+"""Gathers the reports of one attempt from the source that the manifest names."""
+
+import os
+import socket
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweepjob.metrics.notes import Notes
+from sweepjob.metrics.push import EXAMPLE, MAX_LINE_BYTES, PushFile, PushParser
+from sweepjob.metrics.report import Report
+from sweepjob.metrics.server import RefusedError, Request, Server
+from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSettings, trainer_environment
+
+if TYPE_CHECKING:
+    from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
+    from sweepjob.metrics.tensorboard import EventFolder
+
+_REPORTS_PER_POLL = 2000
+_MAX_WAITING_VALUES = 50_000
+
+
+class Collector:
+    """Make it before the trainer starts, give the trainer `environment`, `poll` it often, and `close` it after."""
+
+    def __init__(
+        self,
+        settings: CollectorSettings,
+        *,
+        scratch: Path,
+        output: Path,
+        workdir: Path = Path(),
+        environment: Mapping[str, str] | None = None,
+        listener: socket.socket | None = None,
+        prefix: str | None = None,
+        since: float | None = None,
+    ) -> None:
+        """
+        Args:
+            scratch: An empty folder for this attempt alone.
+            output: The trial's output folder, as the trainer names it.
+            workdir: Where the trainer starts.
+            environment: The variables that the trainer would have anyway. They may name an MLflow server.
+            listener: A listening socket, instead of a free port on loopback.
+            prefix: The start of every URL's path, instead of a random one.
+            since: The earliest time at which the trainer can have started, if it may be running already.
+        """
+        self._settings = settings
+        self._notes = Notes()
+        self._parser = PushParser(settings.primary_metric, self._notes)
+        self._file = PushFile(scratch / METRICS_FILE, self._parser, self._notes)
+        with suppress(FileExistsError):  # The trainer may run as any user, and may have been quicker.
+            (scratch / METRICS_FILE).touch(exist_ok=False)
+            (scratch / METRICS_FILE).chmod(0o666)
+        # Each request's reports wait behind the part of the file that was written before it.
+        self._requests: deque[tuple[int, list[Report]]] = deque()
+        self._waiting_values = 0
+        self._lock = threading.Lock()
+        self.arrived = threading.Event()
+        """Set when a request brings reports, for a caller that would rather not wait for its next poll."""
+
+        self._mlflow: MlflowEndpoint | None = None
+        self._events: EventFolder | None = None
+        self._open_source(output, workdir, environment or {}, since)
+
+        listener = listener or socket.create_server(("127.0.0.1", 0))
+        host, port = listener.getsockname()
+        self._server = Server(listener, prefix or f"/{os.urandom(8).hex()}", self._answer)
+        self.environment = trainer_environment(
+            settings.source, str(scratch), host=host, port=port, prefix=self._server.prefix, existing=environment or {}
+        )
+
+    def _open_source(self, output: Path, workdir: Path, environment: Mapping[str, str], since: float | None) -> None:
+        # Imported here so that a sidecar loads only what its source needs.
+        if self._settings.source == "mlflow":
+            from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
+
+            self._mlflow = MlflowEndpoint(self._settings, output, environment, self._enqueue, self._notes)
+        elif self._settings.source == "tensorboard":
+            from sweepjob.metrics.tensorboard import EventFolder
+
+            folder = workdir / self._settings.events_folder(str(output))
+            self._events = EventFolder(folder, self._settings, self._notes, since)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Everything so far that the user should know."""
+        return tuple(self._notes)
+
+    @property
+    def mlflow_run_id(self) -> str | None:
+        """The trial's run on the server that MLflow calls are forwarded to."""
+        return self._mlflow.run_id if self._mlflow else None
+
+    def started(self, pid: int) -> None:
+        """Names the trainer's process, the leader of its own session, to tell its event files from other trials'."""
+        if self._events:
+            self._events.session = pid
+
+    def poll(self) -> list[Report]:
+        """The next reports, a few thousand at most. An empty list means that there are no more for now."""
+        reports: list[Report] = []
+        while len(reports) < _REPORTS_PER_POLL and (more := self._next()) is not None:
+            reports += more
+        return reports
+
+    def interrupt(self) -> None:
+        """Marks a forwarded MLflow run as killed now, for a caller that may not live to call `close`."""
+        if self._mlflow:
+            self._mlflow.end_runs(killed=True)
+
+    def drain(self) -> Iterator[list[Report]]:
+        """Stops listening and gives the remaining reports, a few thousand at a time."""
+        self._server.close()
+        if self._events:
+            self._events.look_again()
+        yield from iter(self.poll, [])
+        yield self._pushed(self._file.finish())
+        if self._events:
+            self._events.finish()
+
+    def close(self, *, killed: bool) -> list[Report]:
+        """Gives the remaining reports. `killed` says that the trainer was told to end, and did not end by itself."""
+        reports = [report for some in self.drain() for report in some]
+        if self._mlflow:
+            self._mlflow.end_runs(killed=killed)
+        return reports
+
+    def _next(self) -> list[Report] | None:
+        with self._lock:
+            lines = self._file.read(self._requests[0][0] if self._requests else None)
+            if lines is not None:
+                return self._pushed(lines)
+            if self._requests:
+                _, reports = self._requests.popleft()
+                self._waiting_values -= _count_values(reports)
+                return reports
+        return self._events.read() if self._events else None
+
+    def _pushed(self, reports: list[Report]) -> list[Report]:
+        source = self._settings.source
+        if source == "push" or not reports:
+            return reports
+        self._notes.add(
+            "source",
+            f"The script pushes metrics, which do not count because spec.metrics.source is {source}. "
+            "To use them, set spec.metrics.source: push.",
+        )
+        return []
+
+    def _enqueue(self, reports: list[Report]) -> None:
+        with self._lock:
+            if self._waiting_values > _MAX_WAITING_VALUES:
+                raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "reports are arriving faster than they can be kept")
+            self._waiting_values += _count_values(reports)
+            self._requests.append((self._file.size(), reports))
+        self.arrived.set()
+
+    def _answer(self, request: Request) -> None:
+        if request.path.partition("?")[0].rstrip("/") == METRICS_ROUTE:
+            self._accept_push(request)
+        elif self._mlflow:
+            self._mlflow.answer(request)
+        else:
+            raise RefusedError(HTTPStatus.NOT_FOUND, "Use the URL in $SWEEP_METRICS_URL as it is.")
+
+    def _accept_push(self, request: Request) -> None:
+        try:
+            if request.command not in ("POST", "PUT"):
+                raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, f"it is a {request.command}")
+            self._enqueue(self._pushed(self._parser.parse(request.body(MAX_LINE_BYTES))))
+        except (RefusedError, ValueError) as error:
+            message = f"A request to $SWEEP_METRICS_URL was refused: {error}. POST {EXAMPLE}."
+            self._notes.add("request", message)
+            status = error.status if isinstance(error, RefusedError) else HTTPStatus.BAD_REQUEST
+            raise RefusedError(status, message) from None
+        request.reply({})
+
+
+def _count_values(reports: list[Report]) -> int:
+    return 1 + sum(len(report.values) for report in reports)

@@ -1,0 +1,76 @@
+"""Explains why a trial that ran to its end has no score."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from sweepjob.metrics.notes import quote
+from sweepjob.metrics.stdout import LogReader
+
+_NAMES_SHOWN = 12
+_SIGNS = {
+    "mlflow": ("MLflow", re.compile(r"\bmlflow\b|\bmlruns\b|View run .{1,100} at: ", re.IGNORECASE)),
+    "tensorboard": ("TensorBoard", re.compile(r"tensorboard|tfevents|SummaryWriter", re.IGNORECASE)),
+}
+_HOW_TO_REPORT = {
+    "push": "Call sweepjob.log({{{name}: value}}) or append such a JSON line to $SWEEP_METRICS_FILE. If the script "
+    "reports in another way, set spec.metrics.source to mlflow, tensorboard or stdout.",
+    "mlflow": "Call mlflow.log_metric({name}, value), and remove any call of mlflow.set_tracking_uri: name that "
+    "server in spec.metrics.forwardTo instead.",
+    "tensorboard": "Write the scalar {name}, close the writer before the script ends, and set spec.metrics.path to "
+    "the folder that it writes to.",
+    "stdout": "Print a line such as {bare}=0.93, or set spec.metrics.patterns. "
+    "`sweepjob validate FILE --log SAMPLE` shows what is read from a log.",
+}
+
+
+def explain_missing_metric(primary_metric: str, source: str, names_seen: Iterable[str], log_tail: str) -> str:
+    """The message of a `MetricNotReported` failure: what was seen, and the likeliest fix."""
+    names = sorted(set(names_seen) - {primary_metric})
+    near = _near_names(primary_metric, names)
+    shown = [*near, *(name for name in names if name not in near)][:_NAMES_SHOWN]
+    seen = ", ".join(map(quote, shown)) + (f" and {len(names) - len(shown)} more" if len(names) > len(shown) else "")
+    if near:
+        fix = f"Set spec.objective.primaryMetric: {' or '.join(map(quote, near))}."
+    elif names and source != "stdout":
+        fix = f"Set spec.objective.primaryMetric to one of them, or report {quote(primary_metric)} too."
+    else:
+        fix = _fix_from_log(primary_metric, source, log_tail)
+    return (
+        f"The script never reported {quote(primary_metric)} (source: {source}). Metrics seen: {seen or 'none'}. {fix}"
+    )
+
+
+def _fix_from_log(primary_metric: str, source: str, log_tail: str) -> str:
+    reader = LogReader(primary_metric)
+    reports = reader.feed(log_tail.encode(errors="replace")) + reader.finish()
+    printed = sorted({name for report in reports for name in report.values})
+    if primary_metric in printed:
+        if source == "stdout":
+            return "Its log shows the metric, but spec.metrics.patterns did not match: correct or remove them."
+        return "Its log shows the metric: set spec.metrics.source: stdout."
+    for other, (library, sign) in _SIGNS.items():
+        if other != source and sign.search(log_tail):
+            return f"Its log mentions {library}: if the script reports there, set spec.metrics.source: {other}."
+    if near := _near_names(primary_metric, printed):
+        also = "" if source == "stdout" else "spec.metrics.source: stdout and "
+        return f"Its log shows {quote(near[0])}: set {also}spec.objective.primaryMetric: {quote(near[0])}."
+    line = next((line.strip() for line in reversed(log_tail.splitlines()) if primary_metric in line), None)
+    advice = _HOW_TO_REPORT[source].format(name=f'"{primary_metric}"', bare=primary_metric)
+    if line and source == "stdout":
+        return f"No value counts in {quote(line)}: progress bars, counts and prose are not read. {advice}"
+    return advice
+
+
+def _near_names(wanted: str, names: list[str]) -> list[str]:
+    """Those that differ in case or punctuation, or else hold all its words, or else look like it."""
+    words = _words(wanted)
+    same = [name for name in names if sorted(_words(name)) == sorted(words) or "".join(_words(name)) == "".join(words)]
+    longer = [name for name in names if words and set(words) < set(_words(name))]
+    longer.sort(key=lambda name: "train" in name.lower())
+    shorter = [name for name in names if len(name) >= 3 and wanted.lower().startswith(name.lower())]
+    return (same or longer or get_close_matches(wanted, names, cutoff=0.7) or shorter)[:3]
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())

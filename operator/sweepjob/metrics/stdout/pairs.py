@@ -1,0 +1,121 @@
+"""Finds `name=value` and `name: value` in a line of text, and decides which of them is the primary metric.
+
+Every repetition in these expressions is bounded, so a line takes time in proportion to its length.
+"""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.report import MAX_METRICS_PER_REPORT
+
+_NAME_START = r"(?<![\w/.@\\-])"
+_WRAPPER = r"(?:[A-Za-z_][\w.]{0,30}\(\[{0,2}|\[(?=[^\],\s]{1,40}\])|<tf\.Tensor: shape=\(\), dtype=\w{1,10}, numpy=)"
+_NUMBER = r"[-+]?(?:(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?|(?i:nan|infinity|inf))"
+_NOT_A_VALUE = "|".join(
+    [
+        r"\w",
+        r"\.\w",  # val_loss=0.40.keras, or a version
+        r" ?/ ?\d|/",  # 9871/10000, or a folder
+        r":\d|-\d\d-",  # a time or a date
+        r"[\w=,.+-]{1,200}\.(?:ckpt|pth?|h5|hdf5|keras|bin|safetensors|pkl|onnx|npz|tar|json|png)\b",
+    ]
+)
+_VALUE = (
+    rf"""['"]?[ \t]{{0,80}}[:=][ \t]{{0,80}}['"]?{_WRAPPER}?(?!-?\d{{1,40}},\d)"""  # 0,93 and 1,200 are ambiguous
+    rf"(?P<number>(?>{_NUMBER}))(?P<unit> ?%|m?s\b)?(?!{_NOT_A_VALUE})(?!,\s?[-\d.e]{{1,40}}[,\]])"
+)
+_ANY_PAIR = re.compile(rf"{_NAME_START}(?P<name>(?>(?:\w{{1,40}}'s )?[^\W\d][\w/.@-]{{0,120}})){_VALUE}")
+_WORDS_BEFORE = re.compile(r"(?<![\w'])(?:[^\W\d][\w']{0,30} ){1,3}$")
+
+_NEVER_THE_METRIC = frozenset({"train", "training", "best", "target", "previous"})
+_SPLITS = _NEVER_THE_METRIC | {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing"}
+
+
+class Pair(NamedTuple):
+    name: str
+    number: str
+    unit: str | None = None
+
+
+class PairReader:
+    def __init__(self, primary_metric: str, notes: Notes) -> None:
+        self._name = primary_metric
+        self._notes = notes
+        self._primary = re.compile(f"{_NAME_START}{re.escape(primary_metric)}{_VALUE}")
+        self._split: str | None = None
+        """The word, such as `val`, before the values counted so far. Empty if they had none."""
+
+    def read(self, text: str) -> dict[str, float]:
+        """Whole numbers count only beside the primary metric: elsewhere they are mostly settings and counters."""
+        matches = list(islice(self._primary.finditer(text), MAX_METRICS_PER_REPORT))
+        candidates = [Pair(_full_name(match, self._name), match["number"], match["unit"]) for match in matches]
+        chosen = self._choose(candidates) if candidates else None
+        values = {self._name: float(chosen.number)} if chosen else {}
+        ends = {match.end("number") for match in matches}
+        others = [pair for pair in candidates if pair is not chosen]
+        others += [
+            Pair(_with_split(_full_name(match, match["name"]), match["name"]), match["number"])
+            for match in islice(_ANY_PAIR.finditer(text), MAX_METRICS_PER_REPORT)
+            if match.end("number") not in ends and match["name"] != "cuda"
+        ]
+        for pair in others:
+            if pair.name != self._name and (chosen or not pair.number.lstrip("+-").isdecimal()):
+                values.setdefault(pair.name, float(pair.number))
+        if chosen and "%" in (chosen.unit or ""):
+            self._notes.add(
+                "percent",
+                f"{quote(self._name)} is printed as a percentage and is read as printed: 93% is 93. "
+                "A target of 0.95 would be met at once, so write objective.target and slackAmount in percent too.",
+            )
+        return values
+
+    def mentions_primary(self, text: str) -> bool:
+        return self._primary.search(text) is not None
+
+    def _choose(self, candidates: list[Pair]) -> Pair | None:
+        exact = [pair for pair in candidates if pair.name == self._name]
+        if not exact and len({pair.name for pair in candidates}) > 1:
+            self.note_ambiguity([pair.name for pair in candidates], "such lines were ignored")
+            return None
+        chosen = (exact or candidates)[0]
+        split = _split_word(chosen.name.removesuffix(self._name))
+        if split in _NEVER_THE_METRIC or self._split not in (None, split):
+            self._notes.add(
+                "longer name",
+                f"{quote(chosen.name)} in the log was not counted as {quote(self._name)}. "
+                f"To optimise it, set spec.objective.primaryMetric: {quote(chosen.name)}.",
+            )
+            return None
+        self._split = split
+        if len(candidates) > 1:
+            self.note_ambiguity([pair.name for pair in candidates], f"the first {quote(chosen.name)} was taken")
+        return chosen
+
+    def note_ambiguity(self, names: list[str], outcome: str) -> None:
+        self._notes.add(
+            "ambiguous",
+            f"{quote(self._name)} is ambiguous: one log line has {' and '.join(map(quote, names[:3]))}, and {outcome}. "
+            "Give the full name in spec.objective.primaryMetric, or set spec.metrics.patterns.",
+        )
+
+
+def _full_name(match: re.Match[str], name: str) -> str:
+    """The name with the words before it, as in `best val F1`."""
+    start = match.start()
+    words = _WORDS_BEFORE.search(match.string, max(0, start - 100), start) if match.string[start - 1] == " " else None
+    return (words[0].removeprefix("nan ") if words else "") + name
+
+
+def _split_word(words: str) -> str:
+    found = [word for word in words.lower().split() if word in _SPLITS or word.endswith("'s")]
+    found = [word.removesuffix("'s") for word in found]
+    return next((word for word in found if word in _NEVER_THE_METRIC), found[0] if found else "")
+
+
+def _with_split(full_name: str, name: str) -> str:
+    """Of the words before a name, keeps those from `val`, `train` or the like on."""
+    words = full_name.removesuffix(name).split()
+    first = next((index for index, word in enumerate(words) if word.lower() in _SPLITS), len(words))
+    return " ".join([*words[first:], name])

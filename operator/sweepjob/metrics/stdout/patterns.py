@@ -1,0 +1,88 @@
+"""Reads log lines with the user's regular expressions. RE2 runs them, in linear time whatever they are."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import re2  # type: ignore[import-untyped]
+
+from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, Report
+from sweepjob.metrics.values import make_reports, to_number
+
+_GROUPS = (
+    "use one group for the value, two for a name and its value, or groups named after metrics, "
+    "such as (?P<accuracy>[0-9.]+)"
+)
+
+
+class _Pattern:
+    def __init__(self, text: str, primary_metric: str) -> None:
+        options = re2.Options()
+        options.log_errors = False
+        options.max_mem = 1024 * 1024
+        try:
+            self._regex = re2.compile(text.encode(errors="replace"), options)
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+            raise ValueError(
+                f"the pattern {text!r} is not a valid regular expression ({cause}): "
+                "the syntax is RE2's, which has no lookaround and no backreferences"
+            ) from None
+        self.text = text
+        named = {_decode(name): group for name, group in self._regex.groupindex.items()}
+        unnamed = [group for group in range(1, self._regex.groups + 1) if group not in named.values()]
+        self.name_group: int | None = None
+        if "name" in named and "value" in named:
+            self.name_group = named.pop("name")
+        elif named.keys() <= {"step"}:
+            if not unnamed:
+                raise ValueError(f"the pattern {text!r} has no group for a value: {_GROUPS}")
+            self.name_group = unnamed[0] if len(unnamed) > 1 else None
+            named["value"] = unnamed[1] if len(unnamed) > 1 else unnamed[0]
+        self.groups = {primary_metric if name == "value" else name: group for name, group in named.items()}
+        self._value_group = named.get("value")
+
+    def find(self, line: bytes) -> Iterator[tuple[str, str]]:
+        for match in islice(self._regex.finditer(line), MAX_METRICS_PER_REPORT):
+            for name, group in self.groups.items():
+                if self.name_group and group == self._value_group:
+                    name = _decode(match[self.name_group] or b"").strip()
+                if name and match[group]:
+                    yield name, _decode(match[group])
+
+
+def _decode(text: Any) -> str:
+    return text if isinstance(text, str) else str(text, errors="replace")
+
+
+class Patterns:
+    def __init__(self, primary_metric: str, patterns: Sequence[str], notes: Notes) -> None:
+        self._primary_metric = primary_metric
+        self._notes = notes
+        self._patterns = [_Pattern(text, primary_metric) for text in patterns]
+        if not any(primary_metric in pattern.groups for pattern in self._patterns):
+            raise ValueError(
+                f"neither the pattern {patterns[0]!r} nor any other gives the primary metric {primary_metric!r}: "
+                "name its group (?P<value>...)"
+            )
+
+    def wants(self, line: bytes) -> bool:
+        return True
+
+    def read(self, text: str, *, redraws_earlier_line: bool) -> list[Report]:
+        line = text.encode()
+        values: dict[str, float] = {}
+        for pattern in self._patterns:
+            for name, found in pattern.find(line):
+                if (number := to_number(found.strip().removesuffix("%"))) is not None:
+                    values.setdefault(name, number)
+                elif name == self._primary_metric:
+                    self._notes.add(
+                        "value", f"The pattern {quote(pattern.text)} found {quote(found)}, which is not a number."
+                    )
+        step = None if self._primary_metric == "step" else values.pop("step", None)
+        return make_reports(values, step, self._notes)
+
+    def finish(self) -> list[Report]:
+        return []

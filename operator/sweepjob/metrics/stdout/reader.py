@@ -1,0 +1,61 @@
+"""Cuts a log into lines as a terminal would show them, and reads the metrics in each."""
+
+import re
+from collections.abc import Sequence
+
+from sweepjob.metrics.notes import Notes
+from sweepjob.metrics.report import Report
+from sweepjob.metrics.stdout.patterns import Patterns
+from sweepjob.metrics.stdout.shapes import Shapes
+
+MAX_LINE_BYTES = 64 * 1024
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\b\ufeff]")
+_CURSOR_UP = b"\x1b[A"
+
+
+class LogReader:
+    """The same log gives the same reports, however it is cut into chunks. Time is linear and memory constant."""
+
+    def __init__(self, primary_metric: str, patterns: Sequence[str] | None = None) -> None:
+        """Raises ValueError, naming the pattern, for one that cannot be used."""
+        self._notes = Notes()
+        self._name = primary_metric.encode(errors="replace")
+        self._parser = (
+            Patterns(primary_metric, patterns, self._notes) if patterns else Shapes(primary_metric, self._notes)
+        )
+        self._partial = b""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Everything so far that the user should know, each with its fix."""
+        return tuple(self._notes)
+
+    def feed(self, chunk: bytes) -> list[Report]:
+        *lines, partial = (self._partial + chunk).split(b"\n")
+        # A progress bar can redraw one line for hours. Its first byte says whether it continues an earlier one.
+        redraw = partial.rstrip(b"\r").rfind(b"\r")
+        if redraw > 0:
+            partial = partial[:1] + partial[redraw:]
+        if len(partial) > 2 * MAX_LINE_BYTES:
+            text = partial.rstrip(b"\r")
+            partial = text[: MAX_LINE_BYTES + 3] + partial[len(text) :][:1]
+        self._partial = partial
+        wants = self._parser.wants
+        return [report for line in lines if wants(line) for report in self._read(line)]
+
+    def finish(self) -> list[Report]:
+        """Call this when the log has ended."""
+        return (self.feed(b"\n") if self._partial else []) + self._parser.finish()
+
+    def _read(self, line: bytes) -> list[Report]:
+        frame = line.rstrip(b"\r").rpartition(b"\r")[2]
+        if len(frame) > MAX_LINE_BYTES:
+            if self._name in frame[:MAX_LINE_BYTES]:
+                self._notes.add(
+                    "length", f"Log lines over {MAX_LINE_BYTES // 1024} KiB were ignored: print the metric by itself."
+                )
+            return []
+        # What precedes a move up is an inner progress bar, which will be drawn again.
+        text = _TERMINAL_CODES.sub("", frame.rpartition(_CURSOR_UP)[2].decode(errors="replace"))
+        return self._parser.read(text, redraws_earlier_line=line.startswith(b"\b"))

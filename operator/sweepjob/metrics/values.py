@@ -1,0 +1,45 @@
+"""Turns the names and values that a script gave, on any source, into reports within the limits."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report
+
+
+def to_number(value: object) -> float | None:
+    """A number or a quoted one, NaN and infinity included. Anything else is None."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+    except ValueError:
+        return None
+
+
+def flatten(fields: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Gives `{"val": {"loss": 1}}` the name `val/loss`."""
+    for name, value in fields.items():
+        if isinstance(value, Mapping) and len(prefix) <= MAX_NAME_LENGTH:
+            yield from flatten(value, f"{prefix}{name}/")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) -> list[Report]:
+    """Usually one report: none without values, and several if one cannot hold them all."""
+    if step is not None and not math.isfinite(step):
+        step = None
+    kept = {}
+    for name, value in values.items():
+        if len(name) <= MAX_NAME_LENGTH:
+            kept[name] = value
+        else:
+            notes.add("name", f"The metric {quote(name)} was dropped: shorten it to {MAX_NAME_LENGTH} characters.")
+    if len(kept) <= MAX_METRICS_PER_REPORT:
+        return [Report(kept, step)] if kept else []
+    items = iter(kept.items())
+    return [Report(part, step) for part in iter(lambda: dict(islice(items, MAX_METRICS_PER_REPORT)), {})]

@@ -1,0 +1,31 @@
+"""`python -m sweepjob.sidecar HOST PORT SETTINGS`"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import sys
+import time
+
+
+def main() -> None:
+    # The trainer starts moments after this process. These come before any slow import, so that its first
+    # request waits in the backlog instead of being refused, and an early SIGTERM waits for its handler.
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, {_signal.SIGTERM})
+    host, port, settings = sys.argv[1:]
+    listener = _socket.socket()
+    listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
+    listener.bind((host, int(port)))
+    listener.listen(128)
+    start_time = time.time()
+
+    from sweepjob.sidecar.config import Config
+
+    config = Config.decode(settings)
+    if not config.needs_tls:
+        sys.modules["ssl"] = None  # type: ignore[assignment]  # http.client would load OpenSSL: 3 MB.
+
+    from sweepjob.sidecar.agent import run
+
+    run(config, listener.detach(), start_time)
+
+
+main()

@@ -1,0 +1,95 @@
+"""The sidecar's life: relay reports while the trainer runs, then hand over the rest and exit."""
+
+import os
+import signal
+import socket
+import threading
+from pathlib import Path
+
+from sweepjob.metrics.batch import Batch
+from sweepjob.metrics.collector import Collector
+from sweepjob.sidecar.channels import open_channel
+from sweepjob.sidecar.config import RANK_VARIABLE, TRAINER_PREFIX, Config
+from sweepjob.sidecar.leftovers import leftover_lines
+from sweepjob.sidecar.output import say
+from sweepjob.sidecar.relay import Relay
+from sweepjob.sidecar.spool import Spool
+from sweepjob.sidecar.trainer import TrainerProcess
+
+_POLL_SECONDS = 0.025
+# The pod keeps its GPU until the sidecar exits, and the log is a safe place for what is left.
+_LAST_TRY_SECONDS = 0.3
+
+
+class Life:
+    """Says how long to keep relaying."""
+
+    def __init__(self, config: Config, collector: Collector) -> None:
+        self._trainer = TrainerProcess(config.shared_folder, config.trainer_mount)
+        self._collector = collector
+        self._terminated = False
+        self.killed = False
+        """The pod was told to end while the trainer ran."""
+
+    def goes_on(self) -> bool:
+        # SIGTERM stays blocked in every thread and is only looked at here, so it interrupts nothing.
+        self._terminated = self._terminated or signal.sigtimedwait({signal.SIGTERM}, 0) is not None
+        running = self._trainer.is_running()
+        if self._terminated and self._trainer.seen and not self.killed:
+            self.killed = True
+            # If the trainer ignores the signal, both containers die together at the end of the grace period.
+            threading.Thread(target=self._collector.interrupt, daemon=True).start()
+        return running or not (self._trainer.seen or self._terminated)
+
+
+def run(config: Config, listener: int, start_time: float) -> None:
+    rank = os.environ.get(RANK_VARIABLE) or "0"
+    output = Path(config.output_folder)
+    collector = Collector(
+        config.collector,
+        scratch=Path(config.shared_folder),
+        output=output if rank == "0" else output / f"node-{rank}",
+        environment={
+            name.removeprefix(TRAINER_PREFIX): value
+            for name, value in os.environ.items()
+            if name.startswith(TRAINER_PREFIX)
+        },
+        listener=socket.socket(fileno=listener),
+        prefix=config.prefix,
+        since=start_time,
+    )
+    life = Life(config, collector)
+    if rank == "0":
+        _relay(config, collector, life)
+    else:
+        say("Only pod 0 of a trial reports. Metrics from this pod are discarded.")
+        while life.goes_on():
+            collector.arrived.clear()
+            if not collector.poll():
+                collector.arrived.wait(_POLL_SECONDS)
+    collector.close(killed=life.killed)
+
+
+def _relay(config: Config, collector: Collector, life: Life) -> None:
+    primary_metric = config.collector.primary_metric
+    spool = Spool(Path(config.spool_folder, "reports"), primary_metric)
+    relay = Relay(spool, open_channel(config))
+    envelope = Batch(0, [])
+    while life.goes_on():
+        collector.arrived.clear()
+        reports = collector.poll()
+        news = Batch(0, [], False, collector.notes, collector.mlflow_run_id)
+        if reports or news != envelope:
+            spool.append(reports)
+            relay.update(envelope := news)
+        else:
+            collector.arrived.wait(_POLL_SECONDS)
+
+    for reports in collector.drain():
+        spool.append(reports)
+    envelope = Batch(0, [], True, collector.notes, collector.mlflow_run_id)
+    relay.update(envelope)
+    relay.abandon(_LAST_TRY_SECONDS)
+    for line in leftover_lines(spool, envelope, primary_metric):
+        say(line)
+    spool.close()

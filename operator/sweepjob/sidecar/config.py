@@ -1,0 +1,43 @@
+"""What the operator tells a sidecar, as one argument of its command."""
+
+import json
+from typing import NamedTuple
+
+from sweepjob.metrics.settings import CollectorSettings
+
+TRAINER_PREFIX = "TRAINER_"
+"""Starts the names of the trainer's variables that the sidecar gets a copy of, so that none acts on the sidecar."""
+RANK_VARIABLE = "SWEEP_POD_RANK"
+POD_NAME_VARIABLE = "SWEEP_POD_NAME"
+POD_NAMESPACE_VARIABLE = "SWEEP_POD_NAMESPACE"
+TOKEN_FILE = "token"
+CA_FILE = "ca.crt"
+
+
+class Config(NamedTuple):
+    collector: CollectorSettings
+    prefix: str
+    """The start of the path of each URL that the trainer calls."""
+    reports_url: str | None
+    """The operator's address, or None for the annotation channel."""
+    output_folder: str
+    shared_folder: str = "/var/run/sweepjob/shared"
+    """The volume that holds the metrics file."""
+    trainer_mount: str = "/var/run/sweepjob/metrics"
+    """Where the trainer, and no other container, mounts that volume."""
+    spool_folder: str = "/var/run/sweepjob/spool"
+    credentials_folder: str = "/var/run/sweepjob/credentials"
+
+    @property
+    def needs_tls(self) -> bool:
+        return self.collector.source == "mlflow" or not (self.reports_url or "").startswith("http://")
+
+    def encode(self) -> str:
+        fields = self._asdict() | {"collector": self.collector._asdict()}
+        changed = {name: value for name, value in fields.items() if value != self._field_defaults.get(name, ...)}
+        return json.dumps(changed)
+
+    @classmethod
+    def decode(cls, text: str) -> "Config":
+        fields = json.loads(text)
+        return cls(**fields | {"collector": CollectorSettings(**fields["collector"])})
