@@ -64,8 +64,8 @@ def read_file(path: str | Path) -> bytes:
         else:
             with Path(path).open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ManifestError((source_name(path), f"cannot be read: {error.strerror}")) from None
+    except (OSError, ValueError) as error:
+        raise ManifestError((source_name(path), f"cannot be read: {getattr(error, 'strerror', error)}")) from None
     if len(content) > MAX_BYTES:
         raise ManifestError((source_name(path), f"is larger than {MAX_BYTES // 2**20} MiB, the limit for a manifest"))
     return content

@@ -1,0 +1,83 @@
+"""Finds the sweep in a file, hands it to its system's converter, and checks what comes back."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweepjob.api.advice import search_space_mistakes
+from sweepjob.api.base import Json
+from sweepjob.api.documents import as_applied, list_items, read_file, source_name
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.formats import Format, other_format
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.yaml_reader import read_documents
+from sweepjob.convert import azure, katib, wandb
+from sweepjob.convert.draft import Draft
+from sweepjob.convert.source import Note, Section, Source, read_as_python
+from sweepjob.engine.checks import check_sweep
+
+_CONVERTERS = {Format.AZURE: azure, Format.KATIB: katib, Format.WANDB: wandb}
+
+
+@dataclass(frozen=True)
+class Conversion:
+    manifest: dict[str, Json]
+    """A valid SweepJob, without defaults."""
+    notes: list[Note]
+    """All that was dropped, approximated or added: a field of the source file, and a sentence."""
+
+
+def convert(path: str | Path, image: str | None = None) -> Conversion:
+    """Raises ManifestError, naming the source's field, if the sweep cannot be carried over. `-` is standard input."""
+    content, name = read_file(path), source_name(path)
+    read = read_documents(content, name)
+    documents = list_items(read.data)
+    system, document = _find(documents, name)
+    if system != Format.KATIB:
+        _, document = _find(read_as_python(content, name), name)
+    source = Source(Path("sweep" if str(path) == "-" else path), documents, image)
+    root = Section(document)
+    root.notes += [(name, f"{repeat}, and the last one counts") for repeat in read.repeats]
+    if len(documents) > 1:
+        root.notes.append((name, "only the sweep is converted, not the file's other documents"))
+    converter = _CONVERTERS[system]
+    manifest, doubts = _checked(converter.convert(root, source), converter.ORIGINS)
+    root.finish()
+    return Conversion(manifest, list(dict.fromkeys([*root.notes, *doubts])))
+
+
+def _find(documents: list[Json], name: str) -> tuple[Format, Json]:
+    found = [(system, document) for document in documents if (system := other_format(document))]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise ManifestError((name, f"the file holds {len(found)} sweeps: give each a file of its own"))
+    if any(isinstance(document, dict) and document.get("kind") == "SweepJob" for document in documents):
+        raise ManifestError((name, "this is a SweepJob already"))
+    raise ManifestError(
+        (
+            name,
+            "this is not an Azure ML sweep job (type: sweep), a Katib Experiment (kind: Experiment) "
+            "or a W&B sweep (method and parameters)",
+        )
+    )
+
+
+def _checked(draft: Draft, origins: dict[str, str]) -> tuple[dict[str, Json], list[Note]]:
+    """The manifest, and doubts about its search space. Both those and errors name the source's fields."""
+
+    def in_source(path: str, text: str) -> Note:
+        prefix = max((each for each in origins if path.startswith(each)), key=len, default=None)
+        if prefix is None:
+            return path, text
+        if prefix == "spec.searchSpace":
+            return origins[prefix] + path.removeprefix(prefix), text
+        return origins[prefix], f"as {re.sub(r'^spec[.]', '', path)}: {text}"
+
+    try:
+        manifest = as_applied(draft.to_manifest())
+        sweep = parse_sweep(manifest)
+        check_sweep(sweep)
+    except ManifestError as error:
+        raise ManifestError(in_source(*error.problems[0])) from None
+    return manifest, [in_source(path, f"kept, but {text}") for path, text in search_space_mistakes(sweep.spec)]

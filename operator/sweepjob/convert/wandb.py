@@ -1,0 +1,176 @@
+"""W&B's sweep configuration."""
+
+import math
+import re
+
+from sweepjob.convert.draft import Draft, Members, Pod, choose_image, metadata, total_trials
+from sweepjob.convert.expressions import choice, constant, quantized, steps
+from sweepjob.convert.source import Section, Source
+from sweepjob.convert.wandb_command import convert_command
+
+ORIGINS = {
+    "spec.objective": "metric",
+    "spec.searchSpace": "parameters",
+    "spec.sampling": "method",
+    "spec.earlyTermination": "early_terminate",
+    "spec.limits": "run_cap",
+    "spec.trial": "command",
+}
+
+_METHODS = {"bayes": "bayesian", "random": "random", "grid": "grid"}
+_CONCURRENT_TRIALS = 4
+_LISTED = ("constant", "categorical", "categorical_w_probabilities")
+_ROUNDABLE = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
+_DISTRIBUTIONS = (
+    *(*_LISTED, "int_uniform", "inv_log_uniform", "inv_log_uniform_values"),
+    *(*_ROUNDABLE, *(f"q_{name}" for name in _ROUNDABLE)),
+)
+
+
+def convert(root: Section, source: Source) -> Draft:
+    if root.get("method") == "custom":
+        raise root.refusal("method", "a custom search cannot be carried over: choose bayes, random or grid")
+    algorithm = _METHODS[root.word("method", _METHODS)]
+    if algorithm == "bayesian":
+        root.note("method", "bayes becomes SweepJob's own Bayesian search, which proposes other trials")
+    objective = _objective(root)
+    parameters = root.section("parameters", required=True)
+    names = _names(parameters)
+    space = {name: _parameter(parameters.section(written, required=True), algorithm) for written, name in names.items()}
+    pod = Pod(choose_image(root, "image_uri", root.text("image_uri", "") or None, source))
+    pod.command, arguments = convert_command(root, names, space)
+    pod.env = _client_variables(root)
+    root.note(
+        "agents", f"limits.maxConcurrentTrials is {_CONCURRENT_TRIALS}: set it to the number of agents that you ran"
+    )
+    return Draft(
+        metadata=metadata(root, source, "name"),
+        objective=objective,
+        search_space=space,
+        sampling={"algorithm": algorithm},
+        early_termination=_policy(root.section("early_terminate")),
+        limits={"maxTotalTrials": total_trials(root, "run_cap", algorithm), "maxConcurrentTrials": _CONCURRENT_TRIALS},
+        metrics={"source": "stdout"},
+        trial={"arguments": arguments, "template": pod.to_template()},
+    )
+
+
+def _objective(root: Section) -> Members:
+    if "metrics" in root and "metric" not in root:
+        raise root.refusal("metrics", "a sweep has one objective: name it as `metric`")
+    if root.get("metric") is None:
+        raise root.refusal("metric", "is missing, and a sweep needs one to name its best trial: add its name and goal")
+    metric = root.section("metric")
+    name = metric.text("name")
+    if "goal" not in metric:
+        metric.note("goal", "not set, so it is W&B's default, minimize")
+    metric.note("name", f"is read from the log, not from wandb.log: have the script also print({{{name!r}: value}})")
+    # W&B names the best run by its summary, which holds the last value logged.
+    objective: Members = {"primaryMetric": name, "goal": metric.word("goal", ("minimize", "maximize"), "minimize")}
+    objective["scoreBy"] = "last"
+    if metric.get("target") is not None:
+        objective["target"] = metric.number("target")
+        metric.note("target", "once it is reached, running trials other than the best are cancelled")
+    return objective
+
+
+def _client_variables(root: Section) -> dict[str, str]:
+    """Outside a sweep of its own, the W&B client takes a run's config from these, as W&B Launch gives it."""
+    root.note("parameters", "reach wandb.config too. Runs are offline: to sync, replace WANDB_MODE with WANDB_API_KEY")
+    variables = {"WANDB_LAUNCH": "true", "WANDB_CONFIG": "$(SWEEP_PARAMETERS)", "WANDB_MODE": "offline"}
+    return variables | {f"WANDB_{key.upper()}": text for key in ("project", "entity") if (text := root.text(key, ""))}
+
+
+def _names(parameters: Section) -> dict[str, str]:
+    """Each parameter's name in the manifest, by its name in the source."""
+    names: dict[str, str] = {}
+    taken = set(parameters)
+    for written in parameters:
+        name = names[written] = re.sub(r"[^A-Za-z0-9_./-]+", "_", written.lstrip("+~"))
+        if name != written:
+            if name in taken:
+                raise parameters.refusal(written, "a parameter's name holds only letters, digits and _ - . /")
+            taken.add(name)
+            parameters.note(written, f"is called {name} in the manifest and in wandb.config, but not in the command")
+    return names
+
+
+def _parameter(section: Section, algorithm: str) -> Members:
+    if "parameters" in section:
+        group = section.section("parameters")
+        members = {name: _parameter(group.section(name, required=True), algorithm) for name in group}
+        return {"type": "choice", "values": [members]}
+    kind = section.word("distribution", _DISTRIBUTIONS, _implied_distribution(section))
+    if kind in _LISTED:
+        return _listed(section)
+    if kind == "int_uniform":
+        return steps(section.integer("min"), section.integer("max"))
+    if kind == "q_uniform" and algorithm == "grid":
+        return _grid_steps(section)
+    expression = _continuous(section, kind.removeprefix("q_"))
+    return quantized(section, expression, section.number("q", 1)) if kind.startswith("q_") else expression
+
+
+def _implied_distribution(section: Section) -> str:
+    if "value" in section.members or "values" in section or "distribution" in section:
+        return "categorical"
+    if section.get("min") is None and section.get("max") is None:
+        section.require("values")
+    return "int_uniform" if all(isinstance(section.number(key), int) for key in ("min", "max")) else "uniform"
+
+
+def _listed(section: Section) -> Members:
+    if "value" in section.members and "values" not in section:
+        return constant(section, "value", section.get("value"))
+    values = section.items("values")
+    weights = section.items("probabilities", [1] * len(values))
+    if len(weights) != len(values):
+        raise section.refusal("probabilities", f"has {len(weights)} items for {len(values)} values")
+    if len({str(weight) for weight in weights if weight}) > 1:
+        section.note("probabilities", "dropped: every value that was possible is now equally likely")
+    return choice(section, "values", [value for value, weight in zip(values, weights, strict=True) if weight])
+
+
+def _grid_steps(section: Section) -> Members:
+    low, high, q = section.number("min"), section.number("max"), section.number("q", 1)
+    if q > 0 and high > low and math.isclose(math.remainder(high - low, q), 0, abs_tol=q * 1e-9):
+        section.note("max", f"W&B's grid stops short of {high:g}, and so does this one")
+        high = float(f"{high - q:.12g}")
+    return steps(low, high, q)
+
+
+def _continuous(section: Section, kind: str) -> Members:
+    if kind == "beta":
+        if (section.number("a", 1), section.number("b", 1)) != (1, 1):
+            raise section.refusal("distribution", "there is no beta distribution: use uniform, or list the values")
+        return {"type": "uniform", "min": 0, "max": 1}
+    if kind.endswith("normal"):
+        return {"type": kind.replace("_", ""), "mu": section.number("mu", 0), "sigma": section.number("sigma", 1)}
+    low, high = section.number("min"), section.number("max")
+    if kind == "log_uniform":
+        return {"type": "loguniform", "logMin": low, "logMax": high}
+    if kind == "inv_log_uniform":
+        return {"type": "loguniform", "logMin": -high, "logMax": -low}
+    return {"type": "uniform" if kind == "uniform" else "loguniform", "min": low, "max": high}
+
+
+def _policy(section: Section) -> Members:
+    if not section.members:
+        return {}
+    section.word("type", ("hyperband",))
+    eta = section.number("eta", 3)
+    if eta <= 1:
+        raise section.refusal("eta", "must be above 1")
+    if "max_iter" in section and ("s" in section or "min_iter" not in section):
+        band = section.number("max_iter") / eta
+        for _ in range(min(section.integer("s"), 100) - 1):
+            band = band / eta if band >= eta else band
+        first = max(int(band), 1)
+        section.drop("min_iter", "W&B ignores it when max_iter and s are set")
+    else:
+        first = section.integer("min_iter")
+        section.drop("max_iter", "without s it sets no bracket")
+    factor = max(round(eta), 2)
+    rungs = ", ".join(str(first * factor**power) for power in range(3))
+    section.note("type", f"hyperband becomes asha, which keeps the best 1 in {factor} at reports {rungs} and so on")
+    return {"type": "asha", "reductionFactor": factor, "delayEvaluation": first if first > 1 else 0}

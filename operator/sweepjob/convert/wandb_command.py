@@ -1,0 +1,135 @@
+"""The command that a W&B agent would run, with its macros written out."""
+
+import re
+from dataclasses import dataclass, field
+
+from sweepjob.api.base import Json
+from sweepjob.convert.draft import Members
+from sweepjob.convert.shell import OUTPUT_DIR, Script, listed_values, literal, placeholder, quote
+from sweepjob.convert.source import Section
+from sweepjob.engine.commands import variable_name
+from sweepjob.engine.values import format_for_hydra, format_value
+
+_DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
+_PREFIXES = {
+    "${args}": "--",
+    "${args_no_boolean_flags}": "--",
+    "${args_no_equals}": "--",
+    "${args_no_hyphens}": "",
+    "${args_append_hydra}": "+",
+    "${args_override_hydra}": "++",
+}
+_APPENDED = {"${args}": ("flags", format_value), "${args_no_hyphens}": ("hydra", format_for_hydra)}
+_ENVIRONMENT_MACRO = re.compile(r"\$\{envvar:([A-Z0-9_]+)\}")
+_PYTHON_SPELLING = (
+    'spell() { case "$1" in true) echo True;; false) echo False;; null) echo None;; *) printf %s "$1";; esac; }'
+)
+_PARAMETERS_FILE = f"{OUTPUT_DIR}/parameters.json"
+
+
+@dataclass
+class _Command:
+    words: list[str] = field(default_factory=list)
+    script: list[str] = field(default_factory=list)
+    """The same words as a shell reads them, and those that only a shell can work out."""
+    setup: list[str] = field(default_factory=list)
+    """Lines that the script needs first. With none, no shell is needed."""
+
+    def add(self, *words: str) -> None:
+        self.words += words
+        self.script += map(quote, words)
+
+
+def convert_command(root: Section, names: dict[str, str], space: Members) -> tuple[list[str], str]:
+    """The container's command, and the `trial.arguments` that goes with it."""
+    words = [str(word) for word in root.items("command", []) or _DEFAULT_COMMAND]
+    arguments = "none"
+    if words[-1] in _APPENDED and _can_append(words, names, space):
+        arguments = _APPENDED[words.pop()][0]
+    command = _Command()
+    for index, word in enumerate(words):
+        if word in _PREFIXES:
+            for written, name in names.items():
+                _add_parameter(command, word, written, name, space[name])
+                if any(map(_is_written_differently, listed_values(space[name]))):
+                    root.note(f"parameters.{written}", "arrives in the command as JSON, not as a Python literal")
+        elif word != "${env}" or _env_has_work(words[index + 1 :]):
+            _add_word(command, root, word)
+    if "${program}" not in words:
+        root.drop("program", "the command does not use it")
+    root.note("program", "put the code in the image, or ship it with `sweepjob submit FILE --code .`")
+    if command.setup:
+        script = "\n".join([*dict.fromkeys(command.setup), "exec " + " \\\n  ".join(command.script)])
+        return ["sh", "-c", Script(root, "command", space, splits_values=False).with_variables(script)], "none"
+    return command.words, arguments
+
+
+def _can_append(words: list[str], names: dict[str, str], space: Members) -> bool:
+    """Whether `trial.arguments` would write each value just as the agent does."""
+    _, write = _APPENDED[words[-1]]
+    values = [value for expression in space.values() for value in listed_values(expression)]
+    return (
+        not any(word.startswith("${args") for word in words[:-1])
+        and all(written == name for written, name in names.items())
+        and all(not isinstance(value, dict) and write(value) == str(value) for value in values)
+    )
+
+
+def _env_has_work(following: list[str]) -> bool:
+    """Before a plain command, `/usr/bin/env` only searches the PATH, as a container runtime does."""
+    return bool(following) and ("=" in following[0] or following[0].startswith("-"))
+
+
+def _add_word(command: _Command, root: Section, word: str) -> None:
+    if word == "${program}":
+        if root.get("program") is None:
+            raise root.refusal("program", "is missing: name the script that trains, as a trial cannot call a function")
+        command.add(literal(root.text("program")))
+    elif word == "${args_json_file}":
+        command.setup.append(f'printf %s "$SWEEP_PARAMETERS" > {_PARAMETERS_FILE}')
+        command.add(_PARAMETERS_FILE)
+    elif word == "${args_json}":
+        command.words.append("$(SWEEP_PARAMETERS)")
+        command.script.append('"$SWEEP_PARAMETERS"')
+    elif known := {"${env}": "env", "${interpreter}": "python"}.get(word):
+        command.add(known)
+    elif re.fullmatch(r"\$\{\w+\}", word):
+        root.note("command", f"{word} is dropped, as W&B's agent drops a macro that it does not know")
+    else:
+        for variable in _ENVIRONMENT_MACRO.findall(word):
+            root.note("command", f"{variable} came from the agent's environment: add it to the container's env")
+        command.add(_ENVIRONMENT_MACRO.sub(r"$(\1)", literal(word)))
+
+
+def _add_parameter(command: _Command, macro: str, written: str, name: str, expression: Members) -> None:
+    flag, values = _PREFIXES[macro] + written, listed_values(expression)
+    variable = f'"${variable_name(name)}"'
+    if macro == "${args_no_boolean_flags}" and any(isinstance(value, bool) for value in values):
+        if len(values) == 1:
+            command.add(*[flag] * values[0])
+        else:
+            other = "" if all(isinstance(value, bool) for value in values) else f"{quote(flag)}={variable}"
+            cases = f'true) set -- "$@" {quote(flag)};; false) ;;' + (f' *) set -- "$@" {other};;' if other else "")
+            command.setup.append(f"case {variable} in {cases} esac")
+            if '"$@"' not in command.script:
+                command.script.append('"$@"')
+        return
+    if macro == "${args_no_equals}":
+        command.add(flag)
+    start = "" if macro == "${args_no_equals}" else f"{flag}="
+    if not any(map(_is_spelt_differently, values)):
+        command.add(start + placeholder(name))
+    elif len(values) == 1:
+        command.add(start + str(values[0]))
+    else:
+        command.setup.append(_PYTHON_SPELLING)
+        command.script.append(f'{start and quote(start)}"$(spell {variable})"')
+
+
+def _is_written_differently(value: Json) -> bool:
+    return isinstance(value, list | dict) and str(value) != format_value(value)
+
+
+def _is_spelt_differently(value: Json) -> bool:
+    """The agent writes True, False and None."""
+    return value is None or isinstance(value, bool)

@@ -1,0 +1,101 @@
+import pytest
+import yaml
+
+
+def test_a_plain_sweep_becomes_a_short_manifest(wandb):
+    result = wandb({"project": "vision", "metric/target": 0.9})
+    assert result.spec["objective"] == {"primaryMetric": "score", "goal": "maximize", "scoreBy": "last", "target": 0.9}
+    assert result.spec["limits"] == {"maxTotalTrials": 8, "maxConcurrentTrials": 4}
+    assert (result.trainer["command"], result.spec["trial"]["arguments"]) == (["python", "train.py"], "flags")
+    assert result.env["WANDB_PROJECT"] == "vision"
+    assert "not from wandb.log" in result.notes
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("{min: 1, max: 5}", "{type: steps, min: 1, max: 5}"),
+        ("{min: 1.0, max: 5}", "{type: uniform, min: 1, max: 5}"),
+        ("{min: 1e-2, max: 1e0}", "{type: uniform, min: 0.01, max: 1}"),
+        ("{values: [1e-3, 0.5]}", "{type: choice, values: [0.001, 0.5]}"),
+        ("{values: [a, b], probabilities: [0, 1]}", "{type: choice, values: [b]}"),
+        ("{value: 3}", "{type: constant, value: 3}"),
+        ("{value: null}", "{type: constant}"),
+        ("{distribution: log_uniform, min: -9, max: -2}", "{type: loguniform, logMin: -9, logMax: -2}"),
+        ("{distribution: log_uniform_values, min: 0.1, max: 2}", "{type: loguniform, min: 0.1, max: 2}"),
+        ("{distribution: inv_log_uniform, min: 2, max: 9}", "{type: loguniform, logMin: -9, logMax: -2}"),
+        ("{distribution: inv_log_uniform_values, min: 0.1, max: 2}", "{type: loguniform, min: 0.1, max: 2}"),
+        ("{distribution: q_log_uniform_values, min: 8, max: 64, q: 8}", "{type: qloguniform, min: 8, max: 64, q: 8}"),
+        ("{distribution: q_uniform, min: 1, max: 4}", "{type: quniform, min: 1, max: 4, q: 1}"),
+        ("{distribution: q_log_normal}", "{type: qlognormal, mu: 0, sigma: 1, q: 1}"),
+        ("{parameters: {depth: {min: 1, max: 2}}}", "{type: choice, values: [{depth: {type: steps, min: 1, max: 2}}]}"),
+    ],
+)
+def test_distributions_keep_their_meaning(wandb, theirs, ours):
+    assert wandb({"parameters/x": yaml.safe_load(theirs)}).spec["searchSpace"]["x"] == yaml.safe_load(ours)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "note"),
+    [
+        ({"values": [1, 2], "probabilities": [0.9, 0.1]}, "equally likely"),
+        ({"values": [1.0, 2.0]}, "1.0 arrives as 1"),
+        ({"values": [0, 0.5]}, "0 arrives as 0.0"),
+        ({"values": [1, 1, 2]}, "listed twice"),
+        ({"values": [["a"], ["b"]]}, "as JSON"),
+        ({"value": {"a": 1, "b": None}}, "null are dropped"),
+    ],
+)
+def test_a_change_to_values_is_noted(wandb, parameter, note):
+    assert note in wandb({"parameters/x": parameter}).notes
+
+
+def test_a_sweep_with_no_end_gets_one_unless_it_is_a_grid(wandb):
+    result = wandb({"run_cap": None})
+    assert result.spec["limits"]["maxTotalTrials"] == 100
+    assert "run_cap: not set" in result.notes
+    grid = {
+        "run_cap": None,
+        "method": "grid",
+        "parameters/lr": {"distribution": "q_uniform", "min": 0, "max": 0.3, "q": 0.1},
+    }
+    result = wandb(grid)
+    assert "maxTotalTrials" not in result.spec["limits"]
+    assert result.spec["searchSpace"]["lr"] == {"type": "steps", "min": 0, "max": 0.2, "step": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("brackets", "policy"),
+    [
+        ({"min_iter": 3, "eta": 2}, {"delayEvaluation": 3, "reductionFactor": 2}),
+        ({"max_iter": 27, "s": 2}, {"delayEvaluation": 3}),
+        ({"max_iter": 27, "s": 9}, {}),
+        ({"min_iter": 5, "max_iter": 50}, {"delayEvaluation": 5}),
+    ],
+)
+def test_hyperbands_brackets_become_rungs(wandb, brackets, policy):
+    result = wandb({"early_terminate": {"type": "hyperband"} | brackets})
+    assert result.spec["earlyTermination"] == {"type": "asha"} | policy
+
+
+def test_hydra_overrides_are_appended_unless_that_would_change_them(wandb):
+    command = {"command": ["${env}", "python", "${program}", "${args_no_hyphens}"]}
+    assert wandb(command).spec["trial"]["arguments"] == "hydra"
+    result = wandb(command | {"parameters": {"+layers": {"values": ["[1,2]", "[3]"]}}})
+    assert result.trainer["command"] == ["python", "train.py", "+layers=${{parameters.layers}}"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"metric": None}, "metric: is missing"),
+        ({"metric": None, "metrics": [{"name": "a"}, {"name": "b"}]}, "metrics: a sweep has one objective"),
+        ({"program": None}, "program: is missing"),
+        ({"method": "custom"}, "method: a custom search"),
+        ({"parameters/lr": {"distribution": "beta", "a": 2}}, "parameters.lr.distribution: there is no beta"),
+        ({"parameters/lr": {"min": 2.0, "max": 1}}, "parameters.lr: min (2) is above max"),
+        ({"parameters/lr": 0.1}, "parameters.lr: must be a map"),
+    ],
+)
+def test_what_cannot_be_carried_over_is_named(wandb, changes, cause):
+    assert wandb.refusal(changes).startswith(cause)
