@@ -2,6 +2,7 @@
 
 import math
 import re
+from ctypes import c_float
 from decimal import Decimal
 
 from sweepjob.api.base import Json
@@ -41,7 +42,11 @@ def key_text(key: Json) -> str:
     """JSON has only text keys, so `on:` becomes `"true":` and `1.0:` becomes `"1":`."""
     if isinstance(key, bool):
         return str(key).lower()
-    return f"{key:g}" if isinstance(key, float) else str(key)
+    if not isinstance(key, float):
+        return str(key)
+    # kubectl keeps as many digits as a 32-bit float needs.
+    texts = (f"{key:.{digits}g}" for digits in range(6, 10))
+    return next((text for text in texts if c_float(float(text)).value == c_float(key).value), str(key))
 
 
 def stored_number(number: float) -> float:

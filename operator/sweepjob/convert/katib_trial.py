@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sweepjob.api.base import Json
+from sweepjob.api.documents import as_applied
 from sweepjob.convert.draft import Members, choose_image, env_list, mount_empty_dir
 from sweepjob.convert.katib_workload import find_resource, read_workload
 from sweepjob.convert.shell import Script, is_one_word, placeholder, quote
@@ -15,6 +16,8 @@ _TRIAL_PARAMETER = re.compile(r"\$\{trialParameters\.([^}]+)\}")
 _RESOURCE_FIELD = re.compile(r"\$\{trialSpec\.(\w+)(?:\[(.+)\])?\}")
 _SHELLS = ("sh", "bash")
 _STDOUT = "/dev/stdout"
+# Katib reads only this shape. SweepJob's built-in shapes would also pick up lines such as `train loss: 0.01`.
+_NAME_EQUALS_VALUE = r"([\w|-]+)\s*=\s*([+-]?\d*\.?\d+(?:[Ee][+-]?\d+)?)"
 
 
 @dataclass
@@ -28,11 +31,12 @@ def convert_trial(spec: Section, space: Members, namespace: str | None, source: 
     section = spec.section("trialTemplate", required=True)
     resource = find_resource(section, source)
     workload = read_workload(resource)
-    pod = workload.template["spec"]
+    template = as_applied(workload.template, resource.path)
+    pod = template["spec"]
     trainer = _trainer(section, pod)
     trainer["image"] = choose_image(resource, "image", trainer.get("image"), source)
     _substitute(section, trainer, _references(section, resource, space, namespace))
-    if match := _TRIAL_PARAMETER.search(str([workload.template, resource.members.get("metadata")])):
+    if match := _TRIAL_PARAMETER.search(str([template, resource.members.get("metadata")])):
         raise resource.refusal(
             "", f"{match[0]} is used outside the trainer's command, args and env, where it cannot vary"
         )
@@ -54,7 +58,7 @@ def convert_trial(spec: Section, space: Members, namespace: str | None, source: 
         "nodes": workload.nodes,
         "retries": workload.retries,
         "jobMetadata": job_metadata,
-        "template": workload.template,
+        "template": template,
     }
     return Trial(settings, metrics, workload.timeout)
 
@@ -100,9 +104,9 @@ def _substitute(section: Section, trainer: Members, references: dict[str, str]) 
         return references[match[1]]
 
     for key in trainer.keys() & {"command", "args"}:
-        trainer[key] = [_TRIAL_PARAMETER.sub(look_up, str(word)) for word in trainer[key] or []]
-    for variable in trainer.get("env") or []:
-        if variable.get("value") is not None:
+        trainer[key] = [_TRIAL_PARAMETER.sub(look_up, str(word)) for word in trainer[key]]
+    for variable in trainer.get("env", []):
+        if "value" in variable:
             variable["value"] = _TRIAL_PARAMETER.sub(look_up, str(variable["value"]))
 
 
@@ -119,13 +123,14 @@ def _metrics(section: Section, pod: Members, trainer: Members) -> tuple[Members,
         collector.note("kind", "Katib's report_metrics() is not read: call sweepjob.log() in its place")
         return {"source": "push"}, ""
     location = origin.section("fileSystemPath")
-    location.skip("kind", "format")
+    location.skip("kind")
     if kind == "TensorFlowEvent":
+        collector.note("kind", "the metric's name must be a whole tag, where Katib also takes the start of one")
         return {"source": "tensorboard", "path": location.text("path", "/var/log/katib/tfevent/")}, ""
-    metrics = {"source": "stdout", "patterns": origin.section("filter").items("metricsFormat", [])}
+    is_json = location.word("format", ("TEXT", "JSON"), "TEXT") == "JSON"
+    patterns = origin.section("filter").items("metricsFormat", []) or ([] if is_json else [_NAME_EQUALS_VALUE])
+    metrics = {"source": "stdout", "patterns": patterns}
     if kind == "StdOut":
-        if not metrics["patterns"]:
-            section.note("", "the log is read for `name: value` and JSON too, not only for `name=value`")
         return metrics, ""
     path = location.text("path", "/var/log/katib/metrics.log")
     location.note("path", "the script's writes to this file go to its log instead, and metrics are read there")

@@ -1,6 +1,5 @@
 """Finds the one pod template in a Katib trial's Job, PyTorchJob, TrainJob or the like."""
 
-import copy
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
@@ -67,7 +66,7 @@ def _job(spec: Section) -> Workload:
 def _template(parent: Section) -> Members:
     section = parent.section("template", required=True)
     section.section("spec", required=True).whole()
-    template = copy.deepcopy(section.whole())
+    template = section.whole()
     if template["spec"].pop("restartPolicy", None) == "OnFailure" or parent.text("restartPolicy", "Never") != "Never":
         parent.note("", "restartPolicy is dropped: set trial.retries to run a failed trial again")
     return template
@@ -116,7 +115,6 @@ def _train_job(spec: Section) -> Workload:
         key: trainer.get(key) for key in ("image", "command", "args", "env")
     }
     container["resources"] = trainer.get("resourcesPerNode")
-    container = {key: copy.deepcopy(value) for key, value in container.items() if value is not None}
     template = {"spec": {"containers": [container]}}
     return Workload(template, trainer.integer("numNodes", 1), env=_processes(trainer, "numProcPerNode"))
 

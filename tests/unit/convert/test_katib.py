@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 import yaml
 
@@ -23,7 +25,7 @@ def test_a_plain_experiment_becomes_a_short_manifest(katib):
         "searchSpace": {"lr": {"type": "uniform", "min": 0.01, "max": 0.1}},
         "sampling": {"algorithm": "random"},
         "limits": {"maxTotalTrials": 8, "maxConcurrentTrials": 3},
-        "metrics": {"source": "stdout"},
+        "metrics": {"source": "stdout", "patterns": [ANY]},
         "trial": {"arguments": "none", "template": {"spec": {"containers": [KATIB_TRAINER | {"command": COMMAND}]}}},
     }
 
