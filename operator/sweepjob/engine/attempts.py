@@ -54,8 +54,8 @@ def reported(sweep: Sweep, trial: Trial, reports: Sequence[Report], now: float, 
 
 
 def is_superseded(sweep: Sweep, trial: Trial) -> bool:
-    """The metrics are an earlier attempt's. They are kept until the new one has some to replace them with."""
-    return trial.attempt.number > 1 and trial.attempt.reports == 0 and not sweep.spec.trial.resumes
+    """Any metrics are an earlier attempt's. They are kept until the new one has some to replace them with."""
+    return trial.attempt.reports == 0 and not sweep.spec.trial.resumes
 
 
 def warn(sweep: Sweep, trial: Trial, warnings: Iterable[str]) -> None:
@@ -71,6 +71,13 @@ def exited(sweep: Sweep, trial: Trial, now: float) -> None:
     if trial.running_since is not None:
         trial.stop_clock(now)
         sweep.changed(trial)
+
+
+def still_running(sweep: Sweep, trial: Trial, now: float) -> None:
+    """Takes back `exited`."""
+    trial.attempt.exited = False
+    trial.start_clock(now)
+    sweep.changed(trial)
 
 
 def release(sweep: Sweep, trial: Trial) -> None:
@@ -113,6 +120,13 @@ def interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: st
     """The attempt was cut short. The trial runs again, at no charge, once it has been released."""
     if trial.index in sweep.live:
         requeue(sweep, trial, now, reason, message)
+
+
+def restart(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
+    """Like `interrupted`, for an attempt that something else will start again: it keeps its number and its slot."""
+    number = trial.attempt.number
+    requeue(sweep, trial, now, reason, message)
+    trial.attempt.number, trial.attempt.launched = number, True
 
 
 def requeue(sweep: Sweep, trial: Trial, now: float, reason: str | None = None, message: str | None = None) -> None:

@@ -201,7 +201,7 @@ def _placeholders(trainer: Trainer) -> Iterator[tuple[int | None, str, str]]:
 def _is_shell_safe(space: Space, name: str, targets: Mapping[str, set[str]]) -> bool:
     if targets[name] != {name} or space.leaves[name].conditional:
         return False
-    return all(SHELL_SAFE.fullmatch(format_value(value)) for value in space.leaves[name].values or ())
+    return all(SHELL_SAFE.fullmatch(format_value(value)) for value in space.leaves[name].listed)
 
 
 def _check_script_takes_arguments(trainer: Trainer, script: int) -> None:

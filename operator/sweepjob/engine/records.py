@@ -22,15 +22,18 @@ _OTHER_POINTS = 600
 _SUMMARY_LENGTH = 100
 
 
-def to_record(trial: Trial, sweep: Metadata) -> SweepTrial:
-    labels = {
+def trial_labels(trial: Trial, sweep: Metadata) -> dict[str, str]:
+    return {
         names.SWEEP_LABEL: sweep.name,
         names.SWEEP_UID_LABEL: sweep.uid or "",
         names.TRIAL_LABEL: trial.name,
         names.INDEX_LABEL: str(trial.index),
     }
+
+
+def to_record(trial: Trial, sweep: Metadata) -> SweepTrial:
     return SweepTrial(
-        metadata=Metadata(name=trial.name, namespace=sweep.namespace, labels=labels),
+        metadata=Metadata(name=trial.name, namespace=sweep.namespace, labels=trial_labels(trial, sweep)),
         spec=TrialSpec(
             index=trial.index, parameters=trial.parameters, resume_from=trial.resume_from, stop=trial.stop_requested
         ),

@@ -34,7 +34,6 @@ def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
             "progress": f"{len(sweep.finished)}/{planned}",
             "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
             "best_trial": _best_trial(sweep),
-            "parents": sweep.parent_names if sweep.spec.warm_start else None,
             "active_seconds": sweep.active_seconds,
             "active_since": to_datetime(sweep.active_since),
         }

@@ -37,8 +37,8 @@ class Sweep:
     def __init__(self, job: SweepJob, records: Iterable[SweepTrial] = (), parents: Sequence[SweepResult] = ()) -> None:
         assert job.status.seed is not None, "call with_seed first"
         self.metadata = job.metadata
-        self.status = job.status
-        self.parent_names = [parent.sweep.metadata.name for parent in parents]
+        parent_names = [parent.sweep.metadata.name for parent in parents] if job.spec.warm_start else None
+        self.status = job.status.model_copy(update={"parents": parent_names})
         self.space = Space(job.spec.search_space)
         self.active_seconds = job.status.active_seconds
         self.active_since = to_timestamp(job.status.active_since)

@@ -1,0 +1,39 @@
+"""Routes watch events to one worker per sweep. A finished sweep has none, and costs nothing."""
+
+import asyncio
+
+from sweepjob.api import names
+from sweepjob.api.base import Json
+from sweepjob.kube.context import Operator
+from sweepjob.kube.server import SWEEPS, Resource
+from sweepjob.kube.sweep_worker import SweepWorker, is_settled
+from sweepjob.kube.watches import watch
+
+
+class Controller:
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+        self._workers: dict[str, SweepWorker] = {}
+        self._tasks = asyncio.TaskGroup()
+
+    async def run(self) -> None:
+        async with self._tasks:
+            self._tasks.create_task(self._operator.events.post())
+            await watch(self._operator.settings.watch_namespaces, self._on_change)
+
+    def _on_change(self, resource: Resource, body: Json, gone: bool) -> None:
+        metadata = body["metadata"]
+        uid = metadata["uid"] if resource == SWEEPS else metadata.get("labels", {}).get(names.SWEEP_UID_LABEL)
+        if worker := self._workers.get(uid):
+            if worker.metadata.namespace == metadata["namespace"]:
+                worker.on_change(resource, body, gone)
+        elif resource == SWEEPS and not gone and (not is_settled(body) or "ttlAfterFinished" in body["spec"]):
+            self._workers[uid] = worker = SweepWorker(self._operator, body)
+            self._tasks.create_task(self._work(uid, worker), name=metadata["name"])
+
+    async def _work(self, uid: str, worker: SweepWorker) -> None:
+        try:
+            await worker.work()
+        finally:
+            worker.close()
+            del self._workers[uid]

@@ -1,0 +1,119 @@
+"""The HTTP endpoint that sidecars report to."""
+
+import asyncio
+import hashlib
+import math
+import time
+from collections.abc import Callable, Mapping
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from cachetools import TTLCache
+
+from sweepjob.kube import telemetry
+from sweepjob.kube.intake import Intake
+from sweepjob.kube.server import TOKEN_REVIEWS, ApiError, ApiServer
+from sweepjob.metrics.batch import MAX_BATCH_BYTES, REPORTS_PATH, TOKEN_AUDIENCE, Batch
+
+BYTES_PER_SECOND = 256 * 1024
+BATCHES_PER_SECOND = 20
+_BURST_SECONDS = 2
+_REVIEWS_PER_SECOND = 2
+_CACHE_SIZE = 50_000
+_TOKEN_CACHE_SECONDS = 600
+_BODY_TIMEOUT = 10
+_POD_UID = "authentication.kubernetes.io/pod-uid"
+
+
+class _Throttle:
+    """A leaky bucket per caller, whose content is measured in seconds."""
+
+    def __init__(self) -> None:
+        self._empty_at: TTLCache[str, float] = TTLCache(_CACHE_SIZE, ttl=60)
+
+    def charge(self, caller: str, cost: float) -> None:
+        now = time.monotonic()
+        empty_at = max(now, self._empty_at.get(caller, now))
+        if (excess := empty_at - now - _BURST_SECONDS) > 0:
+            raise web.HTTPTooManyRequests(text="Too many requests.", headers={"Retry-After": str(math.ceil(excess))})
+        self._empty_at[caller] = empty_at + cost
+
+    def refund(self, caller: str, cost: float) -> None:
+        self._empty_at[caller] = self._empty_at.get(caller, 0) - cost
+
+
+class Endpoint:
+    """Takes reports only from a trial's own pod, which a token that is bound to that pod proves."""
+
+    def __init__(self, api: ApiServer, intakes: Mapping[str, Intake], is_leader: Callable[[], bool]) -> None:
+        self._api, self._intakes, self._is_leader = api, intakes, is_leader
+        self._pods: TTLCache[bytes, str] = TTLCache(_CACHE_SIZE, ttl=_TOKEN_CACHE_SECONDS)
+        self._reviews, self._batches = _Throttle(), _Throttle()
+
+    def application(self) -> web.Application:
+        application = web.Application(client_max_size=MAX_BATCH_BYTES + 1, middlewares=[_count])
+        application.router.add_post(REPORTS_PATH, self._receive)
+        return application
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        if not self._is_leader():
+            # On a new connection, the Service may pick the leader.
+            standby = web.Response(status=503, text="This replica is not the leader.")
+            standby.force_close()
+            return standby
+        pod = await self._authenticate(request)
+        size = request.content_length or MAX_BATCH_BYTES
+        if size > MAX_BATCH_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_BATCH_BYTES, size)
+        self._batches.charge(pod, max(1 / BATCHES_PER_SECOND, size / BYTES_PER_SECOND))
+        self._intake(pod)
+        try:
+            async with asyncio.timeout(_BODY_TIMEOUT):
+                batch = Batch.decode(await request.read())
+        except TimeoutError:
+            raise web.HTTPRequestTimeout from None
+        except ValueError as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
+        return web.json_response(self._intake(pod).receive(batch)._asdict())
+
+    def _intake(self, pod: str) -> Intake:
+        if pod not in self._intakes:
+            raise web.HTTPNotFound(text="This pod is not the one that runs a trial.")
+        return self._intakes[pod]
+
+    async def _authenticate(self, request: web.Request) -> str:
+        """Returns the calling pod's uid."""
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme != "Bearer" or not token or not token.isascii():
+            raise web.HTTPUnauthorized(text="A bearer token is required.")
+        key = hashlib.sha256(token.encode()).digest()
+        if (pod := self._pods.get(key)) is None:
+            # Bad tokens must not be a way to flood the API server. Good ones are cached, and cost nothing.
+            self._reviews.charge(request.remote or "", 1 / _REVIEWS_PER_SECOND)
+            self._pods[key] = pod = await self._review(token)
+            self._reviews.refund(request.remote or "", 1 / _REVIEWS_PER_SECOND)
+        return pod
+
+    async def _review(self, token: str) -> str:
+        try:
+            review = await self._api.create(
+                TOKEN_REVIEWS.path(None), {"spec": {"token": token, "audiences": [TOKEN_AUDIENCE]}}
+            )
+        except ApiError:
+            raise web.HTTPBadGateway(text="The token cannot be checked at the moment.") from None
+        status = review["status"] if review else {}
+        pods: list[str] = status.get("user", {}).get("extra", {}).get(_POD_UID, [])
+        if not (status.get("authenticated") and TOKEN_AUDIENCE in status.get("audiences", ()) and pods):
+            raise web.HTTPUnauthorized(text=f"The token must be bound to a pod, with the audience {TOKEN_AUDIENCE}.")
+        return pods[0]
+
+
+@web.middleware
+async def _count(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        response = await handler(request)
+    except web.HTTPException as refusal:
+        telemetry.BATCHES.labels(refusal.status).inc()
+        raise
+    telemetry.BATCHES.labels(response.status).inc()
+    return response

@@ -1,0 +1,91 @@
+"""Gets an attempt from its record to a running trainer, and says what is in the way."""
+
+import time
+from collections.abc import Callable
+
+from sweepjob.api.errors import ManifestError
+from sweepjob.engine import attempts
+from sweepjob.engine.reasons import SweepReason, TrialReason
+from sweepjob.engine.trial import Trial
+from sweepjob.kube import diagnosis
+from sweepjob.kube.context import Context
+from sweepjob.kube.events import latest_warning
+from sweepjob.kube.execution import Execution
+from sweepjob.kube.server import JOBS, ApiError
+from sweepjob.kube.views import Cause, JobView
+from sweepjob.kube.worker import Worker
+
+_RETRY_SECONDS = 3
+_LONGEST_WAIT = 30
+
+
+class Launch:
+    def __init__(self, context: Context, trial: Trial, execution: Execution, worker: Worker, delay: float) -> None:
+        self._context, self._trial, self._execution = context, trial, execution
+        self._has_come = worker.has_come
+        self._began_at = time.time()
+        self._create_at = self._began_at + delay
+        self._look_at = self._began_at + _RETRY_SECONDS
+        self._warning: tuple[str, Cause | None] | None = None
+        self._refusal: Cause | None = None
+
+    async def advance(self) -> Cause | None:
+        """Takes the next step toward starting the trainer, and returns what holds it up."""
+        job = self._execution.job
+        if job is None:
+            if self._has_come(self._create_at):
+                await self._create_job()
+            return self._refusal
+        if job.template_hash != self._context.builder.template_hash and not self._has_started():
+            attempts.interrupted(self._context.sweep, self._trial, time.time(), "TemplateChanged", "It was edited.")
+            return None
+        if job.finished and not self._execution.pods:
+            await self._unless_found(lambda: bool(self._execution.pods), "PodDeleted", "The trial's pod was deleted.")
+            return None
+        if job.suspended:
+            return Cause(TrialReason.QUEUED, f"The Job {job.name} is suspended, and waits for its queue to admit it.")
+        return diagnosis.obstacle(self._execution.pods) or await self._warning_about(job)
+
+    def _has_started(self) -> bool:
+        return any(pod.trainer.started_at is not None for pod in self._execution.pods)
+
+    async def _create_job(self) -> None:
+        try:
+            job = await self._context.create_job(self._context.builder.job(self._trial))
+        except ManifestError as error:
+            self._retry_after(Cause(SweepReason.INVALID_SPEC, str(error)))
+        except ApiError as error:
+            if not error.refused:
+                raise
+            self._retry_after(diagnosis.name_refusal(str(error), "JobRefused"))
+        else:
+            self._refusal = None
+            if job:
+                self._context.workloads.apply(JOBS, job)
+            else:
+                await self._unless_found(lambda: bool(self._execution.job), "NameTaken", "Another Job has its name.")
+
+    def _retry_after(self, refusal: Cause) -> None:
+        self._refusal, self._create_at = refusal, self._next_try()
+
+    async def _unless_found(self, is_found: Callable[[], bool], reason: str, message: str) -> None:
+        """The cache may only be behind, so an absence is checked with the API server before it counts."""
+        await self._context.workloads.refresh(after=time.time())
+        if not is_found() and self._execution.is_wanted:
+            self._execution.settle(diagnosis.interruption(reason, message))
+
+    async def _warning_about(self, job: JobView) -> Cause | None:
+        pods = self._execution.pods
+        waiting = next((pod for pod in pods if pod.trainer.started_at is None), job)
+        if self._has_come(self._look_at):
+            self._warning = waiting.uid, await latest_warning(self._context.api, self._context.namespace, waiting.uid)
+            self._look_at = self._next_try()
+        uid, warning = self._warning or (None, None)
+        return diagnosis.name_refusal(warning.message, warning.reason) if warning and uid == waiting.uid else None
+
+    def _next_try(self) -> float:
+        """The longer a trial has waited, the less often it asks."""
+        now = time.time()
+        moment = now + min(_LONGEST_WAIT, _RETRY_SECONDS + (now - self._began_at) / 10)
+        self._has_come(moment)
+        return moment

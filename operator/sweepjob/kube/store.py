@@ -1,0 +1,75 @@
+"""Reads and writes a sweep's records."""
+
+from sweepjob.api import names
+from sweepjob.api.base import Json
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.meta import Metadata
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.api.trial import SweepTrial, TrialStatus
+from sweepjob.engine.warm_start import choose_parents
+from sweepjob.kube.builders import owned_by
+from sweepjob.kube.server import SWEEPS, TRIALS, ApiServer
+
+
+class Store:
+    """The operator is the only writer of a status, so each write replaces it whole."""
+
+    def __init__(self, api: ApiServer, sweep: Metadata) -> None:
+        self._api = api
+        self._sweep = sweep
+
+    async def trials(self) -> list[SweepTrial]:
+        bodies = self._api.items(TRIALS.path(self._sweep.namespace), labelSelector=self._selector)
+        return [SweepTrial.model_validate(body) async for body in bodies if is_trial_of(self._sweep, body)]
+
+    async def trial_names(self) -> set[str]:
+        bodies = self._api.items(TRIALS.path(self._sweep.namespace), labelSelector=self._selector, metadata_only=True)
+        return {body["metadata"]["name"] async for body in bodies}
+
+    async def parents(self, sweep: SweepJob) -> list[SweepResult]:
+        if sweep.spec.warm_start is None:
+            return []
+        others = [
+            other async for body in self._api.items(SWEEPS.path(self._sweep.namespace)) if (other := _valid(body))
+        ]
+        return [
+            SweepResult(sweep=parent, trials=await Store(self._api, parent.metadata).trials())
+            for parent in choose_parents(sweep, others)
+        ]
+
+    async def create_trial(self, record: SweepTrial) -> None:
+        metadata = owned_by(self._sweep, record.metadata.name) | {"labels": record.metadata.labels}
+        body = record.to_dict() | {"metadata": metadata}
+        del body["status"]
+        await self._api.create(TRIALS.path(self._sweep.namespace), body)
+
+    async def write_trial_status(self, name: str, status: TrialStatus) -> bool:
+        """False if the record has been deleted."""
+        patch = [{"op": "add", "path": "/status", "value": status.to_dict()}]
+        return await self._api.patch(TRIALS.path(self._sweep.namespace, name, "status"), patch) is not None
+
+    async def write_status(self, status: SweepStatus) -> Json | None:
+        """Returns the sweep as it is now. A newer sweep of the same name is left alone."""
+        patch = [
+            {"op": "test", "path": "/metadata/uid", "value": self._sweep.uid},
+            {"op": "add", "path": "/status", "value": status.to_dict()},
+        ]
+        return await self._api.patch(SWEEPS.path(self._sweep.namespace, self._sweep.name, "status"), patch)
+
+    @property
+    def _selector(self) -> str:
+        return f"{names.SWEEP_UID_LABEL}={self._sweep.uid}"
+
+
+def is_trial_of(sweep: Metadata, body: Json) -> bool:
+    """A copy of a record under another name keeps its labels."""
+    return bool(body["metadata"]["name"] == names.trial_name(sweep.name, sweep.uid or "", body["spec"]["index"]))
+
+
+def _valid(body: Json) -> SweepJob | None:
+    try:
+        return parse_sweep(body)
+    except ManifestError:
+        return None

@@ -1,0 +1,165 @@
+"""Runs one unfinished sweep: plans, draws new trials, and keeps a worker on each trial that needs one."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from sweepjob.api.base import Json, Parameters
+from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.engine.planner import Plan, advance
+from sweepjob.engine.reasons import TrialReason
+from sweepjob.engine.status import summarize
+from sweepjob.engine.sweep import Sweep
+from sweepjob.engine.trial import Trial
+from sweepjob.kube.builders import Builder
+from sweepjob.kube.context import Context, Operator
+from sweepjob.kube.server import JOBS
+from sweepjob.kube.store import Store, is_trial_of
+from sweepjob.kube.telemetry import Accountant
+from sweepjob.kube.trial_worker import TrialWorker
+from sweepjob.kube.workloads import Workloads
+
+
+class Supervisor:
+    """Planning never waits for the network, so a slow call about one trial delays no decision about another."""
+
+    def __init__(self, operator: Operator, sweep: Sweep, replan: Callable[[], None]) -> None:
+        api, settings, metadata = operator.api, operator.settings, sweep.metadata
+        namespace = metadata.namespace or ""
+        self._settings = settings
+        self.sweep = sweep
+        self.context = Context(
+            api=api,
+            namespace=namespace,
+            sweep=sweep,
+            builder=Builder(metadata, sweep.spec, sweep.space, settings),
+            store=Store(api, metadata),
+            workloads=Workloads(api, namespace, metadata.uid or "", self._on_workload_change),
+            events=operator.events,
+            intakes=operator.intakes,
+            replan=replan,
+        )
+        self._accountant = Accountant(sweep)
+        self._workers: dict[int, TrialWorker] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._draw: asyncio.Task[Parameters | None] | None = None
+        self._newest: TrialWorker | None = None
+        self._is_ready = False
+
+    async def recover(self) -> None:
+        """Finds out what is running, before anything is decided."""
+        sweep, workloads = self.sweep, self.context.workloads
+        await workloads.refresh(after=time.time())
+        # Without its record, a Job's results would belong to no parameters.
+        for index in workloads.by_trial.keys() - sweep.trials.keys():
+            for job in workloads.by_trial.pop(index).jobs.values():
+                await self.context.api.delete(JOBS.path(self.context.namespace, job.name), job.uid)
+        in_progress = [trial.index for trial in sweep.paused.values() if trial.running_since is not None]
+        for index in {*sweep.live, *in_progress, *workloads.by_trial} & sweep.trials.keys():
+            self._worker(self.sweep.trials[index]).recover_slot()
+        self._is_ready = True
+        for worker in self._workers.values():
+            worker.observe()
+
+    def edit(self, job: SweepJob) -> None:
+        self.sweep.metadata = job.metadata
+        self.sweep.edit(job.spec)
+        self.context.builder = Builder(job.metadata, job.spec, self.sweep.space, self._settings)
+        for worker in self._workers.values():
+            worker.wake()
+
+    def step(self) -> tuple[SweepStatus | None, float | None]:
+        """Returns the status, unless it would get ahead of the trials' records, and when to step again."""
+        sweep, now = self.sweep, time.time()
+        plan = advance(sweep, now)
+        self._carry_out(plan)
+        self._accountant.update()
+        status = summarize(sweep, plan.ending, now)
+        if self._newest and not self._newest.has_record:
+            status = status.model_copy(
+                update={"trials": status.trials.model_copy(update={"total": sweep.next_index - 1})}
+            )
+        return None if status.phase.finished and self._workers else status, plan.wake_at
+
+    def on_trial(self, body: Json, gone: bool) -> None:
+        trial = self.sweep.trials.get(body["spec"]["index"])
+        # A trial also leaves the watch by finishing.
+        if trial is None or trial.phase.finished or not is_trial_of(self.sweep.metadata, body):
+            return
+        if gone:
+            self._restore_record(trial)
+        elif body["spec"].get("stop"):
+            trial.stop_requested = True
+            self.context.replan()
+
+    async def restore_deleted_records(self) -> bool:
+        """Says whether there were any."""
+        expected = [trial for trial in self.sweep.trials.values() if trial.index not in self._workers]
+        present = await self.context.store.trial_names()
+        missing = [trial for trial in expected if trial.name not in present]
+        for trial in missing:
+            self._restore_record(trial)
+        return bool(missing)
+
+    def close(self) -> None:
+        for task in (*self._tasks, self._draw):
+            if task:
+                task.cancel()
+
+    def _carry_out(self, plan: Plan) -> None:
+        for trial in plan.halt:
+            if trial.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE):
+                self._worker(trial).losing_report_at = self.context.last_report_at
+        for trial in plan.start:
+            self._worker(trial).wake()
+        # Records are created one at a time, so that a crash leaves no gap in the indices.
+        if plan.new_trials and (self._newest is None or self._newest.has_record):
+            self._add_trial()
+        while self.sweep.unstored:
+            self._worker(next(iter(self.sweep.unstored.values()))).note_change()
+
+    def _add_trial(self) -> None:
+        if self._draw is None:
+            self._draw = asyncio.create_task(asyncio.to_thread(self.sweep.prepare_draw()))
+            self._draw.add_done_callback(lambda _: self.context.replan())
+        elif self._draw.done():
+            draw, self._draw = self._draw, None
+            if trial := self.sweep.add_trial(draw.result()):
+                trial.outputs = self.context.builder.outputs_path(trial)
+                self._newest = self._worker(trial)
+                self._newest.take_new()
+            self.context.replan()
+
+    def _restore_record(self, trial: Trial) -> None:
+        self._worker(trial).lose_record()
+        message = f"{trial.name} was deleted, and is being restored. To stop a trial, set its spec.stop."
+        self.context.events.record(self.sweep.metadata, "TrialRestored", message, warning=True)
+
+    def _on_workload_change(self, index: int) -> None:
+        if not self._is_ready:
+            return
+        workloads = self.context.workloads
+        has_job = any(not job.deleted for job in workloads.by_trial[index].jobs.values())
+        if index not in self._workers and not (has_job and index in self.sweep.trials):
+            del workloads.by_trial[index]
+            return
+        worker = self._worker(self.sweep.trials[index])
+        worker.observe()
+        worker.wake()
+        self.context.replan()
+
+    def _worker(self, trial: Trial) -> TrialWorker:
+        if trial.index not in self._workers:
+            self._workers[trial.index] = worker = TrialWorker(self.context, trial)
+            task = asyncio.create_task(self._work(trial.index, worker), name=trial.name)
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        return self._workers[trial.index]
+
+    async def _work(self, index: int, worker: TrialWorker) -> None:
+        try:
+            await worker.work()
+        finally:
+            worker.close()
+        del self._workers[index]
+        self.context.workloads.by_trial.pop(index, None)

@@ -1,0 +1,186 @@
+"""Reconciles one SweepJob: loads it, keeps its status current, and lets it go when it has finished."""
+
+import time
+from collections import deque
+
+from sweepjob.api import names
+from sweepjob.api.base import Json, seconds
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.meta import Metadata
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.sweep import SweepStatus
+from sweepjob.engine.status import refuse
+from sweepjob.kube import telemetry
+from sweepjob.kube.context import Operator
+from sweepjob.kube.loading import load
+from sweepjob.kube.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
+from sweepjob.kube.store import Store
+from sweepjob.kube.supervisor import Supervisor
+from sweepjob.kube.worker import Worker
+
+_STATUS_DELAY = 2
+_RESYNC_SECONDS = 30
+_RECORDS_CHECKED_PER_SECOND = 20
+
+
+def is_settled(body: Json) -> bool:
+    """The sweep has finished, and has not been edited since."""
+    status = SweepStatus.model_validate(body.get("status", {}))
+    return status.phase.finished and status.observed_generation == body["metadata"]["generation"]
+
+
+class SweepWorker(Worker):
+    def __init__(self, operator: Operator, body: Json) -> None:
+        self.metadata = Metadata.model_validate(body["metadata"])
+        super().__init__({"namespace": self.metadata.namespace, "sweep": self.metadata.name})
+        self._operator = operator
+        self._store = Store(operator.api, self.metadata)
+        self._path = SWEEPS.path(self.metadata.namespace, self.metadata.name)
+        self._body = body
+        self._supervisor: Supervisor | None = None
+        self._trial_events: deque[tuple[Json, bool]] = deque()
+        self._stored = SweepStatus()
+        self._stored_at = self._fetched_at = self._records_checked_at = 0.0
+
+    def on_change(self, resource: Resource, body: Json, gone: bool) -> None:
+        if resource == SWEEPS:
+            self._take(body)
+            self.done |= gone
+            self.wake()
+        elif resource == TRIALS and (gone or body["spec"].get("stop")):
+            # These wait their turn, as the records may be being read at this moment.
+            self._trial_events.append(({"metadata": body["metadata"], "spec": body["spec"]}, gone))
+            self.wake()
+        elif resource != TRIALS and self._supervisor:
+            self._supervisor.context.workloads.apply(resource, body, gone)
+
+    async def reconcile(self) -> None:
+        if not self.done and self.has_come(self._fetched_at + _RESYNC_SECONDS):
+            await self._fetch()
+        if self.done or self._body["metadata"].get("deletionTimestamp"):
+            self.done = True
+        elif self._supervisor is None and is_settled(self._body):
+            await self._expire()
+        else:
+            try:
+                with telemetry.RECONCILE_SECONDS.time():
+                    await self._step(self._supervisor or await self._load())
+            except ManifestError as error:
+                await self._refuse(error)
+
+    def close(self) -> None:
+        if self._supervisor:
+            self._supervisor.close()
+            self._supervisor = None
+
+    def _take(self, body: Json) -> None:
+        if int(body["metadata"]["resourceVersion"]) >= int(self._body["metadata"]["resourceVersion"]):
+            self._body = body
+
+    async def _fetch(self) -> None:
+        """A watch can miss a deletion, and can be behind our own writes."""
+        try:
+            body = await self._operator.api.get(self._path)
+        except ApiError as error:
+            if not error.not_found:
+                raise
+            body = None
+        if body and body["metadata"]["uid"] == self.metadata.uid:
+            self._take(body)
+        else:
+            self.done = True
+        self._fetched_at = time.time()
+        self.wake()
+
+    async def _load(self) -> Supervisor:
+        job = parse_sweep(self._body)
+        sweep = await load(self._operator, job)
+        self._stored, self._records_checked_at = job.status, time.time()
+        self._supervisor = supervisor = Supervisor(self._operator, sweep, self.wake)
+        try:
+            # Trials drawn with a seed or with parents that a restart would choose afresh would not fit together.
+            if (job.status.seed, job.status.parents) != (sweep.status.seed, sweep.status.parents):
+                await self._write(sweep.status)
+            await supervisor.recover()
+        except Exception:
+            self.close()
+            raise
+        return supervisor
+
+    async def _step(self, supervisor: Supervisor) -> None:
+        if self._body["metadata"]["generation"] != supervisor.sweep.metadata.generation:
+            supervisor.edit(parse_sweep(self._body))
+        while self._trial_events:
+            supervisor.on_trial(*self._trial_events.popleft())
+        status, wake_at = supervisor.step()
+        if wake_at is not None and self.has_come(wake_at):
+            self.wake()
+        if status and status.phase.finished:
+            await self._finish(supervisor, status)
+            return
+        if status and status != self._stored and self._is_due(status):
+            await self._write(status)
+        await self._resync(supervisor)
+
+    def _is_due(self, status: SweepStatus) -> bool:
+        """Mere progress waits, so that one write tells of several trials."""
+        headline = {"phase", "observed_generation", "active_since"}
+        is_news = status.model_dump(include=headline) != self._stored.model_dump(include=headline)
+        return is_news or self.has_come(self._stored_at + _STATUS_DELAY)
+
+    async def _resync(self, supervisor: Supervisor) -> None:
+        workloads = supervisor.context.workloads
+        if supervisor.sweep.slots and self.has_come(workloads.listed_at + _RESYNC_SECONDS):
+            await workloads.refresh(after=time.time())
+        pause = max(_RESYNC_SECONDS, len(supervisor.sweep.trials) / _RECORDS_CHECKED_PER_SECOND)
+        if self.has_come(self._records_checked_at + pause):
+            await supervisor.restore_deleted_records()
+            self._records_checked_at = time.time()
+
+    async def _finish(self, supervisor: Supervisor, status: SweepStatus) -> None:
+        if not await supervisor.restore_deleted_records():
+            await self._write(status)
+            self.close()
+        self.wake()
+
+    async def _refuse(self, error: ManifestError) -> None:
+        self.close()
+        api, namespace = self._operator.api, self.metadata.namespace
+        selector = f"{names.SWEEP_UID_LABEL}={self.metadata.uid}"
+        async for job in api.items(JOBS.path(namespace), metadata_only=True, labelSelector=selector):
+            if any(owner["uid"] == self.metadata.uid for owner in job["metadata"].get("ownerReferences", ())):
+                await api.delete(JOBS.path(namespace, job["metadata"]["name"]), job["metadata"]["uid"])
+        self._stored = SweepStatus.model_validate(self._body.get("status", {}))
+        await self._write(refuse(self._stored, str(error), self._body["metadata"]["generation"], time.time()))
+        self.wake()
+
+    async def _write(self, status: SweepStatus) -> None:
+        try:
+            body = await self._store.write_status(status)
+        except ApiError:
+            self._fetched_at = 0
+            raise
+        if body is None:
+            self.done = True
+            return
+        self._take(body)
+        self._announce(self._stored, status)
+        self._stored, self._stored_at = status, time.time()
+
+    def _announce(self, before: SweepStatus, after: SweepStatus) -> None:
+        is_trouble = any(one.type != "Complete" and one.status == "True" for one in after.conditions)
+        if after.phase != before.phase or (is_trouble and after.reason != before.reason):
+            message = after.message or f"The sweep is {after.phase.lower()}."
+            if after.phase.finished and (best := after.best_trial):
+                message += f" The best trial is {best.name}, with {best.score:.6g}."
+            self._operator.events.record(self.metadata, after.reason or after.phase, message, warning=is_trouble)
+
+    async def _expire(self) -> None:
+        ttl = self._body["spec"].get("ttlAfterFinished")
+        finished_at = SweepStatus.model_validate(self._body["status"]).completion_time
+        if ttl is None or finished_at is None:
+            self.done = True
+        elif self.has_come(finished_at.timestamp() + seconds(ttl)):
+            # The version guards against an edit that has just continued the sweep.
+            await self._operator.api.delete(self._path, self.metadata.uid, self._body["metadata"]["resourceVersion"])
+            await self._fetch()

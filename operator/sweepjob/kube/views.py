@@ -1,0 +1,175 @@
+"""The few facts about Jobs and pods that the operator reads. The objects themselves are too big to keep."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from sweepjob.api import names
+from sweepjob.api.base import Json
+
+RANK_ANNOTATION = "batch.kubernetes.io/job-completion-index"
+TEMPLATE_ANNOTATION = f"{names.GROUP}/template"
+TRAINER_ANNOTATION = f"{names.GROUP}/trainer"
+SHORTEST_DEADLINE = 1
+
+
+class Cause(NamedTuple):
+    reason: str
+    message: str
+
+
+class Exit(NamedTuple):
+    code: int
+    at: float | None
+    cause: Cause
+
+
+class Container(NamedTuple):
+    started_at: float | None = None
+    waiting: Cause | None = None
+    exit: Exit | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.started_at is not None and self.exit is None
+
+
+@dataclass(slots=True)
+class View:
+    name: str
+    uid: str
+    version: int
+    owner_uid: str | None
+    created_at: float
+    deletion_due: float | None
+    """When a deleted object's grace period ends."""
+    deleted_at: float | None
+    gone: bool
+
+    @property
+    def deleted(self) -> bool:
+        return self.gone or self.deletion_due is not None
+
+
+@dataclass(slots=True)
+class JobView(View):
+    template_hash: str | None
+    suspended: bool
+    was_suspended: bool
+    finished: bool
+
+    @classmethod
+    def of(cls, job: Json, gone: bool = False) -> Self:
+        conditions = _conditions(job)
+        suspended = bool(job["spec"].get("suspend"))
+        return cls(
+            **_common(job["metadata"], gone),
+            template_hash=job["metadata"].get("annotations", {}).get(TEMPLATE_ANNOTATION),
+            suspended=suspended,
+            was_suspended=suspended or "Suspended" in conditions,
+            finished=any(_holds(conditions, kind) for kind in ("Complete", "Failed", "FailureTarget")),
+        )
+
+
+@dataclass(slots=True)
+class PodView(View):
+    rank: int
+    phase: str
+    trainer_name: str
+    containers: dict[str, Container]
+    init_containers: dict[str, Container]
+    verdict: Cause | None
+    """What the kubelet says of the pod as a whole."""
+    disruption: Cause | None
+    unscheduled: Cause | None
+    node_silent_since: float | None
+    told_to_end: bool
+    reports: str | None
+    acknowledged: str | None
+
+    @classmethod
+    def of(cls, pod: Json, gone: bool = False) -> Self:
+        status, conditions = pod.get("status", {}), _conditions(pod)
+        annotations = pod["metadata"].get("annotations", {})
+        rank = annotations.get(RANK_ANNOTATION, "")
+        scheduling = conditions.get("PodScheduled", {})
+        return cls(
+            **_common(pod["metadata"], gone),
+            rank=int(rank) if rank.isdecimal() else 0,
+            phase=status.get("phase", "Pending"),
+            trainer_name=annotations.get(TRAINER_ANNOTATION, ""),
+            containers=_containers(status.get("containerStatuses", ())),
+            init_containers=_containers(status.get("initContainerStatuses", ())),
+            verdict=_cause(status) if status.get("reason") else None,
+            disruption=_cause(conditions["DisruptionTarget"]) if _holds(conditions, "DisruptionTarget") else None,
+            unscheduled=_cause(scheduling) if scheduling.get("status") == "False" else None,
+            node_silent_since=_node_silent_since(conditions),
+            told_to_end=pod["spec"].get("activeDeadlineSeconds") == SHORTEST_DEADLINE,
+            reports=annotations.get(names.REPORTS_ANNOTATION),
+            acknowledged=annotations.get(names.STORED_ANNOTATION),
+        )
+
+    @property
+    def trainer(self) -> Container:
+        return self.containers.get(self.trainer_name, Container())
+
+    @property
+    def sidecar(self) -> Container:
+        return self.containers.get(names.SIDECAR_CONTAINER, Container())
+
+    @property
+    def ended(self) -> bool:
+        return self.gone or self.phase in ("Succeeded", "Failed")
+
+
+def _common(metadata: Json, gone: bool) -> dict[str, Json]:
+    owners = metadata.get("ownerReferences", ())
+    deletion_due = _timestamp(metadata.get("deletionTimestamp"))
+    return {
+        "name": metadata["name"],
+        "uid": metadata["uid"],
+        "version": int(metadata["resourceVersion"]),
+        "owner_uid": next((owner["uid"] for owner in owners if owner.get("controller")), None),
+        "created_at": _timestamp(metadata["creationTimestamp"]),
+        "deletion_due": deletion_due,
+        "deleted_at": deletion_due and deletion_due - metadata.get("deletionGracePeriodSeconds", 0),
+        "gone": gone,
+    }
+
+
+def _conditions(resource: Json) -> dict[str, Json]:
+    return {condition["type"]: condition for condition in resource.get("status", {}).get("conditions", ())}
+
+
+def _holds(conditions: dict[str, Json], kind: str) -> bool:
+    return bool(conditions.get(kind, {}).get("status") == "True")
+
+
+def _node_silent_since(conditions: dict[str, Json]) -> float | None:
+    """The node controller marks a silent node's pods as not ready, and leaves the kubelet's other facts alone."""
+    ready = conditions.get("Ready", {})
+    if ready.get("status") == "False" and not ready.get("reason") and _holds(conditions, "ContainersReady"):
+        return _timestamp(ready.get("lastTransitionTime"))
+    return None
+
+
+def _containers(statuses: Json) -> dict[str, Container]:
+    return {status["name"]: _container(status.get("state", {})) for status in statuses}
+
+
+def _container(state: Json) -> Container:
+    if ended := state.get("terminated"):
+        exit_ = Exit(ended["exitCode"], _timestamp(ended.get("finishedAt")), _cause(ended))
+        return Container(_timestamp(ended.get("startedAt")), exit=exit_)
+    if running := state.get("running"):
+        return Container(_timestamp(running.get("startedAt")))
+    return Container(waiting=_cause(state.get("waiting", {})))
+
+
+def _cause(fields: Json) -> Cause:
+    return Cause(fields.get("reason") or "", fields.get("message") or "")
+
+
+def _timestamp(text: str | None) -> float | None:
+    # A container that failed to start has the epoch as its start.
+    return (datetime.fromisoformat(text).timestamp() or None) if text else None

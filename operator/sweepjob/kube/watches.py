@@ -1,0 +1,83 @@
+"""Watches sweeps, trials, Jobs and pods with kopf."""
+
+import asyncio
+import itertools
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import kopf
+
+from sweepjob.api import names
+from sweepjob.api.base import Json
+from sweepjob.api.trial import TrialPhase
+from sweepjob.kube.server import JOBS, PODS, SWEEPS, TRIALS, Resource
+
+logger = logging.getLogger(__name__)
+
+Listener = Callable[[Resource, Json, bool], None]
+"""Takes the kind of object, the object, and whether it has left the watch."""
+
+_RESTART_DELAY = 1
+# Finished trials pile up, and nothing but their deletion could matter.
+_UNFINISHED = ",".join(f"status.phase!={phase}" for phase in TrialPhase if phase.finished)
+
+
+async def watch(namespaces: Sequence[str], listener: Listener) -> None:
+    """Calls the listener, in this event loop, for every change until cancelled. Deletions can be missed.
+
+    kopf gets a thread and a loop of its own: it exits on a dead watch or a passing 401, and then cancels every
+    task in its loop. Here that only means starting it again.
+    """
+    loop, stop = asyncio.get_running_loop(), threading.Event()
+    registry = _registry(lambda *event: None if stop.is_set() else loop.call_soon_threadsafe(listener, *event))
+    threading.Thread(target=_keep_watching, args=(registry, namespaces, stop), name="kopf", daemon=True).start()
+    try:
+        await asyncio.Event().wait()
+    finally:
+        stop.set()
+
+
+def _keep_watching(registry: kopf.OperatorRegistry, namespaces: Sequence[str], stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            operator = kopf.operator(
+                registry=registry,
+                settings=_settings(),
+                standalone=True,
+                clusterwide=not namespaces,
+                namespaces=namespaces,
+            )
+            asyncio.run(operator)
+        except Exception as error:
+            logger.warning("The watches ended, and will be started again: %r", error)
+        stop.wait(_RESTART_DELAY)
+
+
+def _registry(deliver: Callable[[Resource, Json, bool], object]) -> kopf.OperatorRegistry:
+    registry = kopf.OperatorRegistry()
+    kopf.on.login(registry=registry)(kopf.login_via_client)
+
+    # Event handlers are the only kind for which kopf adds neither annotations nor finalizers.
+    async def on_event(*, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
+        deliver(param, event["object"], event["type"] == "DELETED")
+
+    for resource in (SWEEPS, TRIALS, JOBS, PODS):
+        kopf.on.event(*resource, id=resource.plural, param=resource, registry=registry)(on_event)
+    return registry
+
+
+def _settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+    settings.process.ultimate_exiting_timeout = None
+    settings.networking.error_backoffs = itertools.repeat(1)
+    settings.watching.connect_timeout = 5
+    settings.watching.reconnect_backoff = 0.5
+    settings.watching.chunk_size = 200
+    for resource in (TRIALS, JOBS, PODS):
+        settings.watching.label_selectors[resource.api_version, resource.plural] = names.SWEEP_UID_LABEL
+    settings.watching.field_selectors[TRIALS.api_version, TRIALS.plural] = _UNFINISHED
+    return settings
