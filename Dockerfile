@@ -2,26 +2,23 @@
 ARG BASE_IMAGE=docker.io/library/python:3.12-slim
 
 FROM ${BASE_IMAGE} AS dependencies
-ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
-COPY requirements/image.txt requirements/build.txt /requirements/
-RUN python -m venv /opt/build \
- && /opt/build/bin/pip install --no-deps --requirement /requirements/build.txt \
- && python -m venv --without-pip /opt/sweepjob \
- && /opt/build/bin/pip --python /opt/sweepjob install --no-deps --no-compile --only-binary :all: --requirement /requirements/image.txt \
- && find /opt/sweepjob -type d -name tests \( -path '*/numpy/*' -o -path '*/scipy/*' \) -prune -exec rm -r {} + \
- && python -m compileall -q -j 0 /opt/sweepjob/lib
+COPY requirements/image.txt /opt/requirements.txt
+# The official images ship the standard library without bytecode, and a read-only pod would compile it at every start.
+RUN python -m venv --without-pip /opt/sweepjob \
+ && python -m pip --python /opt/sweepjob install --quiet --no-cache-dir --no-deps --no-compile --only-binary :all: \
+      --requirement /opt/requirements.txt \
+ && find /opt/sweepjob/lib/*/site-packages/numpy /opt/sweepjob/lib/*/site-packages/scipy -name tests -prune -exec rm -r {} + \
+ && python -m compileall -q -j 0 -x '/tests?/' /opt/sweepjob/lib "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 
-FROM dependencies AS package
+FROM ${BASE_IMAGE} AS package
+COPY requirements/build.txt /opt/requirements.txt
+RUN python -m venv /opt/sweepjob \
+ && /opt/sweepjob/bin/pip install --quiet --no-cache-dir --no-deps --requirement /opt/requirements.txt
 COPY pyproject.toml README.md /source/
 COPY operator /source/operator
-RUN cd /source \
- && /opt/build/bin/hatchling build --target wheel \
- && /opt/build/bin/pip --python /opt/sweepjob install --no-deps --no-warn-script-location --root /package dist/*.whl
+RUN /opt/sweepjob/bin/pip install --quiet --no-deps --no-build-isolation --no-warn-script-location --root /package /source
 
-FROM ${BASE_IMAGE}
-# The official images ship no bytecode and the root file system is read-only, so every start would compile it anew.
-RUN python -c "import compileall, re, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, workers=0, rx=re.compile('/tests?/'))"
-COPY --from=dependencies /opt/sweepjob /opt/sweepjob
+FROM dependencies
 COPY --from=package /package/opt/sweepjob /opt/sweepjob
 ENV PATH=/opt/sweepjob/bin:$PATH PYTHONUNBUFFERED=1
 USER 65532:65532

@@ -70,6 +70,7 @@ spec:
             - {name: SWEEPJOB_LOG_LEVEL, value: {{ upper .Values.log.level }}}
             # The models are small: a thread for each of the node's cores would only slow them.
             - {name: OMP_NUM_THREADS, value: "1"}
+            - {name: OPENBLAS_NUM_THREADS, value: "1"}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
