@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sweepjob.metrics.tensorboard import EventFolder
 
 _REPORTS_PER_POLL = 2000
-_MAX_WAITING_VALUES = 50_000
+_MAX_WAITING_VALUES = 10_000
 
 
 class Collector:
@@ -59,7 +59,7 @@ class Collector:
         # Each request's reports wait behind the part of the file that was written before it.
         self._requests: deque[tuple[int, list[Report]]] = deque()
         self._waiting_values = 0
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self.arrived = threading.Event()
         """Set when a request brings reports, for a caller that would rather not wait for its next poll."""
 
@@ -138,6 +138,7 @@ class Collector:
             if self._requests:
                 _, reports = self._requests.popleft()
                 self._waiting_values -= _count_values(reports)
+                self._lock.notify_all()
                 return reports
         return self._events.read() if self._events else None
 
@@ -154,8 +155,8 @@ class Collector:
 
     def _enqueue(self, reports: list[Report]) -> None:
         with self._lock:
-            if self._waiting_values > _MAX_WAITING_VALUES:
-                raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, "reports are arriving faster than they can be kept")
+            # Slows a flood to the pace of the polls, so memory stays bounded and nothing is refused.
+            self._lock.wait_for(lambda: self._waiting_values <= _MAX_WAITING_VALUES)
             self._waiting_values += _count_values(reports)
             self._requests.append((self._file.size(), reports))
         self.arrived.set()

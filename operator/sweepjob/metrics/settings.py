@@ -39,7 +39,8 @@ def trainer_environment(
     url = f"http://{host}:{port}{prefix}"
     variables = {"SWEEP_METRICS_FILE": f"{folder}/{METRICS_FILE}", "SWEEP_METRICS_URL": url + METRICS_ROUTE}
     if source == "mlflow":
-        variables[TRACKING_URI] = url
+        # Links to runs would point at this loopback address.
+        variables |= {TRACKING_URI: url, "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
     if any(name.lower() in ("http_proxy", "all_proxy") for name in existing):
         # curl and requests send even loopback traffic to a proxy unless told otherwise.
         for name, other in (("no_proxy", "NO_PROXY"), ("NO_PROXY", "no_proxy")):

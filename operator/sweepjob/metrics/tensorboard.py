@@ -10,7 +10,7 @@ from sweepjob.metrics.events import EventFile, Scalar
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.metrics.values import make_reports
+from sweepjob.metrics.values import group_by_step
 
 _MIN_PAUSE = 0.2
 _PAUSE_PER_SECOND_SPENT = 300
@@ -112,16 +112,9 @@ class EventFolder:
     def _to_reports(self, folder: Path, scalars: list[Scalar]) -> list[Report]:
         parts = folder.relative_to(self._folder).parts
         names = {tag: self._name(parts, tag) for tag in {scalar.tag for scalar in scalars}}
-        groups: list[tuple[int, dict[str, float]]] = []
-        for tag, step, value in scalars:
-            name = names[tag]
-            if name == self._settings.primary_metric and not self._holds_primary(folder):
-                continue
-            if not groups or groups[-1][0] != step or name in groups[-1][1]:
-                groups.append((step, {}))
-            groups[-1][1][name] = value
-        # As with MLflow, a script that gives no step gets 0 each time.
-        return [report for step, values in groups for report in make_reports(values, step or None, self._notes)]
+        if self._settings.primary_metric in names.values() and not self._holds_primary(folder):
+            scalars = [scalar for scalar in scalars if names[scalar.tag] != self._settings.primary_metric]
+        return group_by_step(((names[tag], step, value) for tag, step, value in scalars), self._notes)
 
     def _name(self, folders: tuple[str, ...], tag: str) -> str:
         if not folders:

@@ -1,7 +1,7 @@
 """Turns the names and values that a script gave, on any source, into reports within the limits."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from sweepjob.metrics.notes import Notes, quote
@@ -43,3 +43,13 @@ def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) 
         return [Report(kept, step)] if kept else []
     items = iter(kept.items())
     return [Report(part, step) for part in iter(lambda: dict(islice(items, MAX_METRICS_PER_REPORT)), {})]
+
+
+def group_by_step(points: Iterable[tuple[str, int, float]], notes: Notes) -> list[Report]:
+    """Joins neighbouring (name, step, value) of one step. Step 0 is what a script that gives none gets."""
+    groups: list[tuple[int, dict[str, float]]] = []
+    for name, step, value in points:
+        if not groups or groups[-1][0] != step or name in groups[-1][1]:
+            groups.append((step, {}))
+        groups[-1][1][name] = value
+    return [report for step, values in groups for report in make_reports(values, step or None, notes)]

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
 from sweepjob.metrics.batch import MAX_BATCH_BYTES, REPORTS_PATH, Batch, Receipt
+from sweepjob.metrics.connection import exchange
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 
 _TIMEOUT = 10
@@ -65,22 +66,13 @@ class Channel(ABC):
     def _exchange(self, method: str, path: str, body: bytes, headers: dict[str, str]) -> tuple[int, str, bytes]:
         # The kubelet replaces the token before it expires.
         headers = headers | {"Authorization": f"Bearer {self._token.read_text().strip()}"}
-        tries = 0
-        while True:
-            tries += 1
-            reused = self._connection.sock is not None
-            try:
-                self._connection.request(method, path, body, headers)
-                response = self._connection.getresponse()
-                reply = response.read()
-            except OSError:
-                if not reused:
-                    raise
-                self._connection.close()  # The other side may have dropped it as idle.
-                continue
-            if response.status != HTTPStatus.SERVICE_UNAVAILABLE or tries >= _QUICK_TRIES:
-                return response.status, response.getheader("Retry-After", ""), reply
+        for _ in range(_QUICK_TRIES):
+            response = exchange(self._connection, method, path, body, headers)
+            reply = response.read()
+            if response.status != HTTPStatus.SERVICE_UNAVAILABLE:
+                break
             self._connection.close()  # A standby replica: a new connection may reach the leader.
+        return response.status, response.getheader("Retry-After", ""), reply
 
 
 class HttpChannel(Channel):

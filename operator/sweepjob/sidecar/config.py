@@ -1,9 +1,10 @@
 """What the operator tells a sidecar, as one argument of its command."""
 
 import json
+import os
 from typing import NamedTuple
 
-from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
 
 TRAINER_PREFIX = "TRAINER_"
 """Starts the names of the trainer's variables that the sidecar gets a copy of, so that none acts on the sidecar."""
@@ -30,7 +31,8 @@ class Config(NamedTuple):
 
     @property
     def needs_tls(self) -> bool:
-        return self.collector.source == "mlflow" or not (self.reports_url or "").startswith("http://")
+        urls = (self.reports_url or "https:", self.collector.forward_to, os.environ.get(TRAINER_PREFIX + TRACKING_URI))
+        return any(url.strip().lower().startswith("https:") for url in urls if url)
 
     def encode(self) -> str:
         fields = self._asdict() | {"collector": self.collector._asdict()}

@@ -1,0 +1,52 @@
+"""The metric values in MLflow's requests."""
+
+from collections import OrderedDict
+from typing import Any, NamedTuple
+
+LOG_METRIC = "runs/log-metric"
+LOG_BATCH = "runs/log-batch"
+
+_REMEMBERED = 4000
+"""A few batches, which hold 1,000 metrics at most."""
+
+
+class Point(NamedTuple):
+    key: str
+    value: float
+    timestamp: int
+    step: int
+    of_model: bool
+
+
+def read_points(route: str, fields: dict[str, Any]) -> list[Point]:
+    """Protocol buffers' JSON may quote any number, and always quotes NaN."""
+    metrics = [fields] if route == LOG_METRIC else fields.get("metrics", []) if route == LOG_BATCH else []
+    return [
+        Point(
+            str(metric["key"]),
+            float(metric.get("value", 0)),
+            int(metric.get("timestamp", 0)),
+            int(metric.get("step", 0)),
+            bool(metric.get("model_id")),
+        )
+        for metric in metrics
+    ]
+
+
+class Repeats:
+    """The client sends a request again after an error, and sends old values again for each model that it logs."""
+
+    def __init__(self) -> None:
+        self._recent: OrderedDict[int, int] = OrderedDict()
+        self._forgotten_until = -1
+
+    def remove(self, run_id: str, points: list[Point]) -> list[Point]:
+        new = []
+        for point in points:
+            identity = hash((run_id, point.key, repr(point.value), point.timestamp, point.step))
+            if identity not in self._recent and not (point.of_model and point.timestamp <= self._forgotten_until):
+                self._recent[identity] = point.timestamp
+                new.append(point)
+        while len(self._recent) > _REMEMBERED:
+            self._forgotten_until = max(self._forgotten_until, self._recent.popitem(last=False)[1])
+        return new
