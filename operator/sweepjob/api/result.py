@@ -1,8 +1,15 @@
 """A sweep together with its trials: what every runner and client hands back."""
 
-from sweepjob.api.base import Model
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sweepjob.api.base import Json, Model, Parameters
+from sweepjob.api.flattening import flatten
 from sweepjob.api.sweep import SweepJob
-from sweepjob.api.trial import SweepTrial
+from sweepjob.api.trial import SweepTrial, TrialPhase
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class SweepResult(Model):
@@ -11,7 +18,74 @@ class SweepResult(Model):
     sweep: SweepJob
     trials: list[SweepTrial]
 
+    def __repr__(self) -> str:
+        status = self.sweep.status
+        best = f", best score {status.best_trial.score:.6g}" if status.best_trial else ""
+        return f"<SweepResult {self.sweep.metadata.name}: {status.phase}, {len(self.trials)} trials{best}>"
+
+    __str__ = __repr__
+
     @property
     def best_trial(self) -> SweepTrial | None:
         best = self.sweep.status.best_trial
         return next((trial for trial in self.trials if best and trial.metadata.name == best.name), None)
+
+    @property
+    def best_score(self) -> float:
+        """Like `best_parameters` and `best_metrics`, raises LookupError if no trial has a score."""
+        return float(self.best_metrics[self.sweep.spec.objective.primary_metric] or 0)
+
+    @property
+    def best_parameters(self) -> Parameters:
+        return self._winner().spec.parameters
+
+    @property
+    def best_metrics(self) -> dict[str, float | None]:
+        """The best trial's score under the primary metric's name, and the last value of each of its other metrics."""
+        status = self._winner().status
+        others = {metric.name: metric.last for metric in status.metrics or ()}
+        return {self.sweep.spec.objective.primary_metric: status.score} | others
+
+    def ranked(self) -> list[SweepTrial]:
+        """The best trial, then the others from the best score to the worst, then those that failed or have none."""
+        best, sign = self.best_trial, self.sweep.spec.objective.sign
+
+        def rank(trial: SweepTrial) -> tuple[bool, bool, bool, float]:
+            score = trial.status.score
+            return trial is not best, score is None, trial.status.phase is TrialPhase.FAILED, -sign * (score or 0)
+
+        return sorted(self.trials, key=rank)
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """A row for each trial, with the columns of `sweepjob trials -o csv`. Needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(trial_columns(self.trials)).set_index("index")
+
+    def _winner(self) -> SweepTrial:
+        if (best := self.best_trial) is None:
+            status = self.sweep.status
+            raise LookupError(f"no trial has a score. The sweep is {status.phase}. {status.message or ''}".strip())
+        return best
+
+
+def trial_columns(trials: Sequence[SweepTrial]) -> dict[str, list[Json]]:
+    """Parameters and other metrics' last values are prefixed, so that no name can clash. None marks a gap."""
+    columns: dict[str, list[Json]] = {
+        "index": [trial.spec.index for trial in trials],
+        "name": [trial.metadata.name for trial in trials],
+        "phase": [str(trial.status.phase) for trial in trials],
+    }
+    columns |= _status_columns(trials, "score", "intervals")
+    for group in (
+        [flatten({"parameters": trial.spec.parameters}) for trial in trials],
+        [{f"metrics.{metric.name}": metric.last for metric in trial.status.metrics or ()} for trial in trials],
+    ):
+        columns |= {name: [row.get(name) for row in group] for name in sorted(set().union(*group))}
+    return columns | _status_columns(
+        trials, "running_seconds", "start_time", "completion_time", "attempt", "reason", "message", "outputs"
+    )
+
+
+def _status_columns(trials: Sequence[SweepTrial], *fields: str) -> dict[str, list[Json]]:
+    return {field: [getattr(trial.status, field) for trial in trials] for field in fields}

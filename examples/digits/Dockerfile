@@ -1,0 +1,9 @@
+ARG BASE_IMAGE=docker.io/library/python:3.12-slim
+FROM ${BASE_IMAGE}
+RUN pip install --no-cache-dir --disable-pip-version-check --root-user-action ignore "scikit-learn>=1.6,<2"
+WORKDIR /app
+COPY train.py .
+# The model is small, so more threads would only get in each other's way.
+ENV OMP_NUM_THREADS=1
+USER 65532:65532
+CMD ["python", "train.py"]

@@ -1,0 +1,53 @@
+"""Gathers the commands, and turns their errors into messages."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sweepjob.api.errors import ManifestError
+from sweepjob.cli import controls, manifests, views
+from sweepjob.errors import SweepError
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"warning: {record.getMessage()}", err=True)
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        if Path(sys.argv[0]).name == "kubectl-sweep":
+            options.setdefault("prog_name", "kubectl sweep")
+        return super().main(*args, **options)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, notices = logging.getLogger("sweepjob"), _Notices(logging.WARNING)
+        logger.addHandler(notices)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ManifestError, SweepError, OSError) as error:
+            for line in str(error).splitlines():
+                click.echo(f"error: {line}", err=True)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        finally:
+            logger.removeHandler(notices)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="sweepjob")
+def main() -> None:
+    """Hyperparameter sweeps, on Kubernetes or on this machine."""
+
+
+for command in (*manifests.COMMANDS, *views.COMMANDS, *controls.COMMANDS):
+    main.add_command(command)

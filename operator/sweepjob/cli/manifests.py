@@ -1,0 +1,103 @@
+"""The commands that take a manifest file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from sweepjob.cli.options import cluster_options, manifest_argument, output_option
+from sweepjob.cli.outcomes import follow, report_outcome
+from sweepjob.cli.printing import print_data, print_notes
+
+if TYPE_CHECKING:
+    from sweepjob.api.sweep import SweepJob
+    from sweepjob.client import Scope
+
+
+@click.command()
+@manifest_argument
+@click.option("--restart", is_flag=True, help="Delete the stored sweep of this name, outputs included, and start over.")
+@output_option()
+def run(file: str, restart: bool, output: str | None) -> None:
+    """Run a sweep on this machine, with no cluster.
+
+    Trials are processes started in the manifest's folder, and results are kept there under .sweepjob/. After Ctrl-C,
+    or with a raised limit, running it again continues. Exits like `wait`.
+    """
+    from rich.console import Console
+
+    from sweepjob.api.documents import load_sweep
+    from sweepjob.client.progress import progress
+    from sweepjob.local.running import Interrupted, run_locally
+
+    job = _checked(load_sweep(file))
+    try:
+        with progress(Console(stderr=True)) as show:
+            result = run_locally(job, Path(file).parent, restart=restart, show=show)
+    except Interrupted as interruption:
+        report_outcome(interruption.result, output, exit_code=128 + interruption.signal)
+    report_outcome(result, output)
+
+
+@click.command()
+@manifest_argument
+@click.option("--code", type=click.Path(path_type=Path), metavar="DIR", help="Start trials in a copy of this folder.")
+@click.option("-w", "--watch", is_flag=True, help="Follow the sweep to its end, as `watch` does.")
+@cluster_options
+def submit(file: str, code: Path | None, watch: bool, scope: "Scope") -> None:
+    """Start a sweep on the cluster, or edit the one of that name."""
+    from sweepjob.api.documents import find_sweep, load_objects, source_name
+    from sweepjob.api.parsing import parse_sweep
+    from sweepjob.client import submitting
+
+    objects = load_objects(file)
+    manifest = find_sweep(objects, source_name(file))
+    _checked(parse_sweep(manifest, complete=True))
+    if len(objects) > 1:
+        print_notes("warning", [(source_name(file), "only the SweepJob is sent: `kubectl apply` sends every object")])
+    sweep = submitting.submit(manifest, scope, code)
+    click.echo(f"{sweep.name} submitted to {sweep.location}")
+    if watch:
+        report_outcome(follow(sweep), None)
+
+
+@click.command()
+@manifest_argument
+@click.option("--log", type=click.File("rb"), metavar="SAMPLE", help="Print the curve that this log would give.")
+def validate(file: str, log: BinaryIO | None) -> None:
+    """Check a manifest, and warn of likely mistakes."""
+    from sweepjob.api.documents import load_sweep, source_name
+
+    job = _checked(load_sweep(file))
+    if log:
+        from sweepjob.cli.sample_log import print_curve
+
+        print_curve(job.spec, log)
+    click.echo(f"{source_name(file)}: the sweep {job.metadata.name!r} is valid", err=log is not None)
+
+
+@click.command()
+@manifest_argument
+@click.option("--image", metavar="IMAGE", help="The trainer's image, if the file names none that a cluster can pull.")
+def convert(file: str, image: str | None) -> None:
+    """Turn an Azure ML, Katib or W&B sweep into a manifest.
+
+    The manifest goes to standard output. Whatever was dropped or approximated is noted on standard error.
+    """
+    from sweepjob import convert as conversions
+
+    conversion = conversions.convert(file, image)
+    print_data(conversion.manifest, "yaml")
+    print_notes("note", conversion.notes)
+
+
+def _checked(job: "SweepJob") -> "SweepJob":
+    from sweepjob.api.advice import likely_mistakes
+    from sweepjob.engine.checks import check_sweep
+
+    check_sweep(job)
+    print_notes("warning", likely_mistakes(job.spec))
+    return job
+
+
+COMMANDS = (run, submit, validate, convert)

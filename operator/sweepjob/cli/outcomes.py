@@ -1,0 +1,42 @@
+"""Follows a sweep to its end, and tells a person and a pipeline how it went."""
+
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from sweepjob.cli.printing import print_data
+
+if TYPE_CHECKING:
+    from sweepjob.api.result import SweepResult
+    from sweepjob.client import SweepHandle
+
+# 1 is any error and 2 a wrong option.
+EXIT_CODES = {"Succeeded": 0, "Failed": 3, "Cancelled": 4}
+NOT_ENDED = 5
+
+
+def follow(sweep: "SweepHandle") -> "SweepResult":
+    """Until it has ended or, if it is a local one, no process runs it any more."""
+    from rich.console import Console
+
+    from sweepjob.client.progress import progress
+    from sweepjob.local.state import INTERRUPTED
+
+    with progress(Console()) as show:
+        for result in sweep.watch():
+            show(result)
+            job = result.sweep
+            is_current = job.status.observed_generation == job.metadata.generation
+            if (job.status.phase.finished and is_current) or job.status.reason == INTERRUPTED:
+                break
+    return result
+
+
+def report_outcome(result: "SweepResult", output: str | None, exit_code: int | None = None) -> NoReturn:
+    from sweepjob.client.progress import conclusion
+
+    if output:
+        print_data(result.to_dict(), output)
+    for line in conclusion(result):
+        click.echo(line, err=output is not None or line.startswith("warning"))
+    raise click.exceptions.Exit(exit_code or EXIT_CODES.get(result.sweep.status.phase, NOT_ENDED))

@@ -1,0 +1,161 @@
+"""The commands that read a sweep."""
+
+import re
+import signal
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sweepjob.cli.options import output_option, scope_options, sweep_argument
+from sweepjob.cli.outcomes import NOT_ENDED, follow, report_outcome
+from sweepjob.cli.printing import print_data, print_table
+from sweepjob.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from sweepjob.client import Scope, SweepHandle
+
+_PHASES = ("Pending", "Running", "Paused", "Succeeded", "Stopped", "Failed", "Cancelled")
+
+
+@click.command("list")
+@click.option("-A", "--all-namespaces", is_flag=True, help="List the sweeps of every namespace.")
+@output_option()
+@scope_options
+def list_(all_namespaces: bool, output: str | None, scope: "Scope") -> None:
+    """List the sweeps on this machine and on the cluster."""
+    from sweepjob.client import list_sweeps, wording
+
+    found = list_sweeps(scope, all_namespaces=all_namespaces)
+    if output:
+        print_data({"apiVersion": "v1", "kind": "List", "items": [listed.manifest for listed in found]}, output)
+        return
+    if not found:
+        click.echo("No sweeps found.", err=True)
+        return
+    rows = []
+    for listed in found:
+        status, created = listed.status, datetime.fromisoformat(listed.manifest["metadata"]["creationTimestamp"])
+        best, age = (
+            wording.number(status.best_trial.score if status.best_trial else None),
+            time.time() - created.timestamp(),
+        )
+        standing = [status.phase, status.progress or "", str(status.trials.running), best]
+        rows.append([listed.handle.name, *standing, status.reason or "", wording.duration(age), listed.handle.location])
+    print_table(["NAME", "PHASE", "TRIALS", "RUNNING", "BEST", "REASON", "AGE", "WHERE"], rows)
+
+
+@click.command()
+@sweep_argument
+def watch(sweep: "SweepHandle") -> None:
+    """Follow a sweep to its end in a live table.
+
+    Ctrl-C leaves the sweep running. Exits like `wait`.
+    """
+    report_outcome(follow(sweep), None)
+
+
+@click.command()
+@sweep_argument
+@click.option("--timeout", metavar="DURATION", help="Give up after this long, such as 90s or 1h30m.")
+@output_option()
+def wait(sweep: "SweepHandle", timeout: str | None, output: str | None) -> None:
+    """Wait for a sweep to end.
+
+    Exits with 0 if it succeeded, 3 if it failed, 4 if it was cancelled, and 5 if the time ran out.
+    """
+    from sweepjob.api.base import DURATION_PATTERN, seconds
+
+    if timeout is not None and not re.fullmatch(DURATION_PATTERN, timeout):
+        raise click.BadParameter("write it like 90s, 1h30m or 2d", param_hint="--timeout")
+    try:
+        result = sweep.wait(None if timeout is None else seconds(timeout))
+    except TimeoutError as error:
+        click.echo(f"error: {error}", err=True)
+        sys.exit(NOT_ENDED)
+    report_outcome(result, output)
+
+
+@click.command()
+@sweep_argument
+@click.option(
+    "--sort",
+    type=click.Choice(["score", "index", "time"]),
+    default="score",
+    help="The best come first unless this says otherwise.",
+)
+@click.option(
+    "--phase",
+    type=click.Choice(_PHASES, case_sensitive=False),
+    multiple=True,
+    metavar="PHASE",
+    help="Only trials in this phase.",
+)
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N.")
+@output_option("json", "yaml", "csv")
+def trials(sweep: "SweepHandle", sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
+    """List a sweep's trials, the best first."""
+    from sweepjob.client import tables, wording
+
+    result, now = sweep.result(), time.time()
+    ordered = result.ranked() if sort == "score" else result.trials
+    if sort == "time":
+        ordered = sorted(ordered, key=lambda trial: -wording.running_seconds(trial, now))
+    chosen = [trial for trial in ordered if not phase or trial.status.phase in phase][:limit]
+    if output == "csv":
+        click.echo(tables.to_csv(chosen).encode(), nl=False)
+    elif output:
+        print_data({"apiVersion": "v1", "kind": "List", "items": [trial.to_dict() for trial in chosen]}, output)
+    elif chosen:
+        print_table(*tables.to_text(chosen, result.sweep.spec.objective.primary_metric, now))
+    else:
+        click.echo("No trials found.", err=True)
+
+
+@click.command()
+@sweep_argument
+@output_option()
+def best(sweep: "SweepHandle", output: str | None) -> None:
+    """Show the best trial, with its parameters and metrics."""
+    result = sweep.result()
+    summary = result.sweep.status.best_trial
+    if summary is None or result.best_trial is None:
+        raise NotFoundError(f"the sweep {sweep.name!r} has no best trial: none has reported a score")
+    if not result.sweep.status.phase.finished:
+        click.echo(f"note: the sweep is {result.sweep.status.phase}, so this may change", err=True)
+    print_data(summary.to_dict() | {"metrics": result.best_metrics}, output or "yaml")
+
+
+@click.command()
+@sweep_argument
+@click.argument("trial", required=False)
+@click.option("-f", "--follow", is_flag=True, help="Go on printing until the trial ends.")
+def logs(sweep: "SweepHandle", trial: str | None, follow: bool) -> None:
+    """Print the log of a trial, given by index or name, or of the best.
+
+    Once a trial has finished, a cluster keeps only the end of its log.
+    """
+    for piece in sweep.logs(trial, follow=follow):
+        click.echo(piece, nl=False)
+
+
+@click.command()
+@sweep_argument
+@click.argument("trial", required=False)
+@click.option(
+    "--to", type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder. If unset, the trial's name."
+)
+def download(sweep: "SweepHandle", trial: str | None, to: Path | None) -> None:
+    """Copy the output folder of a trial, given by index or name, or of the best."""
+    # SIGTERM and a closed terminal must remove the pod that reads the volume, as Ctrl-C does.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    name = sweep.trial(trial).metadata.name
+    click.echo(sweep.download(to or Path(name), name))
+
+
+COMMANDS = (list_, watch, wait, trials, best, logs, download)

@@ -1,0 +1,181 @@
+"""A sweep written in Python."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+
+from sweepjob.api.base import Json, Parameters
+from sweepjob.api.documents import as_applied, dump_yaml, find_sweep, load_objects, source_name
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.expressions import Expression
+from sweepjob.api.names import API_VERSION
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.policies import Policy
+from sweepjob.api.result import SweepResult
+from sweepjob.api.spec import Metrics, Patience, WarmStart
+from sweepjob.client.handle import SweepHandle
+from sweepjob.client.progress import conclusion, progress
+from sweepjob.client.scope import Scope
+from sweepjob.engine.checks import check_sweep
+from sweepjob.engine.commands import PLACEHOLDER
+from sweepjob.local.running import run_locally
+
+_SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&"})
+
+
+class Sweep:
+    """What to search and with which script. Each argument is the manifest's field of that name, or as noted.
+
+    Raises ManifestError, naming the manifest's field, if the sweep could not be run.
+
+    Args:
+        command: The trainer's command. A string is split into words as a shell would, but no shell runs it.
+        sampling: `sampling.algorithm`.
+        metrics: `metrics.source`, or all of `metrics`.
+        image: The trainer's image. A local run needs none.
+        gpus: How many `nvidia.com/gpu` a trial takes.
+        resources: The trainer's `resources`.
+        pod: More of the pod's `spec`, such as `tolerations` or `volumes`.
+        container: More of the trainer's container, such as `volumeMounts`.
+        outputs: `trial.outputs.claimName`.
+    """
+
+    manifest: dict[str, Json]
+    """The manifest as plain data. It may be edited."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        command: str | Sequence[str],
+        search_space: Mapping[str, Expression],
+        primary_metric: str,
+        goal: Literal["maximize", "minimize"],
+        score_by: Literal["best", "last"] | None = None,
+        target: float | None = None,
+        sampling: Literal["random", "sobol", "grid", "bayesian"] | None = None,
+        seed: int | None = None,
+        initial_parameters: Sequence[Parameters] | None = None,
+        early_termination: Policy | None = None,
+        max_total_trials: int | None = None,
+        max_concurrent_trials: int | None = None,
+        max_failed_trials: int | None = None,
+        timeout: str | None = None,
+        trial_timeout: str | None = None,
+        patience: Patience | None = None,
+        metrics: Literal["push", "mlflow", "tensorboard", "stdout"] | Metrics | None = None,
+        image: str | None = None,
+        gpus: int = 0,
+        env: Mapping[str, str] | None = None,
+        resources: Mapping[str, Json] | None = None,
+        pod: Mapping[str, Json] | None = None,
+        container: Mapping[str, Json] | None = None,
+        arguments: Literal["auto", "flags", "hydra", "none"] | None = None,
+        retries: int | None = None,
+        resumes: bool | None = None,
+        nodes: int | None = None,
+        outputs: str | None = None,
+        warm_start: WarmStart | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> None:
+        if gpus:
+            resources = {**(resources or {}), "limits": {**(resources or {}).get("limits", {}), "nvidia.com/gpu": gpus}}
+        trainer = {
+            "name": "train",
+            "image": image,
+            "command": _words(command),
+            "env": [{"name": key, "value": value} for key, value in env.items()] if env else None,
+            "resources": resources,
+            **(container or {}),
+        }
+        spec = {
+            "objective": {"primaryMetric": primary_metric, "goal": goal, "scoreBy": score_by, "target": target},
+            "searchSpace": search_space,
+            "sampling": {"algorithm": sampling, "seed": seed, "initialParameters": initial_parameters},
+            "earlyTermination": early_termination,
+            "limits": {
+                "maxTotalTrials": max_total_trials,
+                "maxConcurrentTrials": max_concurrent_trials,
+                "maxFailedTrials": max_failed_trials,
+                "timeout": timeout,
+                "trialTimeout": trial_timeout,
+                "patience": patience,
+            },
+            "metrics": {"source": metrics} if isinstance(metrics, str) else metrics,
+            "trial": {
+                "arguments": arguments,
+                "retries": retries,
+                "resumes": resumes,
+                "nodes": nodes,
+                "outputs": outputs and {"claimName": outputs},
+                "template": {"spec": {"containers": [trainer], **(pod or {})}},
+            },
+            "warmStart": warm_start,
+        }
+        metadata = {"name": name, "labels": labels}
+        given = {key: value for key, value in _plain(spec).items() if value != {}}
+        self._adopt({"apiVersion": API_VERSION, "kind": "SweepJob", "metadata": _plain(metadata), "spec": given}, None)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """The sweep in a manifest file. It runs in that file's folder."""
+        sweep = cls.__new__(cls)
+        sweep._adopt(find_sweep(load_objects(path), source_name(path)), Path(path).absolute().parent)
+        return sweep
+
+    def to_yaml(self, path: str | Path | None = None) -> str:
+        """The manifest, for `kubectl apply` or `sweepjob run`. It is also written to `path`, if one is given."""
+        text = dump_yaml(_plain(self.manifest))
+        if path is not None:
+            Path(path).write_text(text, encoding="utf-8")
+        return text
+
+    def run(self, folder: str | Path | None = None, *, restart: bool = False, quiet: bool = False) -> SweepResult:
+        """Runs it on this machine as `sweepjob run` does, with trials started in `folder` or the current one."""
+        job, console = parse_sweep(_plain(self.manifest), complete=True), Console(stderr=True, quiet=quiet)
+        with progress(console) as show:
+            result = run_locally(job, Path(folder or self._folder or "."), restart=restart, show=show)
+        console.out("\n".join(conclusion(result)), highlight=False)
+        return result
+
+    def submit(
+        self,
+        *,
+        code: str | Path | None = None,
+        namespace: str | None = None,
+        context: str | None = None,
+        kubeconfig: str | Path | None = None,
+    ) -> SweepHandle:
+        """Starts it on the cluster as `sweepjob submit` does, and returns at once. Trials start in a copy of `code`."""
+        from sweepjob.client.submitting import submit
+
+        scope = Scope(namespace=namespace, context=context, kubeconfig=kubeconfig)
+        return submit(_plain(self.manifest), scope, None if code is None else Path(code))
+
+    def _adopt(self, manifest: dict[str, Json], folder: Path | None) -> None:
+        check_sweep(parse_sweep(manifest, complete=True))
+        self.manifest, self._folder = manifest, folder
+
+
+def _words(command: str | Sequence[str]) -> Sequence[str]:
+    if not isinstance(command, str):
+        return command
+    words = shlex.split(PLACEHOLDER.sub(r"${{\1}}", command))
+    if operators := sorted(_SHELL_OPERATORS.intersection(words)):
+        raise ManifestError(("command", f'{operators[0]} needs a shell: write ["sh", "-c", SCRIPT]'))
+    return words
+
+
+def _plain(data: Json) -> Json:
+    """The data as it would be after a trip through a YAML file, with models as maps and numpy's values as Python's."""
+    return as_applied(to_jsonable_python(data, by_alias=True, fallback=_from_array))
+
+
+def _from_array(value: Json) -> Json:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{value!r} cannot be written in a manifest: use numbers, text, booleans, lists and dicts")
+    return value.tolist()

@@ -1,0 +1,177 @@
+"""A sweep on a cluster."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from http import HTTPStatus
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from sweepjob.api import names
+from sweepjob.api.base import Json
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.api.trial import SweepTrial, TrialPhase
+from sweepjob.client.connection import Connection, RefusedError
+from sweepjob.client.download import download_folder
+from sweepjob.client.handle import SweepHandle, TrialName
+from sweepjob.engine.commands import Trainer
+from sweepjob.errors import NotFoundError, SweepError, UnreachableError
+
+_RANK = "batch.kubernetes.io/job-completion-index"
+_OUTAGE_SECONDS = 300
+"""How long `wait` and `watch` sit out an API server that does not answer, as during its upgrade."""
+
+T = TypeVar("T")
+
+
+class ClusterSweep(SweepHandle):
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection = connection
+        self._path = connection.path("sweepjobs", name)
+        self.name = name
+        self.location = f"namespace {connection.namespace}"
+
+    def status(self) -> SweepStatus:
+        return SweepStatus.model_validate(self._object().get("status", {}))
+
+    def result(self) -> SweepResult:
+        job = self._sweep()
+        return _Trials(self._connection, job).result(job)
+
+    def watch(self) -> Iterator[SweepResult]:
+        job = self._sweep()
+        trials = _Trials(self._connection, job)
+        while True:
+            yield trials.result(job)
+            # The sweep is read first, so its trials are never older than its status.
+            job = _patiently(self._sweep)
+            _patiently(partial(trials.follow, job))
+
+    def delete(self) -> None:
+        self._connection.request("DELETE", self._path, {"propagationPolicy": "Background"})
+
+    def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
+        record = self.trial(trial)
+        path = self._connection.path("sweeptrials", record.metadata.name)
+        while True:
+            if (pieces := self._pod_log(record, follow)) is not None:
+                yield from pieces
+                return
+            record = SweepTrial.model_validate(self._connection.request("GET", path))
+            if not follow or record.status.phase not in (TrialPhase.PENDING, TrialPhase.RUNNING):
+                break
+            time.sleep(1)
+        if record.status.log_tail is None and not record.status.phase.finished:
+            raise SweepError(f"the trial {record.metadata.name} has no log yet: add --follow to wait for it")
+        yield (record.status.log_tail or "").encode()
+
+    def _pod_log(self, trial: SweepTrial, follow: bool) -> Iterator[bytes] | None:
+        """None if the trainer has yet to start, or its pod is gone."""
+        connection, settings = self._connection, self._sweep().spec.trial
+        selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={trial.status.attempt}"
+        pods = connection.items(connection.path("pods"), labelSelector=selector)
+        pod = next((pod for pod in pods if pod["metadata"].get("annotations", {}).get(_RANK, "0") == "0"), None)
+        if pod is None or settings.template is None:
+            return None
+        container = settings.template["spec"]["containers"][Trainer.find(settings).position]["name"]
+        path = connection.path("pods", pod["metadata"]["name"], "log")
+        pieces = connection.stream(path, patience=None, container=container, follow=str(follow).lower())
+        try:
+            first = next(pieces, b"")
+        except RefusedError as error:
+            if error.code != HTTPStatus.BAD_REQUEST:
+                raise
+            return None
+        except NotFoundError:
+            return None
+        # For a container that has just been removed, the kubelet sends an excuse in place of the log.
+        return None if not first or first.startswith(b"unable to retrieve container logs") else chain([first], pieces)
+
+    def _object(self) -> Json:
+        try:
+            return self._connection.request("GET", self._path)
+        except NotFoundError as error:
+            if f'"{self.name}" not found' not in str(error):
+                raise
+            advice = "`sweepjob list -A` shows those in all namespaces"
+            raise NotFoundError(f"there is no sweep {self.name!r} in {self.location}: {advice}") from None
+
+    def _sweep(self) -> SweepJob:
+        try:
+            return parse_sweep(self._object())
+        except ManifestError as error:
+            raise SweepError(f"the sweep {self.name!r} is not valid: {'; '.join(str(error).splitlines())}") from None
+
+    def _has_ended(self) -> bool:
+        found = _patiently(self._object)
+        status = SweepStatus.model_validate(found.get("status", {}))
+        # After a limit was raised, the status tells of the earlier end until the operator has seen the edit.
+        return status.phase.finished and status.observed_generation == found["metadata"]["generation"]
+
+    def _set(self, field: str, value: bool) -> None:
+        self._connection.request("PATCH", self._path, {"spec": {field: value}})
+
+    def _stop(self, trial: SweepTrial) -> None:
+        path = self._connection.path("sweeptrials", trial.metadata.name)
+        self._connection.request("PATCH", path, {"spec": {"stop": True}})
+
+    def _download(self, trial: SweepTrial, destination: Path) -> None:
+        download_folder(self._connection, self._sweep(), trial, destination)
+
+
+class _Trials:
+    """One sweep's trials, kept up to date by watching."""
+
+    def __init__(self, connection: Connection, job: SweepJob) -> None:
+        self._connection = connection
+        self._path = connection.path("sweeptrials")
+        self._list(job)
+
+    def result(self, job: SweepJob) -> SweepResult:
+        return SweepResult(sweep=job, trials=sorted(self._trials.values(), key=lambda trial: trial.spec.index))
+
+    def follow(self, job: SweepJob) -> None:
+        """Takes in the changes so far, and those of the next second."""
+        if _selector(job) != self._selector:
+            self._list(job)
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._version}
+        events = b"".join(
+            self._connection.stream(self._path, patience=30, labelSelector=self._selector, timeoutSeconds=1, **query)
+        )
+        for event in map(json.loads, events.splitlines()):
+            if event["type"] == "ERROR":  # The version is too old to go on from.
+                self._list(job)
+                return
+            metadata = event["object"]["metadata"]
+            self._version = metadata["resourceVersion"]
+            if event["type"] == "DELETED":
+                self._trials.pop(metadata["name"], None)
+            elif event["type"] != "BOOKMARK":
+                self._trials[metadata["name"]] = SweepTrial.model_validate(event["object"])
+
+    def _list(self, job: SweepJob) -> None:
+        trials: dict[str, SweepTrial] = {}
+        for page in self._connection.pages(self._path, labelSelector=_selector(job)):
+            trials.update((item["metadata"]["name"], SweepTrial.model_validate(item)) for item in page["items"])
+        self._trials, self._selector, self._version = trials, _selector(job), str(page["metadata"]["resourceVersion"])
+
+
+def _selector(job: SweepJob) -> str:
+    """By uid, because the trials of a deleted sweep of the same name linger for a while."""
+    return f"{names.SWEEP_UID_LABEL}={job.metadata.uid}"
+
+
+def _patiently(read: Callable[[], T]) -> T:
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return read()
+        except UnreachableError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(2)

@@ -1,0 +1,112 @@
+"""What can be done with a sweep, wherever it runs."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepStatus
+from sweepjob.api.trial import SweepTrial
+from sweepjob.errors import NotFoundError, SweepError
+
+TrialName = str | int | None
+"""A trial's name or index. None stands for the best trial."""
+
+
+class SweepHandle(ABC):
+    """A sweep on a cluster or on this machine. Every method reads it afresh, and may raise `SweepError`."""
+
+    name: str
+    location: str
+    """Where it is, in words: `namespace NAME`, or a folder."""
+
+    def __repr__(self) -> str:
+        return f"<sweep {self.name} in {self.location}>"
+
+    @abstractmethod
+    def status(self) -> SweepStatus:
+        """The sweep's progress and best trial, which is cheap to ask for however many trials there are."""
+
+    @abstractmethod
+    def result(self) -> SweepResult:
+        """The sweep and all its trials."""
+
+    @abstractmethod
+    def watch(self) -> Iterator[SweepResult]:
+        """Yields the result at once and then about every second, for ever. Only what has changed is read again."""
+
+    def wait(self, timeout: float | None = None) -> SweepResult:
+        """Waits until the sweep has ended, in whichever way. Raises TimeoutError after `timeout` seconds."""
+        started = time.monotonic()
+        while not self._has_ended():
+            left = float("inf") if timeout is None else started + timeout - time.monotonic()
+            if left <= 0:
+                raise TimeoutError(f"the sweep {self.name!r} has not ended after {timeout:g} seconds")
+            time.sleep(min(left, 0.5))
+        return self.result()
+
+    def trial(self, trial: TrialName = None) -> SweepTrial:
+        """One trial, by name or index, or else the best."""
+        result = self.result()
+        if trial is None:
+            if result.best_trial is None:
+                raise NotFoundError(f"the sweep {self.name!r} has no best trial: none has reported a score")
+            return result.best_trial
+        for each in result.trials:
+            if str(trial) in (each.metadata.name, str(each.spec.index)):
+                return each
+        raise NotFoundError(f"the sweep {self.name!r} has no trial {trial}: `sweepjob trials {self.name}` lists them")
+
+    def suspend(self) -> None:
+        """Starts no new trials. Running ones go on."""
+        self._set_while_unfinished("suspend", True)
+
+    def resume(self) -> None:
+        """Undoes `suspend`."""
+        self._set_while_unfinished("suspend", False)
+
+    def cancel(self) -> None:
+        """Cancels all trials and ends the sweep for good. Its results stay."""
+        if not self.status().phase.finished:
+            self._set("cancel", True)
+
+    def stop(self, trial: str | int) -> None:
+        """Stops one trial. Its score counts, and the sweep goes on."""
+        record = self.trial(trial)
+        if record.status.phase.finished:
+            raise SweepError(f"the trial {record.metadata.name} has already finished: it is {record.status.phase}")
+        self._stop(record)
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Removes the sweep and its trials."""
+
+    @abstractmethod
+    def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
+        """The log of a trial's latest attempt, in pieces. A cluster keeps only its end once the trial has finished."""
+
+    def download(self, destination: str | Path, trial: TrialName = None) -> Path:
+        """Copies a trial's output folder to `destination`, which must be new or empty."""
+        record, destination = self.trial(trial), Path(destination)
+        if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
+            raise SweepError(f"{destination} exists and is not an empty folder: name another")
+        self._download(record, destination)
+        return destination
+
+    def _has_ended(self) -> bool:
+        return self.status().phase.finished
+
+    def _set_while_unfinished(self, field: str, value: bool) -> None:
+        if (phase := self.status().phase).finished:
+            raise SweepError(f"the sweep {self.name!r} has ended ({phase}): raise a limit to continue it")
+        self._set(field, value)
+
+    @abstractmethod
+    def _set(self, field: str, value: bool) -> None: ...
+
+    @abstractmethod
+    def _stop(self, trial: SweepTrial) -> None: ...
+
+    @abstractmethod
+    def _download(self, trial: SweepTrial, destination: Path) -> None: ...

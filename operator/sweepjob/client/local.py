@@ -1,0 +1,110 @@
+"""A sweep that `sweepjob run` keeps in a folder."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.api.trial import SweepTrial, TrialPhase
+from sweepjob.client.handle import SweepHandle, TrialName
+from sweepjob.errors import SweepError
+from sweepjob.local import locks, state
+from sweepjob.local.store import Store
+
+
+class LocalSweep(SweepHandle):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._recovered: tuple[float, SweepResult] | None = None
+        self.name = store.name
+        self.location = str(store.project)
+
+    def sweep(self) -> SweepJob:
+        return self._after_kill().sweep if self._was_killed() else self._store.sweep()
+
+    def status(self) -> SweepStatus:
+        return self.sweep().status
+
+    def result(self) -> SweepResult:
+        return self._after_kill() if self._was_killed() else self._store.result()
+
+    def watch(self) -> Iterator[SweepResult]:
+        while True:
+            yield self.result()
+            time.sleep(1)
+
+    def resume(self) -> None:
+        self._has_ended()
+        super().resume()
+
+    def delete(self) -> None:
+        if locks.is_running(self._store):
+            self.cancel()
+            while locks.is_running(self._store):
+                time.sleep(0.1)
+        with locks.exclusive(self._store):
+            self._store.erase()
+            shutil.rmtree(self._store.path)
+
+    def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
+        record = self.trial(trial)
+        paths = [self._store.log(record.spec.index, attempt) for attempt in range(record.status.attempt, 0, -1)]
+        path = next(filter(Path.exists, paths), None)
+        if path is None:
+            yield (record.status.log_tail or "").encode()
+            return
+        with path.open("rb") as log:
+            while True:
+                growing = follow and self._is_training(record)
+                yield from iter(partial(log.read, 2**16), b"")
+                if not growing:
+                    return
+                time.sleep(0.2)
+
+    def _is_training(self, record: SweepTrial) -> bool:
+        now = self.trial(record.spec.index).status
+        return now.phase is TrialPhase.RUNNING and now.attempt == record.status.attempt
+
+    def _has_ended(self) -> bool:
+        running, status = locks.is_running(self._store), self.status()
+        if not (running or status.phase.finished):
+            raise SweepError(f"no process is running the sweep {self.name!r}: continue it with `sweepjob run`")
+        return not running
+
+    def _was_killed(self) -> bool:
+        if locks.is_running(self._store):
+            return False
+        status = self._store.sweep().status
+        return not status.phase.finished and status.reason != state.INTERRUPTED
+
+    def _after_kill(self) -> SweepResult:
+        """What the run would have stored, had it had the chance."""
+        saved_at = self._store.saved_at()
+        if self._recovered is None or self._recovered[0] != saved_at:
+            sweep = state.restore(self._store)
+            state.park(sweep, None, saved_at)
+            self._recovered = saved_at, sweep.result()
+        return self._recovered[1]
+
+    def _set(self, field: str, value: bool) -> None:
+        self._store.edit(lambda job: job.model_copy(update={"spec": job.spec.model_copy(update={field: value})}))
+        self._settle_unless_running()
+
+    def _stop(self, trial: SweepTrial) -> None:
+        self._store.request_stop(trial.spec.index)
+        self._settle_unless_running()
+
+    def _settle_unless_running(self) -> None:
+        if not locks.is_running(self._store):
+            with suppress(locks.AlreadyRunningError), locks.exclusive(self._store):
+                state.settle(self._store)
+
+    def _download(self, trial: SweepTrial, destination: Path) -> None:
+        source = self._store.outputs(trial.spec.index)
+        if not source.is_dir():
+            raise SweepError(f"the trial {trial.metadata.name} has no output folder at {source}")
+        shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)

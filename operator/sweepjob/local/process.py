@@ -1,0 +1,123 @@
+"""One attempt of a trial: its trainer's process, its log and its reports."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from sweepjob.api.spec import SweepSpec
+from sweepjob.engine.launch import Launcher
+from sweepjob.engine.records import LOG_TAIL_BYTES
+from sweepjob.engine.trial import Trial
+from sweepjob.local import keeper
+from sweepjob.local.store import Store
+from sweepjob.local.template import declared_variables, expand
+from sweepjob.metrics.collector import Collector
+from sweepjob.metrics.report import Report
+from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.stdout import LogReader
+
+_LOG_PIECE_BYTES = 256 * 1024
+
+
+class Setting(NamedTuple):
+    """What all attempts of a run have in common."""
+
+    spec: SweepSpec
+    store: Store
+    launcher: Launcher
+    environment: Mapping[str, str]
+    grace_seconds: float
+    lock: int
+    on_exit: Callable[[], None]
+
+
+class TrialProcess:
+    """Starts the trainer. Raises OSError or ValueError if the system will not."""
+
+    def __init__(self, setting: Setting, trial: Trial, devices: Mapping[str, str]) -> None:
+        spec, store = setting.spec, setting.store
+        self.halted = False
+        self.exit_code: int | None = None
+        self.has_backlog = False
+        """The last `poll` left reports unread."""
+        metric, metrics = spec.objective.primary_metric, spec.metrics
+        self._reader = LogReader(metric, metrics.patterns) if metrics.source == "stdout" else None
+
+        scratch, outputs = store.attempt_folder(trial.index, trial.attempt.number), store.outputs(trial.index)
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        outputs.mkdir(exist_ok=True)
+        _, container = setting.launcher.render(trial, str(outputs), trial.resume_from and trial.resume_from.outputs)
+        with ExitStack() as undo:
+            log = store.log(trial.index, trial.attempt.number)
+            log.touch()
+            self._log = undo.enter_context(log.open("rb", buffering=0))
+            self._collector = Collector(
+                CollectorSettings.of(spec, trial.name),
+                scratch=scratch,
+                output=outputs,
+                workdir=store.project,
+                environment={**setting.environment, **declared_variables(container, devices)},
+            )
+            undo.callback(self._collector.close, killed=True)
+            variables = declared_variables(container, {**devices, **self._collector.environment})
+            command = [expand(word, variables) for word in (*container["command"], *container.get("args", ()))]
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", keeper.__file__, log, str(setting.grace_seconds), *command],
+                cwd=store.project,
+                env={**setting.environment, "PWD": str(store.project), **variables},
+                stdin=subprocess.PIPE,
+                stdout=setting.lock,
+                bufsize=0,
+                start_new_session=True,
+            )
+            undo.pop_all()
+        self._collector.started(self._keeper.pid)
+        threading.Thread(target=self._await_exit, args=(setting.on_exit,), daemon=True).start()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._collector.notes + (self._reader.notes if self._reader else ())
+
+    @property
+    def mlflow_run_id(self) -> str | None:
+        return self._collector.mlflow_run_id
+
+    def poll(self) -> list[Report]:
+        """The next reports, in pieces small enough that one talkative trial does not hold up the others."""
+        reports = self._collector.poll()
+        piece = self._log.read(_LOG_PIECE_BYTES) if self._reader else b""
+        self.has_backlog = bool(reports or piece)
+        return reports + self._reader.feed(piece) if self._reader and piece else reports
+
+    def halt(self, *, at_once: bool = False) -> None:
+        assert self._keeper.stdin is not None
+        if at_once or not self.halted:
+            self.halted = True
+            with suppress(BrokenPipeError):
+                self._keeper.stdin.write(keeper.KILL if at_once else keeper.TERMINATE)
+
+    def log_tail(self) -> str:
+        start = max(0, os.fstat(self._log.fileno()).st_size - LOG_TAIL_BYTES)
+        return os.pread(self._log.fileno(), LOG_TAIL_BYTES, start).decode(errors="replace")
+
+    def close(self) -> list[Report]:
+        """Waits for the trainer to be gone, and gives its last reports."""
+        assert self._keeper.stdin is not None
+        self._keeper.stdin.close()
+        self._keeper.wait()
+        self._log.close()
+        return self._collector.close(killed=self.halted) + (self._reader.finish() if self._reader else [])
+
+    def _await_exit(self, on_exit: Callable[[], None]) -> None:
+        code = self._keeper.wait()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._keeper.pid, signal.SIGKILL)
+        self.exit_code = code if code >= 0 else 128 - code
+        on_exit()

@@ -1,0 +1,85 @@
+"""Starts a sweep on this machine, or continues the stored one."""
+
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+from sweepjob.api.base import to_datetime
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.engine.checks import check_sweep
+from sweepjob.engine.sweep import Sweep, with_seed
+from sweepjob.errors import SweepError
+from sweepjob.local import locks, projects, state
+from sweepjob.local.edits import apply_edit
+from sweepjob.local.machine import Machine
+from sweepjob.local.runner import Runner
+from sweepjob.local.signals import caught_signals
+from sweepjob.local.store import Store
+from sweepjob.local.template import Template
+
+_log = logging.getLogger(__name__)
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal ended the run. No trainer is left, and running the sweep again continues it."""
+
+    def __init__(self, signal: int, result: SweepResult) -> None:
+        super().__init__()
+        self.signal = signal
+        self.result = result
+
+
+def run_locally(
+    job: SweepJob, project: Path, *, restart: bool = False, show: Callable[[SweepResult], None] = lambda _: None
+) -> SweepResult:
+    """Runs the sweep to its end, with trials started in the folder `project`.
+
+    `show` is given the result so far, a few times a second. `restart` first deletes a stored sweep of the same name.
+    """
+    store = Store(project.resolve(), job.metadata.name)
+    machine = _check(job, store)
+    try:
+        with locks.exclusive(store) as lock:
+            projects.remember(store.project)
+            if store.exists() and not restart:
+                store.edit(lambda stored: apply_edit(stored, job))
+            else:
+                _create(job, store)
+            with caught_signals() as signals:
+                Runner(store, machine, lock, signals, lambda: show(store.result())).run()
+            result = store.result()
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise SweepError(f"cannot use {error.filename}: {error.strerror}. Results are kept in {store.path}") from error
+    show(result)
+    if signals:
+        raise Interrupted(signals[0], result)
+    return result
+
+
+def _check(job: SweepJob, store: Store) -> Machine:
+    if not store.project.is_dir():
+        raise SweepError(f"{store.project} is not a folder")
+    check_sweep(job)
+    template = Template(job.spec)
+    template.check(store.project)
+    machine = Machine(job.spec, template)
+    for path, advice in (*template.ignored(), *machine.shortcomings()):
+        _log.warning("%s: %s", path, advice)
+    return machine
+
+
+def _create(job: SweepJob, store: Store) -> None:
+    now = time.time()
+    assigned = {"namespace": None, "uid": str(uuid.uuid4()), "generation": 1, "creation_timestamp": to_datetime(now)}
+    job = with_seed(
+        job.model_copy(update={"metadata": job.metadata.model_copy(update=assigned), "status": SweepStatus()})
+    )
+    # A warm start that cannot work is refused before anything is stored or deleted.
+    Sweep(job, parents=state.parents_of(job, store))
+    store.erase()
+    store.create(job, now)

@@ -1,0 +1,103 @@
+"""What a pod template means on this machine, which has no images, volumes or Secrets."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from sweepjob.api.base import Json
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.spec import SweepSpec
+from sweepjob.engine.commands import Trainer
+
+Problem = tuple[str, str]
+
+_REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
+_POD = "spec.trial.template.spec"
+
+
+class Template:
+    def __init__(self, spec: SweepSpec) -> None:
+        position = Trainer.find(spec.trial).position
+        assert spec.trial.template is not None
+        self._spec = spec
+        self._pod: Json = spec.trial.template["spec"]
+        self.container: Json = self._pod["containers"][position]
+        self.path = f"{_POD}.containers[{position}]"
+
+    @property
+    def grace_seconds(self) -> float:
+        """How long a trainer has between SIGTERM and SIGKILL. One that resumes needs time for a checkpoint."""
+        given = self._pod.get("terminationGracePeriodSeconds")
+        return float(given) if isinstance(given, int | float) else 30 if self._spec.trial.resumes else 5
+
+    def check(self, project: Path) -> None:
+        if problems := [*self._unrunnable(project), *self._unset_variables()]:
+            raise ManifestError(*problems)
+
+    def ignored(self) -> Iterator[Problem]:
+        """What a local run goes without, though the trainer may depend on it."""
+        if self.container.get("envFrom"):
+            yield f"{self.path}.envFrom", "is not read on this machine: trials inherit your environment instead"
+        if self.container.get("volumeMounts"):
+            yield f"{self.path}.volumeMounts", "nothing is mounted on this machine: trials see its own files"
+        if self._pod.get("initContainers") or len(self._pod["containers"]) > 1:
+            yield _POD, f"only the container {self.container['name']!r} runs on this machine"
+
+    def _unrunnable(self, project: Path) -> Iterator[Problem]:
+        if self._spec.trial.nodes > 1:
+            yield "spec.trial.nodes", "a trial on several nodes needs a cluster: use `sweepjob submit`, or remove this"
+        if not self.container.get("command"):
+            yield f"{self.path}.command", "this machine has no image to take an ENTRYPOINT from: give the command"
+            return
+        program = self.container["command"][0]
+        if "$" in program or any(variable["name"] == "PATH" for variable in self.container.get("env", [])):
+            return
+        search = os.pathsep.join(str(project / folder) for folder in _search_path().split(os.pathsep))
+        if shutil.which(project / program if "/" in program else program, path=search) is None:
+            where = f"is not an executable file, seen from {project}" if "/" in program else "is not on your PATH"
+            yield f"{self.path}.command", f"{program!r} {where}. Trials run on this machine, not in the image"
+
+    def _unset_variables(self) -> Iterator[Problem]:
+        for position, variable in enumerate(self.container.get("env", [])):
+            sources = variable.get("valueFrom")
+            if not isinstance(sources, dict) or variable["name"] in os.environ:
+                continue
+            if not any(isinstance(source, dict) and source.get("optional") for source in sources.values()):
+                advice = f"needs a cluster. On this machine, give it from your shell: export {variable['name']}=..."
+                yield f"{self.path}.env[{position}].valueFrom", advice
+
+
+def inherited_environment() -> dict[str, str]:
+    """This process's own, without what it may have received as another sweep's trial."""
+    own = {name: value for name, value in os.environ.items() if not name.startswith(("SWEEP_PARAM", "SWEEP_RESUME"))}
+    return own | {"PATH": _search_path()}
+
+
+def declared_variables(container: Json, given: Mapping[str, str]) -> dict[str, str]:
+    """The container's variables, each of which can refer to the `given` ones and to those before it."""
+    variables = dict(given)
+    for variable in container["env"]:
+        name = variable["name"]
+        if "valueFrom" not in variable:
+            variables[name] = expand(variable.get("value", ""), variables)
+        elif name in os.environ:
+            variables[name] = os.environ[name]
+        variables |= given
+    return variables
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """As the kubelet does: `$$` gives `$`, and `$(NAME)` gives the variable or, if there is none, stays as it is."""
+    return _REFERENCE.sub(lambda match: "$" if match[1] is None else variables.get(match[1], match[0]), text)
+
+
+def _search_path() -> str:
+    """`.venv/bin/sweepjob run` means that environment's `python`, unless the user has activated another."""
+    ours, theirs = str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)
+    holds_only_us = any(Path(sys.prefix, name).exists() for name in ("pipx_metadata.json", "uv-receipt.toml"))
+    is_activated = os.environ.keys() & {"VIRTUAL_ENV", "CONDA_PREFIX"}
+    leads = sys.prefix != sys.base_prefix and not (holds_only_us or is_activated)
+    return os.pathsep.join([ours, theirs] if leads else [theirs, ours])
