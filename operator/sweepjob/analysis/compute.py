@@ -1,0 +1,69 @@
+"""How much running time a sweep used and saved, and how its trials filled the slots."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from sweepjob.api.base import Model
+from sweepjob.api.trial import SweepTrial, TrialStatus
+from sweepjob.engine.reasons import TrialReason
+from sweepjob.engine.savings import full_length, seconds_saved
+
+
+class Compute(Model):
+    """Seconds of the trainers' running time, summed over trials."""
+
+    used: float
+    saved: float | None
+    """What the trials that the policy stopped would have taken on top. Unknown until one trial has run to its end."""
+    stopped: int
+    """How many trials the policy stopped."""
+    full_length: float | None
+    """The number of intervals that they are assumed to have been heading for."""
+
+
+class Stint(NamedTuple):
+    """One attempt's stay in a slot, between two timestamps."""
+
+    slot: int
+    start: float
+    end: float
+
+
+def tally_compute(trials: Iterable[SweepTrial], now: datetime) -> Compute:
+    statuses = [trial.status for trial in trials]
+    stopped = [status for status in statuses if status.reason == TrialReason.EARLY_TERMINATED]
+    full = full_length(statuses)
+    return Compute(
+        used=sum(running_time(status, now) for status in statuses),
+        saved=None if stopped and full is None else sum(seconds_saved(status, full or 0) for status in stopped),
+        stopped=len(stopped),
+        full_length=full,
+    )
+
+
+def running_time(status: TrialStatus, now: datetime) -> float:
+    """The seconds that a trial has run, its current attempt included."""
+    current = (span.start for span in status.spans or () if span.end is None)
+    return status.running_seconds + sum(max(0.0, (now - start).total_seconds()) for start in current)
+
+
+def assign_slots(trials: Iterable[SweepTrial], now: datetime) -> dict[int, list[Stint]]:
+    """Each trial's stints, by index. Records name no slot, so an attempt takes the lowest one that is free."""
+    spans = sorted(
+        (span.start.timestamp(), max(span.start, span.end or now).timestamp(), trial.spec.index)
+        for trial in trials
+        for span in trial.status.spans or ()
+    )
+    stints: dict[int, list[Stint]] = defaultdict(list)
+    busy: list[tuple[float, int]] = []
+    free: list[int] = []
+    for start, end, index in spans:
+        while busy and busy[0][0] <= start:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        slot = heapq.heappop(free) if free else len(busy)
+        heapq.heappush(busy, (end, slot))
+        stints[index].append(Stint(slot, start, end))
+    return dict(stints)

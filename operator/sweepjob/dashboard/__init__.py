@@ -1,0 +1,1 @@
+"""A sweep's pictures, drawn by the scripts in `static/` and shown as a live page, an HTML file or a widget."""

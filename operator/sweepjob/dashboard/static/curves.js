@@ -1,0 +1,90 @@
+// Every trial's learning curve, and where it was cut short.
+
+import { picker } from "./dom.js";
+import { countOf } from "./format.js";
+import { panel } from "./panel.js";
+import { Chart, axisLayout, trialMarkers } from "./plot.js";
+import { endOf, intervalTicks, lineTrace, metricNames, seriesOf } from "./series.js";
+import { translucent } from "./theme.js";
+
+const POINT_BUDGET = 30000;
+const MIN_POINTS_A_LINE = 6;
+/** From the back to the front. */
+const END_SYMBOLS = {
+  Cancelled: "square",
+  Stopped: "x",
+  Paused: "diamond",
+  Pending: "diamond",
+  Succeeded: "circle",
+  Failed: "triangle-down",
+  Running: "circle",
+};
+
+export function curvesPanel(context) {
+  const { store } = context;
+  const chart = new Chart(context);
+  let chosen;
+  const metrics = picker("Metric", (name) => {
+    chosen = name;
+    card.draw();
+  });
+  const card = panel({
+    id: "curves",
+    title: "Learning curves",
+    controls: [metrics.element],
+    body: chart.element,
+    obstacle: () => !store.sweep.trials.some((trial) => trial.curve || trial.metrics) && "No trial has reported yet.",
+    async draw() {
+      const names = metricNames(store.sweep, store.sweep.trials);
+      const metric = names.includes(chosen) ? chosen : names[0];
+      metrics.show(names.map((name) => [name, name]), metric);
+      metrics.element.hidden = names.length === 1;
+      return drawCurves(chart, store, metric);
+    },
+  });
+  return card;
+}
+
+async function drawCurves(chart, store, metric) {
+  const { sweep, matching, colors, best, selected } = store;
+  const series = new Map(sweep.trials.map((trial) => [trial, seriesOf(sweep, trial, metric)]));
+  const seriesFor = (trial) => series.get(trial);
+  const drawn = matching.filter((trial) => endOf(seriesFor(trial)));
+  const points = drawn.reduce((sum, trial) => sum + seriesFor(trial).length, 0);
+  const most = points > POINT_BUDGET ? Math.max(MIN_POINTS_A_LINE, POINT_BUDGET / drawn.length) : Infinity;
+  const crowding = Math.min(1, 7 / Math.sqrt(drawn.length));
+
+  const ends = (trials, marker) => ({
+    ...trialMarkers(trials, (trial) => endOf(seriesFor(trial))[0], (trial) => endOf(seriesFor(trial))[1], marker),
+    meta: metric,
+  });
+  const groups = Object.keys(END_SYMBOLS).map((phase) => [phase, drawn.filter((trial) => trial.phase === phase)]);
+  const lines = groups.map(([phase, trials]) => {
+    const line = { color: translucent(colors[phase], 0.05 + 0.55 * crowding), width: crowding < 0.5 ? 1 : 1.4 };
+    return lineTrace(trials, seriesFor, { metric, most, line });
+  });
+  const markers = groups.map(([phase, trials]) => {
+    const size = (phase === "Succeeded" ? 0.6 : 1) * (4 + 4 * crowding);
+    return ends(trials, { symbol: END_SYMBOLS[phase], color: colors[phase], size, line: { width: 0 } });
+  });
+  const highlights = [[best, colors.best], [selected, colors.selected]]
+    .filter(([trial]) => drawn.includes(trial))
+    .flatMap(([trial, color]) => [
+      lineTrace([trial], seriesFor, { metric, line: { color, width: 2.5 } }),
+      ends([trial], { symbol: END_SYMBOLS[trial.phase], color, size: 9 }),
+    ]);
+
+  const longest = drawn.reduce((length, trial) => Math.max(length, seriesFor(trial).at(-1)[0]), 0);
+  const type = metric === store.score.name ? store.score.scale : "linear";
+  await chart.draw([...lines, ...markers, ...highlights].filter((trace) => trace.x.length), {
+    xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
+    yaxis: axisLayout(colors, metric, { type }),
+    uirevision: `${metric} ${type}`,
+  });
+  return [
+    drawn.some((trial) => trial.phase === "Stopped") && "× marks a stop: point at it to see why. ",
+    "Drag to zoom. ",
+    most < Infinity && "Lines are thinned; filter to see every point. ",
+    drawn.length < matching.length && `Not shown: ${countOf(matching.length - drawn.length, "trial")} with no value.`,
+  ];
+}

@@ -1,0 +1,150 @@
+// Any two or three parameters against each other or the score, coloured by score.
+
+import { SCORE } from "./axes.js";
+import { picker } from "./dom.js";
+import { countOf, formatValue, shorten } from "./format.js";
+import { NO_SCORES, panel } from "./panel.js";
+import { Chart, axisLayout, plainText, ringMarkers, trialMarkers } from "./plot.js";
+
+const JITTER = 0.3;
+const JITTER_STEPS = [0.618034, 0.754878, 0.56984];
+
+let hasWebGl;
+
+export function scatterPanel(context) {
+  return pointsPanel(context, { id: "scatter", title: "Scatter", labels: ["X", "Y"], draw: drawFlat });
+}
+
+export function scatter3dPanel(context) {
+  const options = { id: "scatter3d", title: "3D scatter", labels: ["X", "Y", "Z"], draw: drawSpatial };
+  return { ...pointsPanel(context, { ...options, needs: webGlProblem }), isSlowToStart: true };
+}
+
+function webGlProblem() {
+  hasWebGl ??= document.createElement("canvas").getContext("webgl") !== null;
+  return hasWebGl ? null : "This picture needs WebGL, which this browser has turned off.";
+}
+
+function pointsPanel(context, { id, title, labels, draw, needs }) {
+  const { store } = context;
+  const chart = new Chart(context);
+  let keys = [];
+  let isChosen = false;
+  const pickers = labels.map((label, at) =>
+    picker(label, (key) => {
+      keys[at] = key;
+      isChosen = true;
+      card.draw();
+    }),
+  );
+  const card = panel({
+    id,
+    title,
+    controls: pickers.map((each) => each.element),
+    body: chart.element,
+    obstacle: () => (store.scores.length ? needs?.() : NO_SCORES),
+    async draw() {
+      const offered = [...store.parameters, store.score];
+      if (!isChosen) keys = defaultKeys(store, labels.length);
+      isChosen ||= store.sweep.importance.shares.length > 0;
+      pickers.forEach((each, at) => each.show(offered.map((axis) => [axis.key, axis.name]), keys[at]));
+      const axes = keys.map((key) => offered.find((axis) => axis.key === key));
+      const trials = store.matching.filter((trial) => axes.every((axis) => axis.read(trial) != null));
+      // The best are drawn last, on top.
+      trials.sort((a, b) => (store.merit(a) ?? 0) - (store.merit(b) ?? 0));
+      await draw(chart, store, axes, trials);
+      const absent = store.matching.length - trials.length;
+      return [needs && "Drag to rotate. ", absent > 0 && `Not shown: ${countOf(absent, "trial")} with no value here.`];
+    },
+  });
+  return card;
+}
+
+/** The most important parameters that all trials have, and the score. */
+function defaultKeys(store, count) {
+  const suitability = (axis) => axis.varies * (axis.missing ? 1 : 2);
+  const share = (axis) => store.sweep.importance.shares.find(({ name }) => name === axis.key)?.share ?? 0;
+  const parameters = store.parameters.toSorted((a, b) => suitability(b) - suitability(a) || share(b) - share(a));
+  return [...Array.from({ length: count - 1 }, (_, at) => parameters[at % parameters.length].key), SCORE];
+}
+
+/** Trials of one category are spread a little, each always by the same amount, so that they do not hide each other. */
+function coordinate(axis, direction) {
+  if (axis.scale !== "category") return (trial) => axis.position(trial);
+  return (trial) => axis.position(trial) + JITTER * (((0.5 + trial.index * JITTER_STEPS[direction]) % 1) - 0.5);
+}
+
+function tickLayout(axis, asText) {
+  const ticks = axis.ticks();
+  const tickvals = ticks.map(({ value }) => axis.place(value));
+  const range = axis.scale === "category" ? { range: [axis.low - 0.5, axis.high + 0.5] } : {};
+  return { type: "linear", tickvals, ticktext: ticks.map(({ label }) => asText(label)), ...range };
+}
+
+function scoreColors(store, trials) {
+  // Signed, so that higher scores are higher up on the colour bar whatever the goal.
+  const { sign, colors } = store;
+  const color = trials.map((trial) => sign * store.merit(trial));
+  return { color, colorscale: colors.scale, reversescale: sign < 0, cmin: Math.min(0, sign), cmax: Math.max(0, sign) };
+}
+
+function colorBar(store) {
+  const scores = [0, 0.25, 0.5, 0.75, 1].map((share) => store.scores[Math.round(share * (store.scores.length - 1))]);
+  const tickvals = scores.map((score) => store.sign * store.merits.get(score));
+  return { thickness: 8, outlinewidth: 0, xpad: 6, tickvals, ticktext: scores.map((score) => formatValue(score, 3)) };
+}
+
+function drawFlat(chart, store, axes, trials) {
+  const { colors } = store;
+  // A range of numbers gets plotly's own ticks, which follow the zoom.
+  const isRange = (axis) => axis.levels.length === 0;
+  const [x, y] = axes.map((axis, direction) => (isRange(axis) ? axis.read : coordinate(axis, direction)));
+  const ticks = (axis) => (isRange(axis) ? { type: axis.scale } : tickLayout(axis, plainText));
+  const [xaxis, yaxis] = axes.map((axis) => axisLayout(colors, axis.name, ticks(axis)));
+  const size = trials.length > 400 ? 5 : 9;
+  const scored = trials.filter((trial) => trial.score != null);
+  const traces = [
+    trialMarkers(trials.filter((trial) => trial.score == null), x, y, { symbol: "x", size, color: colors.faint }),
+    trialMarkers(scored, x, y, { ...scoreColors(store, scored), size, colorbar: colorBar(store) }),
+    ringMarkers(store, trials, x, y),
+  ];
+  return chart.draw(traces, { xaxis, yaxis, uirevision: revision(axes) });
+}
+
+function drawSpatial(chart, store, axes, trials) {
+  const { colors } = store;
+  const [x, y, z] = axes.map(coordinate);
+  const markers = (some, marker) => ({ ...trialMarkers(some, x, y, marker), type: "scatter3d", z: some.map(z) });
+  const [xaxis, yaxis, zaxis] = axes.map((axis) => ({
+    ...tickLayout(axis, sceneText),
+    title: { text: sceneText(axis.name), font: { size: 11 } },
+    tickfont: { size: 10 },
+    gridcolor: colors.faint,
+    zeroline: false,
+    showspikes: false,
+  }));
+  const size = trials.length > 400 ? 2.5 : 4.5;
+  const scored = trials.filter((trial) => trial.score != null);
+  const traces = [
+    markers(trials.filter((trial) => trial.score == null), { size, color: colors.faint }),
+    markers(scored, { ...scoreColors(store, scored), size }),
+  ];
+  const camera = { eye: { x: 1.3, y: -1.5, z: 0.65 }, center: { x: 0, y: 0, z: -0.2 } };
+  const layout = {
+    scene: { xaxis, yaxis, zaxis, camera, aspectmode: "cube", dragmode: "turntable" },
+    margin: { l: 0, r: 0, t: 0, b: 0 },
+    uirevision: revision(axes),
+  };
+  // The wheel scrolls the page, so zooming has buttons.
+  const modeBarButtons = [["tableRotation", "zoom3d", "resetCameraLastSave3d", "toImage"]];
+  return chart.draw(traces.filter((trace) => trace.x.length), layout, { scrollZoom: false, modeBarButtons });
+}
+
+/** In a 3D scene plotly.js strips tags even from escaped text, so tags and entities are broken up. */
+function sceneText(text) {
+  return shorten(text, 24).replaceAll("<", "‹").replaceAll(">", "›").replace(/&(?=#?\w+;)/g, "& ");
+}
+
+function revision(axes) {
+  return axes.map((axis) => `${axis.key} ${axis.scale}`).join();
+}

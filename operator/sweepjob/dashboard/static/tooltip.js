@@ -1,0 +1,54 @@
+// The card that follows the pointer over a trial, in every chart.
+
+import { facts, fill, h, phaseBadge } from "./dom.js";
+import { formatScore, formatValue, shorten } from "./format.js";
+
+const GAP = 16;
+const MAX_PARAMETERS = 8;
+
+export class Tooltip {
+  element = h("div.sj-tooltip", { role: "tooltip", hidden: "" });
+  #pointer = { x: 0, y: 0 };
+
+  constructor(root, store, signal) {
+    Object.assign(this, { root, store });
+    const follow = (event) => {
+      this.#pointer = { x: event.clientX, y: event.clientY };
+      if (!this.element.hidden) this.#place();
+    };
+    root.addEventListener("pointermove", follow, { signal });
+  }
+
+  /** `point` is plotly's. A trace whose `meta` names a metric has that metric's reports as its points. */
+  show(trial, point) {
+    if (!trial) return this.hide();
+    const { parameters, score } = this.store;
+    const metric = point.data.meta;
+    const active = parameters.filter((axis) => axis.varies && axis.read(trial) != null).slice(0, MAX_PARAMETERS);
+    fill(
+      this.element,
+      h("header", {}, h("strong", {}, `Trial ${trial.index}`), phaseBadge(trial.phase)),
+      trial.message && h("p", {}, shorten(trial.message, 240)),
+      facts([
+        [`${shorten(metric ?? "", 30)} at ${point.x}`, metric && formatScore(point.y)],
+        [metric ? "Score" : shorten(score.name, 30), formatScore(trial.score)],
+        ...active.map((axis) => [axis.name, shorten(formatValue(axis.read(trial)), 40)]),
+      ]),
+    );
+    this.element.hidden = false;
+    this.#place();
+  }
+
+  hide() {
+    this.element.hidden = true;
+  }
+
+  #place() {
+    const { x, y } = this.#pointer;
+    const { offsetWidth: width, offsetHeight: height, style } = this.element;
+    const frame = this.root.getBoundingClientRect();
+    const left = x + GAP + width > frame.right ? x - GAP - width : x + GAP;
+    const top = y + GAP + height > Math.min(frame.bottom, innerHeight) ? y - GAP - height : y + GAP;
+    style.translate = `${Math.max(0, left - frame.left)}px ${Math.max(0, top - frame.top)}px`;
+  }
+}

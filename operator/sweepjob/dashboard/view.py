@@ -1,0 +1,92 @@
+"""What the page is told about a sweep. Times are seconds since the sweep started."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic_core import to_json
+
+from sweepjob.analysis.columns import Column, parameter_columns
+from sweepjob.analysis.compute import Stint, assign_slots, running_time, tally_compute
+from sweepjob.analysis.importance import MIN_TRIALS, parameter_importance
+from sweepjob.api.base import Json
+from sweepjob.api.result import SweepResult
+from sweepjob.api.sweep import SweepJob, SweepPhase
+from sweepjob.api.trial import SweepTrial
+
+_SHOWN_STATUS = {
+    *("phase", "reason", "message", "score", "intervals", "curve", "metrics", "verdict", "warnings"),
+    *("attempt", "exit_code", "log_tail", "outputs", "mlflow_run_id"),
+}
+
+
+def view_json(result: SweepResult) -> str:
+    """Leaves out the pod template and the annotations, which may hold secrets: a report is made to be passed on."""
+    job, status = result.sweep, result.sweep.status
+    now = _last_moment(result)
+    origin = (status.start_time or now).timestamp()
+    columns = parameter_columns(result)
+    stints = assign_slots(result.trials, now)
+    view = {
+        **_describe_sweep(job),
+        "elapsed": max(0.0, now.timestamp() - origin),
+        "parameters": [{"name": each.name, "scale": each.scale, "levels": each.levels} for each in columns],
+        "compute": tally_compute(result.trials, now).to_dict(),
+        "importance": {**parameter_importance(result.trials, columns).to_dict(), "minTrials": MIN_TRIALS},
+        "trials": [
+            _describe_trial(trial, now)
+            | {"values": _cells(columns, row)}
+            | _describe_times(trial, stints.get(trial.spec.index, []), origin)
+            for row, trial in enumerate(result.trials)
+        ],
+    }
+    return to_json(view, inf_nan_mode="null").decode()
+
+
+def _last_moment(result: SweepResult) -> datetime:
+    """Where the time axes end. A sweep that is at rest would otherwise shrink into their left edge."""
+    status = result.sweep.status
+    if status.phase.finished and status.completion_time:
+        return status.completion_time
+    if status.phase is SweepPhase.SUSPENDED and not status.trials.running:
+        ends = [span.end for trial in result.trials for span in trial.status.spans or () if span.end]
+        return max(ends, default=status.start_time or datetime.now(UTC))
+    return datetime.now(UTC)
+
+
+def _describe_sweep(job: SweepJob) -> dict[str, Json]:
+    spec, status = job.spec, job.status
+    return {
+        "name": job.metadata.name,
+        "namespace": job.metadata.namespace,
+        "phase": status.phase,
+        "finished": status.phase.finished,
+        "message": status.message,
+        "progress": status.progress,
+        "best": status.best_trial and status.best_trial.name,
+        "objective": spec.objective.to_dict(),
+        "algorithm": spec.sampling.algorithm,
+        "policy": spec.early_termination and spec.early_termination.type,
+        "planned": spec.limits.max_total_trials,
+    }
+
+
+def _describe_trial(trial: SweepTrial, now: datetime) -> dict[str, Json]:
+    return {
+        **trial.status.model_dump(by_alias=True, exclude_none=True, include=_SHOWN_STATUS),
+        "name": trial.metadata.name,
+        "index": trial.spec.index,
+        "seconds": running_time(trial.status, now),
+    }
+
+
+def _cells(columns: Sequence[Column], row: int) -> list[Json]:
+    return [column.cells[row] for column in columns]
+
+
+def _describe_times(trial: SweepTrial, stints: Sequence[Stint], origin: float) -> dict[str, Json]:
+    finished = trial.status.completion_time
+    return {
+        "stints": [[slot, round(start - origin, 3), round(end - origin, 3)] for slot, start, end in stints],
+        "finishedAt": finished and round(finished.timestamp() - origin, 3),
+        "sweepScore": trial.status.bookkeeping.sweep_score,
+    }
