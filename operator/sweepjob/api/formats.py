@@ -14,8 +14,10 @@ class Format(StrEnum):
 def other_format(document: Json) -> Format | None:
     if not isinstance(document, dict):
         return None
-    if "apiVersion" in document or "spec" in document:
-        is_katib = document.get("kind") == "Experiment" and "kubeflow.org" in str(document.get("apiVersion"))
+    document = {str(key).lower(): value for key, value in document.items()}
+    if "spec" in document:
+        is_katib = str(document.get("kind")).lower() == "experiment"
+        is_katib &= "kubeflow.org" in str(document.get("apiversion", "kubeflow.org")).lower()
         return Format.KATIB if is_katib else None
     if (
         "azureml" in str(document.get("$schema"))

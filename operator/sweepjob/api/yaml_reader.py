@@ -63,6 +63,8 @@ def _explain(error: yaml.MarkedYAMLError, content: bytes) -> str:
         return problem
     if b"\t" in line:
         hint = ". Indent with spaces, not tabs"
+    elif b"```" in line:
+        hint = ". Remove the Markdown fence, ```"
     elif b"${{" in line and "flow" in str(error.context):
         hint = '. Inside [ ] or { }, put quotes around text that holds a placeholder: "${{...}}"'
     elif "\N{NO-BREAK SPACE}".encode() in content:

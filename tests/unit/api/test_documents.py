@@ -108,6 +108,7 @@ REFUSALS = {
     "'a' is given twice": '{"a": 1, "a": 2}',
     "line 2: .*spaces, not tabs": "a:\n\tb: 1",
     "quotes around text that holds a placeholder": "args: [--lr=${{parameters.lr}}]",
+    "Remove the Markdown fence": f"```yaml\n{MANIFEST}```",
     "save the file as UTF-8": MANIFEST.encode("latin-1"),
     r"a\[0\]: .*infinity": "a: [.inf]",
     r"b: .*infinity": '{"b": 1' + "0" * 400 + "}",

@@ -107,8 +107,8 @@ def test_metadata_may_hold_the_servers_fields_but_no_misspelling():
     ("document", "system"),
     [
         ({"type": "sweep", "search_space": {}}, "Azure ML"),
-        ({"apiVersion": "kubeflow.org/v1beta1", "kind": "Experiment"}, "Katib"),
-        ({"method": "bayes", "parameters": {}}, "W&B"),
+        ({"apiVersion": "kubeflow.org/v1beta1", "kind": "experiment", "spec": {}}, "Katib"),
+        ({"Method": "bayes", "Parameters": {}}, "W&B"),
     ],
 )
 def test_another_systems_file_is_sent_to_convert(document, system):
