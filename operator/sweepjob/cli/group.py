@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.cli import controls, manifests, views
+from sweepjob.cli import completion, controls, manifests, views
 from sweepjob.errors import SweepError
 
 
@@ -20,6 +20,13 @@ class _Notices(logging.Handler):
 class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """As with kubectl, the cluster's options may also come before the command."""
+        start = 0
+        while start < len(args) and args[start].partition("=")[0] in ("-n", "--namespace", "--context", "--kubeconfig"):
+            start += 1 if "=" in args[start] else 2
+        return super().parse_args(ctx, [*args[start : start + 1], *args[:start], *args[start + 1 :]])
 
     def main(self, *args: Any, **options: Any) -> Any:
         if Path(sys.argv[0]).name == "kubectl-sweep":
@@ -49,5 +56,5 @@ def main() -> None:
     """Hyperparameter sweeps, on Kubernetes or on this machine."""
 
 
-for command in (*manifests.COMMANDS, *views.COMMANDS, *controls.COMMANDS):
+for command in (*manifests.COMMANDS, *views.COMMANDS, *pictures.COMMANDS, *controls.COMMANDS, *completion.COMMANDS):
     main.add_command(command)
