@@ -26,10 +26,10 @@ spec:
       value:
 """
 WORDS = """
-y Y n N yes Yes YES yEs no on On oN off OFF true True tRue false null Null NULL nULL ~ = << 1e-3 1E3 1.0 -1.0 -0.0 +1.5e+3
-010 0o10 0O10 0x1F 0X1f -0x1F 0b11 -0b11 08 09.5 1_000 1_0.5 ._5 .5_5 1:30 1:30.5 190:20:30 2026-01-02 2026-01-02T03:04:05Z
-1e20 1e21 1e999 1e-999 1.2345678901234567e18 9223372036854775807 9223372036854775808 18446744073709551616 -9223372036854775809
-inf nan Infinity 0x1p-2 1.2.3 '1.0' "y" !!str~5 !!float~5 !!int~'5'
+y Y n N yes Yes YES yEs no on On oN off OFF true True tRue false null Null NULL nULL ~ = << 1e-3 1E3 1.0 -1.0 -0.0
++1.5e+3 010 0o10 0O10 0x1F 0X1f -0x1F 0b11 -0b11 08 09.5 1_000 1_0.5 ._5 .5_5 1:30 1:30.5 190:20:30 2026-01-02
+2026-01-02T03:04:05Z 1e20 1e21 1e999 1e-999 1.2345678901234567e18 9223372036854775807 9223372036854775808
+18446744073709551616 -9223372036854775809 inf nan Infinity 0x1p-2 1.2.3 '1.0' "y" !!str~5 !!float~5 !!int~'5'
 """
 SCALARS = [
     *(word.replace("~", " ") if word.startswith("!") else word for word in WORDS.split()),
@@ -89,7 +89,7 @@ def test_text_that_we_write_stays_text_for_kubectl(kube, tmp_path):
     path = tmp_path / "sweep.yaml"
     path.write_text(MANIFEST, "utf-8")
     [manifest] = load_objects(path)
-    texts = [*SCALARS, {scalar: 1e-7 for scalar in SCALARS}, "a\n---\nb\n", " a\x85\t"]
+    texts = [*SCALARS, dict.fromkeys(SCALARS, 1e-7), "a\n---\nb\n", " a\x85\t"]
     manifest["spec"]["searchSpace"]["x"]["value"] = texts
     path.write_text(dump_yaml(manifest), "utf-8")
     assert value(applied(kube, path)) == value(manifest)
