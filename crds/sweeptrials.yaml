@@ -99,22 +99,35 @@ spec:
                   outputs:
                     type: string
                     description: Its output folder.
+                    nullable: true
                   claimName:
                     type: string
                     description: The volume claim that holds the folder.
+                    nullable: true
+                nullable: true
+                x-kubernetes-validations:
+                - rule: 'has(self.trial) ? has(oldSelf.trial) && self.trial == oldSelf.trial : !has(oldSelf.trial)'
+                  message: 'cannot be edited: a trial is a record, and only its spec.stop can change'
+                  fieldPath: .trial
+                - rule: 'has(self.outputs) ? has(oldSelf.outputs) && self.outputs == oldSelf.outputs : !has(oldSelf.outputs)'
+                  message: 'cannot be edited: a trial is a record, and only its spec.stop can change'
+                  fieldPath: .outputs
+                - rule: 'has(self.claimName) ? has(oldSelf.claimName) && self.claimName == oldSelf.claimName : !has(oldSelf.claimName)'
+                  message: 'cannot be edited: a trial is a record, and only its spec.stop can change'
+                  fieldPath: .claimName
               stop:
                 type: boolean
                 description: Set this to stop the trial by hand. It is the only field that can be edited.
                 default: false
             x-kubernetes-validations:
             - rule: 'has(self.index) ? has(oldSelf.index) && self.index == oldSelf.index : !has(oldSelf.index)'
-              message: 'index cannot be edited (only stop can): a trial is a record of what ran'
+              message: 'cannot be edited: a trial is a record, and only its spec.stop can change'
               fieldPath: .index
             - rule: 'has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)'
-              message: 'parameters cannot be edited (only stop can): a trial is a record of what ran'
+              message: 'cannot be edited: a trial is a record, and only its spec.stop can change'
               fieldPath: .parameters
-            - rule: 'has(self.resumeFrom) ? has(oldSelf.resumeFrom) && self.resumeFrom == oldSelf.resumeFrom : !has(oldSelf.resumeFrom)'
-              message: 'resumeFrom cannot be edited (only stop can): a trial is a record of what ran'
+            - rule: has(self.resumeFrom) == has(oldSelf.resumeFrom)
+              message: 'cannot be edited: a trial is a record, and only its spec.stop can change'
               fieldPath: .resumeFrom
           status:
             type: object
@@ -134,18 +147,22 @@ spec:
               reason:
                 type: string
                 description: Why it is in that phase, in one word.
+                nullable: true
               message:
                 type: string
                 description: Why it is in that phase, in a sentence.
+                nullable: true
               score:
                 type: number
                 description: The best or the last value of the primary metric, as `objective.scoreBy` says.
+                nullable: true
               intervals:
                 type: integer
                 description: How often the primary metric was reported.
               summary:
                 type: string
                 description: The parameters in one short line.
+                nullable: true
               curve:
                 type: object
                 description: The primary metric's history.
@@ -168,9 +185,11 @@ spec:
                   bestInterval:
                     type: integer
                     description: Which report was the best, counted from 1.
+                    nullable: true
                   finite:
                     type: integer
                     description: How many reports were finite.
+                nullable: true
               metrics:
                 type: array
                 description: The other metrics that the trial reported.
@@ -190,12 +209,15 @@ spec:
                     last:
                       type: number
                       description: Its last value.
+                      nullable: true
                     min:
                       type: number
                       description: Its lowest value.
+                      nullable: true
                     max:
                       type: number
                       description: Its highest value.
+                      nullable: true
                     stride:
                       type: integer
                       description: '`values` holds reports number `stride`, 2 x `stride`, and so on.'
@@ -205,6 +227,7 @@ spec:
                       items:
                         type: number
                         nullable: true
+                nullable: true
               verdict:
                 type: object
                 description: Why the early termination policy stopped or paused the trial.
@@ -221,14 +244,18 @@ spec:
                   value:
                     type: number
                     description: The trial's value there. Unset if it had no finite one.
+                    nullable: true
                   threshold:
                     type: number
                     description: The value that it needed.
+                    nullable: true
+                nullable: true
               warnings:
                 type: array
                 description: Reports that were refused or lost, and other things worth a look.
                 items:
                   type: string
+                nullable: true
               attempt:
                 type: integer
                 description: The number of the current or last attempt, from 1.
@@ -238,23 +265,29 @@ spec:
               exitCode:
                 type: integer
                 description: The trainer's last exit code.
+                nullable: true
               logTail:
                 type: string
                 description: The end of the trainer's log.
+                nullable: true
               outputs:
                 type: string
                 description: 'The trial''s output folder: a path within `trial.outputs.claimName`, or on this machine.'
+                nullable: true
               mlflowRunId:
                 type: string
                 description: The trial's run on the MLflow server that its metrics are forwarded to.
+                nullable: true
               startTime:
                 type: string
                 description: When the trainer first started.
                 format: date-time
+                nullable: true
               completionTime:
                 type: string
                 description: When the trial finished.
                 format: date-time
+                nullable: true
               runningSeconds:
                 type: number
                 description: The running time of all attempts that have ended.
@@ -275,6 +308,8 @@ spec:
                       type: string
                       description: When it ended.
                       format: date-time
+                      nullable: true
+                nullable: true
               bookkeeping:
                 type: object
                 description: What lets a restarted operator carry on exactly where it left off.
@@ -285,24 +320,31 @@ spec:
                   podUid:
                     type: string
                     description: The one pod whose reports count for this attempt.
+                    nullable: true
                   logPosition:
                     type: string
                     description: For the `stdout` source, how far this attempt's log has been read.
+                    nullable: true
                   lastStep:
                     type: number
                     description: The highest explicit step reported with the primary metric.
+                    nullable: true
                   resumedAfterStep:
                     type: number
                     description: This attempt's reports up to this step repeat an earlier attempt's, and are dropped.
+                    nullable: true
                   firstReportSeconds:
                     type: number
                     description: How long the latest attempt ran before its first report.
+                    nullable: true
                   finishOrder:
                     type: integer
                     description: How many of the sweep's trials finished before this one.
+                    nullable: true
                   sweepScore:
                     type: number
                     description: The sweep's best score when this trial finished.
+                    nullable: true
             default:
               phase: Pending
     selectableFields:

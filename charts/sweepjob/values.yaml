@@ -30,8 +30,8 @@ resources:
 sidecar:
   # All four are set so that namespaces with a ResourceQuota admit the trials' pods.
   resources:
-    requests: {cpu: 25m, memory: 64Mi}
-    limits: {cpu: 500m, memory: 256Mi}
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {cpu: 500m, memory: 128Mi}
 
 annotationChannel:
   # Allows `metrics.channel: annotation`. Installs a role for trials, and the admission policy that confines it.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import yaml
 from pydantic import BaseModel
 
-from hack.generate.rules import SWEEP_RULES, immutability_rules
+from hack.generate.rules import SWEEP_RULES, forbid_edits
 from hack.generate.structural import PRESERVE, RULES, Schema, structural_schema
 from sweepjob.api.names import GROUP, VERSION
 from sweepjob.api.spec import SweepSpec
@@ -16,6 +16,7 @@ _HEADER = "# Generated from operator/sweepjob/api by `make generate`. Do not edi
 
 # A whole pod schema is about 1 MB and would go stale. This outline catches a template at the wrong depth.
 _POD_TEMPLATE: Schema = {
+    "type": "object",
     "required": ["spec"],
     "properties": {
         "metadata": {"type": "object", "description": "The pod's labels and annotations.", PRESERVE: True},
@@ -100,13 +101,13 @@ def sweep_schema() -> Schema:
     # Only a simulated sweep can do without a pod template.
     spec["required"].append("trial")
     trial["required"] = ["template"]
-    del trial["default"], trial["properties"]["template"][PRESERVE]
-    trial["properties"]["template"] |= _POD_TEMPLATE
+    del trial["default"]
+    trial["properties"]["template"] = {"description": _at(trial, "template")["description"]} | _POD_TEMPLATE
 
     for path, rules in SWEEP_RULES.items():
         _at(schema, path).setdefault(RULES, []).extend(rules)
     editable = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template")
-    spec[RULES] += immutability_rules(spec, editable, "make a new sweep, which can learn from this one by warmStart")
+    forbid_edits(spec, editable, "cannot be edited: make a new sweep, with this one as its warmStart")
 
     _at(schema, "status.conditions").update({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]})
     _at(schema, "status.bestTrial")["x-kubernetes-map-type"] = "atomic"
@@ -116,7 +117,7 @@ def sweep_schema() -> Schema:
 def trial_schema() -> Schema:
     schema = _resource_schema(SweepTrial)
     spec = _at(schema, "spec")
-    spec[RULES] = immutability_rules(spec, ("stop",), "a trial is a record of what ran")
+    forbid_edits(spec, ("stop",), "cannot be edited: a trial is a record, and only its spec.stop can change")
     _at(spec, "parameters")["x-kubernetes-map-type"] = "atomic"
     return schema
 

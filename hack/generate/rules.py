@@ -1,6 +1,8 @@
 """The CEL rules that make `kubectl apply` refuse what the models' validators refuse, and edits that are not allowed."""
 
-from hack.generate.structural import Schema, listed, rule
+from collections.abc import Collection
+
+from hack.generate.structural import RULES, Schema, has, rule
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN
 
 _LOGARITHMIC = "self.type in ['loguniform', 'qloguniform']"
@@ -8,6 +10,11 @@ _INFINITE = (
     "self.searchSpace[name].type in ['uniform', 'loguniform', 'normal', 'lognormal', 'qnormal', 'qlognormal']"
     " && !(has(self.searchSpace[name].min) && self.searchSpace[name].?min == self.searchSpace[name].?max)"
     " && !(has(self.searchSpace[name].logMin) && self.searchSpace[name].?logMin == self.searchSpace[name].?logMax)"
+)
+# Arbitrary JSON can be compared only as part of its object. A constant of null may arrive with its value or without.
+_SAME_EXPRESSION = (
+    "self == oldSelf || self.type == 'constant' && oldSelf.type == 'constant'"
+    f" && !{has('value')} && !{has('value', 'oldSelf')}"
 )
 _BAD_NAME = f"!name.matches(r'{PARAMETER_NAME_PATTERN}')"
 
@@ -34,7 +41,7 @@ SWEEP_RULES: dict[str, list[Schema]] = {
         _naming_the_first(
             "self.searchSpace",
             _INFINITE,
-            "has endless values, which a grid cannot list: use choice, steps, randint or quniform",
+            "has endless values, which a grid cannot list: use choice, steps, randint, quniform or qloguniform",
             unless="self.sampling.algorithm != 'grid'",
         )
         | {"fieldPath": ".searchSpace"},
@@ -90,23 +97,22 @@ SWEEP_RULES: dict[str, list[Schema]] = {
 }
 
 
-def immutability_rules(spec: Schema, editable: tuple[str, ...], otherwise: str) -> list[Schema]:
-    """A rule for each field of `spec` that is not, and does not hold, one of the `editable` paths."""
-    advice = f"cannot be edited (only {listed(editable, 'and')} can): {otherwise}"
-    return [rule(_unchanged(path), f"{path} {advice}", path) for path in _fixed_paths(spec, editable, "")]
+def forbid_edits(schema: Schema, editable: Collection[str], advice: str, prefix: str = "") -> None:
+    """Adds rules that fix every field below `schema`, except at the `editable` paths.
 
-
-def _unchanged(path: str) -> str:
-    # Comparing optionals would be shorter, but the API server cannot bound its cost.
-    return f"has(self.{path}) ? has(oldSelf.{path}) && self.{path} == oldSelf.{path} : !has(oldSelf.{path})"
-
-
-def _fixed_paths(schema: Schema, editable: tuple[str, ...], prefix: str) -> list[str]:
-    paths = []
+    They compare field by field, since whole objects differ when one has a null where the other has nothing.
+    """
+    rules = schema.setdefault(RULES, [])
     for name, field in schema["properties"].items():
-        path = prefix + name
-        if any(each.startswith(f"{path}.") for each in editable):
-            paths += _fixed_paths(field, editable, f"{path}.")
-        elif path not in editable:
-            paths.append(path)
-    return paths
+        if prefix + name in editable:
+            continue
+        new, old = f"self.{name}", f"oldSelf.{name}"
+        if "properties" in field:
+            forbid_edits(field, editable, advice, f"{prefix}{name}.")
+            unchanged = f"has({new}) == has({old})"
+        elif name == "searchSpace":
+            field["additionalProperties"][RULES].append(rule(_SAME_EXPRESSION, advice))
+            unchanged = f"size({new}) == size({old}) && {new}.all(name, name in {old})"
+        else:
+            unchanged = f"has({new}) ? has({old}) && {new} == {old} : !has({old})"
+        rules.append(rule(unchanged, advice, name))

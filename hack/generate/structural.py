@@ -24,9 +24,9 @@ def rule(condition: str, message: str, field: str | None = None) -> Schema:
     return {"rule": condition, "message": message} | ({"fieldPath": f".{field}"} if field else {})
 
 
-def has(field: str) -> str:
+def has(field: str, holder: str = "self") -> str:
     # The CEL compiler hides fields that hold arbitrary JSON, but they are there at run time.
-    return f"has(dyn(self).{field})"
+    return f"has(dyn({holder}).{field})"
 
 
 def listed(words: Sequence[str], conjunction: str) -> str:
@@ -44,15 +44,15 @@ class Converter:
             return self.convert(self.definitions[source["$ref"].rpartition("/")[2]] | _without(source, "$ref"))
         if "anyOf" in source:
             (present,) = (option for option in source["anyOf"] if option != {"type": "null"})
-            return self.convert(present | _without(source, "anyOf"))
+            return self.convert(present | _without(source, "anyOf")) | {"nullable": True}
         if "oneOf" in source:
             return _merge_variants(self.variants(source)) | _keywords(source)
         schema = _keywords(source)
         match source.get("type"):
             case None:
-                return schema | {PRESERVE: True}
+                return schema | {PRESERVE: True, "nullable": True}
             case "array":
-                return schema | {"items": self._item(source["items"])}
+                return schema | {"items": self.convert(source["items"])}
             case "object":
                 return schema | self._members(source)
             case _ if schema.get("pattern") == DURATION_PATTERN:
@@ -64,10 +64,6 @@ class Converter:
         """The members of a union by the value of their `type` field."""
         members = [self.convert(member) for member in union["oneOf"]]
         return {member["properties"].pop("type")["default"]: member for member in members}
-
-    def _item(self, source: Schema) -> Schema:
-        may_be_null = not source or {"type": "null"} in source.get("anyOf", ())
-        return self.convert(source) | ({"nullable": True} if may_be_null else {})
 
     def _members(self, source: Schema) -> Schema:
         if "properties" in source:
@@ -104,7 +100,7 @@ def _merge_variants(variants: dict[str, Schema]) -> Schema:
     for field in dict.fromkeys(field for variant in variants.values() for field in variant["properties"]):
         owners = [name for name, variant in variants.items() if field in variant["properties"]]
         needing = [name for name in owners if field in variants[name].get("required", ())]
-        schema, *others = (variants[name]["properties"][field] for name in owners)
+        schema, *others = (_without(variants[name]["properties"][field], "nullable") for name in owners)
         if any(other != schema for other in others):
             raise ValueError(f"{field} must have the same schema in {listed(owners, 'and')}")
         if len(owners) < len(variants):

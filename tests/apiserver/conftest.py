@@ -8,16 +8,12 @@ from tests.support.release import NAMESPACE, Release
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
     """A real API server and controller manager with the chart installed. The operator's pod never starts."""
-    plane = ControlPlane(tmp_path_factory.mktemp("control-plane"))
-    try:
-        plane.start()
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
         admin = Kube(plane.kubeconfig, NAMESPACE)
         Release(admin).install({"image": {"repository": "localhost/sweepjob", "tag": "test"}})
         admin.kubectl("wait", "--for=condition=Established", "--all", "customresourcedefinitions")
         plane.start_controllers()
         yield plane
-    finally:
-        plane.stop()
 
 
 @pytest.fixture(scope="session")

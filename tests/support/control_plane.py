@@ -34,7 +34,19 @@ class ControlPlane:
         self._token = secrets.token_hex()
         self._processes = {}
 
-    def start(self):
+    def __enter__(self):
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        for name in reversed(list(self._processes)):
+            self._kill(name)
+
+    def _start(self):
         key = ec.generate_private_key(ec.SECP256R1())
         pem, unencrypted = serialization.Encoding.PEM, serialization.NoEncryption()
         self._signing_key.write_bytes(
@@ -92,10 +104,6 @@ class ControlPlane:
         """Kills it, and returns once a new one is ready at the same address, with the same data."""
         self.stop_apiserver()
         self.start_apiserver()
-
-    def stop(self):
-        for name in reversed(list(self._processes)):
-            self._kill(name)
 
     def _is_ready(self):
         for name, process in self._processes.items():

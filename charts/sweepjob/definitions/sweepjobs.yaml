@@ -125,6 +125,21 @@ spec:
                   target:
                     type: number
                     description: End the sweep once a trial's score is this good. That trial runs on to its end.
+                    nullable: true
+                x-kubernetes-validations:
+                - rule: 'has(self.primaryMetric) ? has(oldSelf.primaryMetric) && self.primaryMetric == oldSelf.primaryMetric
+                    : !has(oldSelf.primaryMetric)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .primaryMetric
+                - rule: 'has(self.goal) ? has(oldSelf.goal) && self.goal == oldSelf.goal : !has(oldSelf.goal)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .goal
+                - rule: 'has(self.scoreBy) ? has(oldSelf.scoreBy) && self.scoreBy == oldSelf.scoreBy : !has(oldSelf.scoreBy)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .scoreBy
+                - rule: 'has(self.target) ? has(oldSelf.target) && self.target == oldSelf.target : !has(oldSelf.target)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .target
               searchSpace:
                 type: object
                 description: Each parameter's name and the values that it may take. Names hold letters, digits and `_ - .
@@ -301,6 +316,9 @@ spec:
                   - rule: '!(self.type in [''loguniform'', ''qloguniform'']) || !has(self.min) || self.min > 0.0'
                     message: min must be above 0; if these are exponents, call them logMin and logMax
                     fieldPath: .min
+                  - rule: self == oldSelf || self.type == 'constant' && oldSelf.type == 'constant' && !has(dyn(self).value)
+                      && !has(dyn(oldSelf).value)
+                    message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                 x-kubernetes-validations:
                 - rule: '!self.exists(name, !name.matches(r''^[A-Za-z0-9_./-]{1,63}$''))'
                   message: 'a parameter has a bad name: use up to 63 letters, digits and _ - . /'
@@ -325,6 +343,7 @@ spec:
                     description: Makes the draws repeatable. If unset, one is drawn and kept in `status.seed`.
                     minimum: 0
                     maximum: 9007199254740992
+                    nullable: true
                   initialParameters:
                     type: array
                     description: Sets of parameters to run before any is drawn.
@@ -336,6 +355,17 @@ spec:
                 default:
                   algorithm: bayesian
                   initialParameters: []
+                x-kubernetes-validations:
+                - rule: 'has(self.algorithm) ? has(oldSelf.algorithm) && self.algorithm == oldSelf.algorithm : !has(oldSelf.algorithm)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .algorithm
+                - rule: 'has(self.seed) ? has(oldSelf.seed) && self.seed == oldSelf.seed : !has(oldSelf.seed)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .seed
+                - rule: 'has(self.initialParameters) ? has(oldSelf.initialParameters) && self.initialParameters == oldSelf.initialParameters
+                    : !has(oldSelf.initialParameters)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .initialParameters
               earlyTermination:
                 type: object
                 required:
@@ -422,7 +452,40 @@ spec:
                   fieldPath: .reductionFactor
                 - rule: self.type != 'bandit' || has(self.slackFactor) != has(self.slackAmount)
                   message: give exactly one of slackFactor and slackAmount
+                - rule: 'has(self.type) ? has(oldSelf.type) && self.type == oldSelf.type : !has(oldSelf.type)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .type
+                - rule: 'has(self.evaluationInterval) ? has(oldSelf.evaluationInterval) && self.evaluationInterval == oldSelf.evaluationInterval
+                    : !has(oldSelf.evaluationInterval)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .evaluationInterval
+                - rule: 'has(self.delayEvaluation) ? has(oldSelf.delayEvaluation) && self.delayEvaluation == oldSelf.delayEvaluation
+                    : !has(oldSelf.delayEvaluation)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .delayEvaluation
+                - rule: 'has(self.minTrials) ? has(oldSelf.minTrials) && self.minTrials == oldSelf.minTrials : !has(oldSelf.minTrials)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .minTrials
+                - rule: 'has(self.slackFactor) ? has(oldSelf.slackFactor) && self.slackFactor == oldSelf.slackFactor : !has(oldSelf.slackFactor)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .slackFactor
+                - rule: 'has(self.slackAmount) ? has(oldSelf.slackAmount) && self.slackAmount == oldSelf.slackAmount : !has(oldSelf.slackAmount)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .slackAmount
+                - rule: 'has(self.truncationPercentage) ? has(oldSelf.truncationPercentage) && self.truncationPercentage ==
+                    oldSelf.truncationPercentage : !has(oldSelf.truncationPercentage)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .truncationPercentage
+                - rule: 'has(self.excludeFinishedTrials) ? has(oldSelf.excludeFinishedTrials) && self.excludeFinishedTrials
+                    == oldSelf.excludeFinishedTrials : !has(oldSelf.excludeFinishedTrials)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .excludeFinishedTrials
+                - rule: 'has(self.reductionFactor) ? has(oldSelf.reductionFactor) && self.reductionFactor == oldSelf.reductionFactor
+                    : !has(oldSelf.reductionFactor)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .reductionFactor
                 description: The policy that stops losing trials. If unset, every trial runs to its end.
+                nullable: true
               limits:
                 type: object
                 description: What the sweep may spend. Raising the limit that ended a sweep continues it.
@@ -432,11 +495,13 @@ spec:
                     description: How many trials to run. Optional for a grid.
                     minimum: 1
                     maximum: 20000
+                    nullable: true
                   maxConcurrentTrials:
                     type: integer
                     description: How many trials run at once. If unset, 4 for `bayesian` and otherwise all, up to 1,000.
                     minimum: 1
                     maximum: 1000
+                    nullable: true
                   timeout:
                     type: string
                     description: Cancel all trials after this long, time spent suspended excluded. Reads like `90s` or `1h30m`.
@@ -444,6 +509,7 @@ spec:
                     x-kubernetes-validations:
                     - rule: self.matches(r'^([0-9]{1,7}(\.[0-9]{1,3})?[dhms]){1,4}$')
                       message: 'is not a duration: write it like 90s, 1h30m or 2d'
+                    nullable: true
                   trialTimeout:
                     type: string
                     description: Stop a trial after this much running time.
@@ -451,12 +517,14 @@ spec:
                     x-kubernetes-validations:
                     - rule: self.matches(r'^([0-9]{1,7}(\.[0-9]{1,3})?[dhms]){1,4}$')
                       message: 'is not a duration: write it like 90s, 1h30m or 2d'
+                    nullable: true
                   maxFailedTrials:
                     type: integer
                     description: Fail the sweep once more trials than this have failed. If unset, when the first five all
                       fail.
                     minimum: 0
                     maximum: 20000
+                    nullable: true
                   patience:
                     type: object
                     description: End the sweep when its best score has stopped improving.
@@ -473,6 +541,7 @@ spec:
                         description: The least improvement that counts as a gain.
                         default: 0
                         minimum: 0
+                    nullable: true
                 default: {}
                 x-kubernetes-validations:
                 - rule: '!has(self.timeout) || self.timeout.matches(''[1-9]'')'
@@ -510,16 +579,19 @@ spec:
                     items:
                       type: string
                       maxLength: 500
+                    nullable: true
                   path:
                     type: string
                     description: 'For `tensorboard`: the folder that the script writes event files to.'
                     minLength: 1
                     maxLength: 1000
+                    nullable: true
                   forwardTo:
                     type: string
                     description: 'For `mlflow`: a tracking server that also receives everything.'
                     pattern: ^https?://
                     maxLength: 2000
+                    nullable: true
                 default:
                   source: push
                   channel: http
@@ -533,13 +605,28 @@ spec:
                 - rule: '!has(self.forwardTo) || self.source == ''mlflow'''
                   message: 'forwardTo needs source: mlflow'
                   fieldPath: .forwardTo
+                - rule: 'has(self.source) ? has(oldSelf.source) && self.source == oldSelf.source : !has(oldSelf.source)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .source
+                - rule: 'has(self.channel) ? has(oldSelf.channel) && self.channel == oldSelf.channel : !has(oldSelf.channel)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .channel
+                - rule: 'has(self.patterns) ? has(oldSelf.patterns) && self.patterns == oldSelf.patterns : !has(oldSelf.patterns)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .patterns
+                - rule: 'has(self.path) ? has(oldSelf.path) && self.path == oldSelf.path : !has(oldSelf.path)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .path
+                - rule: 'has(self.forwardTo) ? has(oldSelf.forwardTo) && self.forwardTo == oldSelf.forwardTo : !has(oldSelf.forwardTo)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .forwardTo
               trial:
                 type: object
                 description: What one trial runs.
                 properties:
                   template:
-                    type: object
                     description: An ordinary pod template. An edit applies to trials yet to start.
+                    type: object
                     required:
                     - spec
                     properties:
@@ -574,6 +661,7 @@ spec:
                     description: The name of the container that trains. If unset, the first.
                     minLength: 1
                     maxLength: 63
+                    nullable: true
                   arguments:
                     type: string
                     description: 'How parameters are appended to the command: `flags` as `--NAME=VALUE`, `hydra` as `NAME=VALUE`.
@@ -600,6 +688,15 @@ spec:
                         maxProperties: 64
                         additionalProperties:
                           type: string
+                    nullable: true
+                    x-kubernetes-validations:
+                    - rule: 'has(self.labels) ? has(oldSelf.labels) && self.labels == oldSelf.labels : !has(oldSelf.labels)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .labels
+                    - rule: 'has(self.annotations) ? has(oldSelf.annotations) && self.annotations == oldSelf.annotations :
+                        !has(oldSelf.annotations)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .annotations
                   retries:
                     type: integer
                     description: How often a trial that fails is run again. Evictions are always rerun, and do not count.
@@ -628,6 +725,11 @@ spec:
                         description: A PersistentVolumeClaim on which each trial gets a folder, as `$SWEEP_OUTPUT_DIR`.
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         maxLength: 253
+                    nullable: true
+                    x-kubernetes-validations:
+                    - rule: 'has(self.claimName) ? has(oldSelf.claimName) && self.claimName == oldSelf.claimName : !has(oldSelf.claimName)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .claimName
                   code:
                     type: object
                     description: A folder of code that trials start in.
@@ -640,12 +742,42 @@ spec:
                           field.
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         maxLength: 253
+                    nullable: true
+                    x-kubernetes-validations:
+                    - rule: 'has(self.configMapName) ? has(oldSelf.configMapName) && self.configMapName == oldSelf.configMapName
+                        : !has(oldSelf.configMapName)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .configMapName
                 required:
                 - template
                 x-kubernetes-validations:
                 - rule: '!has(self.container) || self.template.spec.containers.exists(each, each.name == self.container)'
                   message: 'the template has no container of this name: give the name of the one that trains'
                   fieldPath: .container
+                - rule: 'has(self.container) ? has(oldSelf.container) && self.container == oldSelf.container : !has(oldSelf.container)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .container
+                - rule: 'has(self.arguments) ? has(oldSelf.arguments) && self.arguments == oldSelf.arguments : !has(oldSelf.arguments)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .arguments
+                - rule: has(self.jobMetadata) == has(oldSelf.jobMetadata)
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .jobMetadata
+                - rule: 'has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .retries
+                - rule: 'has(self.resumes) ? has(oldSelf.resumes) && self.resumes == oldSelf.resumes : !has(oldSelf.resumes)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .resumes
+                - rule: 'has(self.nodes) ? has(oldSelf.nodes) && self.nodes == oldSelf.nodes : !has(oldSelf.nodes)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .nodes
+                - rule: has(self.outputs) == has(oldSelf.outputs)
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .outputs
+                - rule: has(self.code) == has(oldSelf.code)
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .code
               warmStart:
                 type: object
                 description: Finished sweeps to learn from.
@@ -659,6 +791,7 @@ spec:
                       type: string
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                       maxLength: 253
+                    nullable: true
                   selector:
                     type: object
                     description: 'Labels: the five newest finished sweeps that carry them all. Instead of `parents`.'
@@ -666,6 +799,7 @@ spec:
                     maxProperties: 16
                     additionalProperties:
                       type: string
+                    nullable: true
                   compareCurves:
                     type: boolean
                     description: Let the early termination policy compare trials with the parents' too.
@@ -678,9 +812,24 @@ spec:
                       type: string
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                       maxLength: 253
+                nullable: true
                 x-kubernetes-validations:
                 - rule: has(self.parents) != has(self.selector)
                   message: give exactly one of parents and selector
+                - rule: 'has(self.parents) ? has(oldSelf.parents) && self.parents == oldSelf.parents : !has(oldSelf.parents)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .parents
+                - rule: 'has(self.selector) ? has(oldSelf.selector) && self.selector == oldSelf.selector : !has(oldSelf.selector)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .selector
+                - rule: 'has(self.compareCurves) ? has(oldSelf.compareCurves) && self.compareCurves == oldSelf.compareCurves
+                    : !has(oldSelf.compareCurves)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .compareCurves
+                - rule: 'has(self.resumeTrials) ? has(oldSelf.resumeTrials) && self.resumeTrials == oldSelf.resumeTrials :
+                    !has(oldSelf.resumeTrials)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .resumeTrials
               suspend:
                 type: boolean
                 description: Start no new trials. Running ones go on.
@@ -696,6 +845,7 @@ spec:
                 x-kubernetes-validations:
                 - rule: self.matches(r'^([0-9]{1,7}(\.[0-9]{1,3})?[dhms]){1,4}$')
                   message: 'is not a duration: write it like 90s, 1h30m or 2d'
+                nullable: true
             x-kubernetes-validations:
             - rule: has(self.limits.maxTotalTrials) || self.sampling.algorithm == 'grid'
               message: limits.maxTotalTrials is required unless sampling.algorithm is grid
@@ -704,78 +854,37 @@ spec:
                 'loguniform', 'normal', 'lognormal', 'qnormal', 'qlognormal'] && !(has(self.searchSpace[name].min) && self.searchSpace[name].?min
                 == self.searchSpace[name].?max) && !(has(self.searchSpace[name].logMin) && self.searchSpace[name].?logMin
                 == self.searchSpace[name].?logMax))
-              message: 'a parameter has endless values, which a grid cannot list: use choice, steps, randint or quniform'
-              messageExpression: '''parameter %s has endless values, which a grid cannot list: use choice, steps, randint
-                or quniform''.format([self.searchSpace.filter(name, self.searchSpace[name].type in [''uniform'', ''loguniform'',
-                ''normal'', ''lognormal'', ''qnormal'', ''qlognormal''] && !(has(self.searchSpace[name].min) && self.searchSpace[name].?min
-                == self.searchSpace[name].?max) && !(has(self.searchSpace[name].logMin) && self.searchSpace[name].?logMin
-                == self.searchSpace[name].?logMax))[0]])'
+              message: 'a parameter has endless values, which a grid cannot list: use choice, steps, randint, quniform or
+                qloguniform'
+              messageExpression: '''parameter %s has endless values, which a grid cannot list: use choice, steps, randint,
+                quniform or qloguniform''.format([self.searchSpace.filter(name, self.searchSpace[name].type in [''uniform'',
+                ''loguniform'', ''normal'', ''lognormal'', ''qnormal'', ''qlognormal''] && !(has(self.searchSpace[name].min)
+                && self.searchSpace[name].?min == self.searchSpace[name].?max) && !(has(self.searchSpace[name].logMin) &&
+                self.searchSpace[name].?logMin == self.searchSpace[name].?logMax))[0]])'
               fieldPath: .searchSpace
             - rule: self.cancel || !oldSelf.cancel
               message: 'a cancelled sweep cannot be continued: make a new one'
               fieldPath: .cancel
-            - rule: 'has(self.objective) ? has(oldSelf.objective) && self.objective == oldSelf.objective : !has(oldSelf.objective)'
-              message: 'objective cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
+            - rule: has(self.objective) == has(oldSelf.objective)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .objective
-            - rule: 'has(self.searchSpace) ? has(oldSelf.searchSpace) && self.searchSpace == oldSelf.searchSpace : !has(oldSelf.searchSpace)'
-              message: 'searchSpace cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
+            - rule: size(self.searchSpace) == size(oldSelf.searchSpace) && self.searchSpace.all(name, name in oldSelf.searchSpace)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .searchSpace
-            - rule: 'has(self.sampling) ? has(oldSelf.sampling) && self.sampling == oldSelf.sampling : !has(oldSelf.sampling)'
-              message: 'sampling cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
+            - rule: has(self.sampling) == has(oldSelf.sampling)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .sampling
-            - rule: 'has(self.earlyTermination) ? has(oldSelf.earlyTermination) && self.earlyTermination == oldSelf.earlyTermination
-                : !has(oldSelf.earlyTermination)'
-              message: 'earlyTermination cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
+            - rule: has(self.earlyTermination) == has(oldSelf.earlyTermination)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .earlyTermination
-            - rule: 'has(self.metrics) ? has(oldSelf.metrics) && self.metrics == oldSelf.metrics : !has(oldSelf.metrics)'
-              message: 'metrics cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
+            - rule: has(self.metrics) == has(oldSelf.metrics)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .metrics
-            - rule: 'has(self.trial.container) ? has(oldSelf.trial.container) && self.trial.container == oldSelf.trial.container
-                : !has(oldSelf.trial.container)'
-              message: 'trial.container cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.container
-            - rule: 'has(self.trial.arguments) ? has(oldSelf.trial.arguments) && self.trial.arguments == oldSelf.trial.arguments
-                : !has(oldSelf.trial.arguments)'
-              message: 'trial.arguments cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.arguments
-            - rule: 'has(self.trial.jobMetadata) ? has(oldSelf.trial.jobMetadata) && self.trial.jobMetadata == oldSelf.trial.jobMetadata
-                : !has(oldSelf.trial.jobMetadata)'
-              message: 'trial.jobMetadata cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.jobMetadata
-            - rule: 'has(self.trial.retries) ? has(oldSelf.trial.retries) && self.trial.retries == oldSelf.trial.retries :
-                !has(oldSelf.trial.retries)'
-              message: 'trial.retries cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.retries
-            - rule: 'has(self.trial.resumes) ? has(oldSelf.trial.resumes) && self.trial.resumes == oldSelf.trial.resumes :
-                !has(oldSelf.trial.resumes)'
-              message: 'trial.resumes cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.resumes
-            - rule: 'has(self.trial.nodes) ? has(oldSelf.trial.nodes) && self.trial.nodes == oldSelf.trial.nodes : !has(oldSelf.trial.nodes)'
-              message: 'trial.nodes cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.nodes
-            - rule: 'has(self.trial.outputs) ? has(oldSelf.trial.outputs) && self.trial.outputs == oldSelf.trial.outputs :
-                !has(oldSelf.trial.outputs)'
-              message: 'trial.outputs cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template
-                can): make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.outputs
-            - rule: 'has(self.trial.code) ? has(oldSelf.trial.code) && self.trial.code == oldSelf.trial.code : !has(oldSelf.trial.code)'
-              message: 'trial.code cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
-              fieldPath: .trial.code
-            - rule: 'has(self.warmStart) ? has(oldSelf.warmStart) && self.warmStart == oldSelf.warmStart : !has(oldSelf.warmStart)'
-              message: 'warmStart cannot be edited (only limits, suspend, cancel, ttlAfterFinished and trial.template can):
-                make a new sweep, which can learn from this one by warmStart'
+            - rule: has(self.trial) == has(oldSelf.trial)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+              fieldPath: .trial
+            - rule: has(self.warmStart) == has(oldSelf.warmStart)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .warmStart
           status:
             type: object
@@ -794,12 +903,15 @@ spec:
               reason:
                 type: string
                 description: Why it ended or is held up, in one word.
+                nullable: true
               message:
                 type: string
                 description: Why it ended or is held up, in a sentence.
+                nullable: true
               progress:
                 type: string
                 description: Finished trials out of those planned, such as `12/40`.
+                nullable: true
               trials:
                 type: object
                 description: How many trials are in each phase.
@@ -866,23 +978,29 @@ spec:
                     type: string
                     description: 'Its output folder: a path within `trial.outputs.claimName`, or on this machine for a local
                       sweep.'
+                    nullable: true
+                nullable: true
                 x-kubernetes-map-type: atomic
               seed:
                 type: integer
                 description: The seed that parameters are drawn with.
+                nullable: true
               parents:
                 type: array
                 description: The sweeps that `warmStart` resolved to.
                 items:
                   type: string
+                nullable: true
               startTime:
                 type: string
                 description: When the sweep started.
                 format: date-time
+                nullable: true
               completionTime:
                 type: string
                 description: When the sweep ended.
                 format: date-time
+                nullable: true
               activeSeconds:
                 type: number
                 description: Time counted toward `limits.timeout` before `activeSince`.
@@ -890,9 +1008,11 @@ spec:
                 type: string
                 description: Since when time has been counting toward `limits.timeout`. Unset while suspended or finished.
                 format: date-time
+                nullable: true
               observedGeneration:
                 type: integer
                 description: The generation of the spec that this status describes.
+                nullable: true
               conditions:
                 type: array
                 description: '`Complete`, `Failed` and `Stalled`.'
@@ -931,6 +1051,7 @@ spec:
                     observedGeneration:
                       type: integer
                       description: The generation of the spec that this condition describes.
+                      nullable: true
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
