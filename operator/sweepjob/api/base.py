@@ -1,5 +1,6 @@
 """What all models share: their configuration, and the scalar types of the manifest."""
 
+import json
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -55,6 +56,12 @@ Duration = Annotated[
     Field(max_length=48, json_schema_extra={"pattern": DURATION_PATTERN}),
     AfterValidator(_check_duration),
 ]
+
+
+def stored_size(value: Json) -> int:
+    """An upper bound on a value's bytes in the API server, whose JSON also escapes `<`, `>` and `&`."""
+    text = json.dumps(value)
+    return len(text) + 5 * sum(map(text.count, "<>&"))
 
 
 def to_datetime(timestamp: float | None) -> datetime | None:

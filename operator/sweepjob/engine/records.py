@@ -1,9 +1,7 @@
 """Turns a trial into its SweepTrial and back. Nothing that a decision rests on is lost on the way."""
 
-import json
-
 from sweepjob.api import names
-from sweepjob.api.base import Json, Parameters, to_datetime, to_timestamp
+from sweepjob.api.base import Json, Parameters, stored_size, to_datetime, to_timestamp
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import Bookkeeping, Span, SweepTrial, TrialSpec, TrialStatus
@@ -123,8 +121,8 @@ def _briefly(value: Json) -> str:
 
 
 def _clip(text: str, limit: int) -> str:
-    """The start of a text that takes at most `limit` bytes as JSON, where Go also escapes `<`, `>` and `&`."""
+    """The start of a text that takes at most `limit` bytes in a record."""
     text = text[:limit]
-    while (excess := len(json.dumps(text)) + 5 * sum(map(text.count, "<>&")) - limit) > 0:
+    while (excess := stored_size(text) - limit) > 0:
         text = text[: -max(1, excess // 12)]
     return text

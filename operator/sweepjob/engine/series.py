@@ -1,10 +1,10 @@
 """The metrics that a trial reports beside the primary one, in bounded memory."""
 
-import json
 import math
 from array import array
 from collections.abc import Iterable, Iterator
 
+from sweepjob.api.base import stored_size
 from sweepjob.api.trial import MetricRecord
 
 MAX_OTHER_METRICS = 32
@@ -47,7 +47,7 @@ class OtherMetrics:
     def append(self, name: str, value: float) -> bool:
         """False if the metric is new and there is no room for it."""
         if name not in self._series:
-            if len(self._series) >= MAX_OTHER_METRICS or len(json.dumps([*self._series, name])) > _MAX_NAME_BYTES:
+            if len(self._series) >= MAX_OTHER_METRICS or stored_size([*self._series, name]) > _MAX_NAME_BYTES:
                 return False
             self._series[name] = _Series(MetricRecord(name=name, count=0))
         self._series[name].append(value)

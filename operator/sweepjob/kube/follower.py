@@ -3,8 +3,7 @@
 import asyncio
 import time
 from collections import OrderedDict
-from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 
 from sweepjob.engine import attempts
 from sweepjob.engine.trial import Trial
@@ -30,8 +29,9 @@ class Follower:
         spec = context.sweep.spec
         self._reader = LogReader(spec.objective.primary_metric, spec.metrics.patterns)
         self._recent: OrderedDict[bytes, None] = OrderedDict()
-        self._read_until = b""
-        self._is_contiguous = True
+        self._counted_until = (trial.attempt.log_position or "").encode()
+        self._forgotten_until = self._last_read = b""
+        self._began_at = time.time()
         self._bytes_read = 0
         self.error: str | None = None
         """Why the log cannot be read at the moment."""
@@ -57,18 +57,18 @@ class Follower:
 
     async def _read_to_end(self) -> None:
         query = {"container": self._pod.trainer_name, "follow": "true", "timestamps": "true"}
-        if position := self._attempt.log_position:
-            query["sinceTime"] = f"{position[:19]}Z"
-            self._read_until, self._is_contiguous = position.encode(), False
-        elif time.time() > (self._pod.trainer.started_at or 0) + _ROTATION_CHECK_SECONDS:
-            self._is_contiguous = False
-        partial = b""
+        if self._last_read:
+            query["sinceTime"] = datetime.fromtimestamp(int(_seconds(self._last_read)), UTC).isoformat()
+        partial, is_first = b"", True
         async for chunk in self._context.api.stream(PODS.path(self._context.namespace, self._pod.name, "log"), **query):
             self.error, started = None, time.monotonic()
             *lines, rest = chunk.split(b"\n")
             if lines:
                 lines[0], partial = partial + lines[0], b""
+                if is_first and self._begins_after_a_gap(lines[0].partition(b" ")[0]):
+                    self._warn(_GAP)
                 self._take(lines)
+                is_first = False
             partial = _shorten(partial + rest)
             self._bytes_read += len(chunk)
             # One noisy trial gets at most half of the event loop.
@@ -76,40 +76,38 @@ class Follower:
         if partial and self._attempt.exited:
             self._take([partial])
 
+    def _begins_after_a_gap(self, stamp: bytes) -> bool:
+        if position := max(self._last_read, self._counted_until):
+            return _is_timestamp(stamp) and stamp > position
+        # Nothing tells a log that was rotated before we came from that of a trainer that began in silence.
+        rotation_possible_at = (self._pod.trainer.started_at or 0) + _ROTATION_CHECK_SECONDS
+        return _is_timestamp(stamp) and min(self._began_at, _seconds(stamp)) > rotation_possible_at
+
     def _take(self, lines: list[bytes]) -> None:
-        fresh, position = [], b""
+        counted: list[bytes] = []
+        fresh: list[bytes] = []
         for line in lines:
             stamp, _, text = line.partition(b" ")
-            # The kubelet writes its own errors into the stream, with no timestamp.
-            if stamp.endswith(b"Z") and self._is_new(stamp):
-                fresh.append(text)
-                position = stamp
-        if fresh and self._trial.attempt is self._attempt:
-            self._check_for_gap(position.decode())
-            self._attempt.log_position = position.decode()
-            self._deliver(self._reader.feed(b"\n".join(fresh) + b"\n"))
+            if _is_timestamp(stamp) and self._is_new(stamp):
+                (counted if stamp <= self._counted_until else fresh).append(text + b"\n")
+                self._last_read = max(self._last_read, stamp)
+        # The reader's state depends on earlier lines, so after a restart it reads those again, to no other effect.
+        self._reader.feed(b"".join(counted))
+        if fresh:
+            self._attempt.log_position = self._last_read.decode()
+            self._deliver(self._reader.feed(b"".join(fresh)))
+            # A follower that falls a whole rotation behind loses lines, and is not told.
+            if self._bytes_read > _ROTATION_BYTES and time.time() > _seconds(self._last_read) + _ROTATION_CHECK_SECONDS:
+                self._warn(_GAP)
 
     def _is_new(self, stamp: bytes) -> bool:
-        # Timestamps have a fixed width, but those of stdout and stderr can be slightly out of order.
-        if stamp <= self._read_until or stamp in self._recent:
-            self._is_contiguous = True
+        """Timestamps have a fixed width, but those of stdout and stderr can be slightly out of order."""
+        if stamp <= self._forgotten_until or stamp in self._recent:
             return False
-        if not self._is_contiguous:
-            self._is_contiguous = True
-            if (
-                self._read_until
-                or _seconds(stamp.decode()) > (self._pod.trainer.started_at or 0) + _ROTATION_CHECK_SECONDS
-            ):
-                self._warn(_GAP)
         self._recent[stamp] = None
         if len(self._recent) > _RECENT_LINES:
-            self._read_until = max(self._read_until, self._recent.popitem(last=False)[0])
+            self._forgotten_until = max(self._forgotten_until, self._recent.popitem(last=False)[0])
         return True
-
-    def _check_for_gap(self, position: str) -> None:
-        """A reader that falls a whole rotation behind loses lines, and is not told."""
-        if self._bytes_read > _ROTATION_BYTES and time.time() > _seconds(position) + _ROTATION_CHECK_SECONDS:
-            self._warn(_GAP)
 
     def _deliver(self, reports: list[Report]) -> None:
         if self._trial.attempt is self._attempt:
@@ -128,7 +126,10 @@ def _shorten(line: bytes) -> bytes:
     return line if len(line) <= _MAX_LINE_BYTES else line[:40] + b"\r" + line[-_MAX_LINE_BYTES // 2 :]
 
 
-def _seconds(stamp: str) -> float:
-    with suppress(ValueError):
-        return datetime.fromisoformat(stamp).timestamp()
-    return time.time()
+def _is_timestamp(word: bytes) -> bool:
+    """The kubelet writes its own errors into the stream, with no timestamp."""
+    return len(word) >= len(b"2000-01-01T00:00:00.000000000Z") and word[:4].isdigit() and word[10:11] == b"T"
+
+
+def _seconds(stamp: bytes) -> float:
+    return datetime.fromisoformat(stamp.decode()).timestamp()

@@ -1,0 +1,117 @@
+from sweepjob.engine import attempts
+from sweepjob.engine.planner import advance
+from sweepjob.metrics.report import Report
+from tests.support.engine import Driver
+
+
+def at_step(step, value):
+    return Report({"score": value}, step)
+
+
+def test_an_eviction_reruns_the_trial_at_no_charge():
+    driver = Driver(total=1, limits={"maxFailedTrials": 0})
+    for _ in range(10):
+        driver.evict(0)
+    assert (driver[0].phase, driver[0].attempt.number, driver[0].failures) == ("Running", 11, 0)
+
+
+def test_the_old_curve_is_kept_until_a_new_one_replaces_it():
+    driver = Driver(total=1)
+    driver.report(0, 0.8, 0.9)
+    driver.evict(0)
+    driver.restart()
+    assert driver[0].score == 0.9
+    driver.report(0, 0.1)
+    assert driver[0].curve.head() == [0.1]
+
+
+def test_a_resumed_attempt_continues_the_curve_without_the_steps_it_repeats():
+    driver = Driver(total=1, trial={"resumes": True})
+    driver.report(0, at_step(1, 0.1), at_step(2, 0.2), at_step(2, 0.25))
+    driver.evict(0)
+    driver.report(0, at_step(2, 0.21))
+    driver.restart()
+    driver.report(0, at_step(2, 0.26), at_step(3, 0.3), at_step(3, 0.35), 0.4)
+    assert driver[0].curve.head() == [0.1, 0.2, 0.25, 0.3, 0.35, 0.4]
+
+
+def test_a_failed_trial_is_retried_and_keeps_its_reports():
+    driver = Driver(total=1, trial={"retries": 1})
+    driver.fail(0, 0.5)
+    assert (driver[0].phase, driver[0].attempt.number) == ("Running", 2)
+    driver.fail(0)
+    assert (driver[0].phase, driver[0].exit_code, driver[0].score) == ("Failed", 1, 0.5)
+
+
+def test_exit_0_without_the_primary_metric_lists_the_names_seen():
+    driver = Driver(total=1)
+    driver.complete(0, Report({"Score": 1, "loss": 2}))
+    assert (driver[0].phase, driver[0].reason) == ("Failed", "MetricNotReported")
+    assert "Score" in driver[0].message
+    assert "loss" in driver[0].message
+
+
+def test_the_trial_timeout_counts_running_time_over_all_attempts():
+    driver = Driver(total=1, limits={"trialTimeout": "10s"})
+    driver.wait(6)
+    attempts.interrupted(driver.sweep, driver[0], driver.now, "Evicted", "Evicted.")
+    driver.wait(500)
+    attempts.release(driver.sweep, driver[0])
+    driver.restart()
+    assert driver.plan.wake_at == 510
+    driver.wait(4)
+    assert (driver[0].phase, driver[0].reason) == ("Stopped", "TrialTimeout")
+
+
+def test_repeated_reports_are_skipped_and_none_is_taken_after_a_gap():
+    driver = Driver(total=1)
+    reports = [Report({"score": value}) for value in range(6)]
+    for first, end in [(0, 2), (0, 2), (4, 6), (1, 3)]:
+        attempts.reported(driver.sweep, driver[0], reports[first:end], 0, first)
+    assert driver[0].curve.head() == [0, 1, 2]
+
+
+def test_a_policy_never_stops_a_trainer_that_has_exited():
+    driver = Driver(total=2, earlyTermination={"type": "median"})
+    driver.report(0, 0.1)
+    attempts.exited(driver.sweep, driver[0], 0)
+    driver.report(1, 0.9)
+    assert driver[0].phase == "Running"
+
+
+def test_a_stopped_trial_holds_its_slot_until_its_trainer_is_gone():
+    driver = Driver(concurrent=1)
+    driver[0].stop_requested = True
+    plan = advance(driver.sweep, 0)
+    assert (plan.halt, plan.new_trials, driver[0].reason) == ([driver[0]], 0, "StoppedByUser")
+    attempts.release(driver.sweep, driver[0])
+    assert advance(driver.sweep, 0).new_trials == 1
+
+
+def test_lowering_the_concurrency_lets_running_trials_finish():
+    driver = Driver(concurrent=5)
+    driver.edit(concurrent=2)
+    for index in range(4):
+        assert len(driver.phases) == 5
+        driver.complete(index, 0.5)
+    assert driver.phases.count("Running") == 2
+
+
+def test_lowering_the_concurrency_withdraws_trials_that_have_not_started():
+    driver = Driver(concurrent=2)
+    for _ in range(3):
+        driver.sweep.add_trial(driver.sweep.prepare_draw()())
+    driver.edit(concurrent=3)
+    assert sorted(driver.sweep.slots) == [0, 1, 2]
+    driver.complete(0, 0.5)
+    assert sorted(driver.sweep.slots) == [1, 2, 3]
+
+
+def test_waiting_for_room_stalls_a_sweep_only_while_none_of_its_trials_runs():
+    driver = Driver(total=2, concurrent=1)
+    waiting = driver.sweep.add_trial(driver.sweep.prepare_draw()())
+    attempts.obstruct(driver.sweep, waiting, "Unschedulable", "No GPU.")
+    driver.edit(concurrent=2)
+    assert (driver.status.reason, driver.status.conditions[2].status) == ("Unschedulable", "False")
+    driver.complete(0, 0.5)
+    assert (driver.status.conditions[2].type, driver.status.conditions[2].status) == ("Stalled", "True")
