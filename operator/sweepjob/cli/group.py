@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.cli import completion, controls, manifests, views
+from sweepjob.cli import completion, controls, manifests, pictures, views
 from sweepjob.errors import SweepError
 
 
