@@ -1,6 +1,6 @@
 """Search spaces, and the samplers that draw from them. Importing this loads neither numpy nor scipy."""
 
-from sweepjob.search.parameters import flatten
+from sweepjob.api.flattening import flatten
 from sweepjob.search.samplers import Sampler, make_sampler
 
 __all__ = ["Sampler", "flatten", "make_sampler"]

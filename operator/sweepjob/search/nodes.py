@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Protocol
 
-from sweepjob.api.base import Json
+from sweepjob.api.base import Json, stored_size
 from sweepjob.search.numbers import Lattice, Real
 from sweepjob.search.parameters import identity
 
@@ -54,8 +54,8 @@ class Fixed:
     def __init__(self, value: Json) -> None:
         self.value = value
         self.identity = identity(value)
-        self._json = json.dumps(value, separators=(",", ":"))
-        self.max_bytes = len(self._json)
+        self._json = json.dumps(value)
+        self.max_bytes = stored_size(value)
 
     def draw(self, point: Sequence[float]) -> Json:
         return self.at(0)
@@ -102,7 +102,7 @@ class Group:
         self.members = members
         self.finite = all(member.finite for member in members.values())
         self.count = math.prod(member.count for member in members.values())
-        self.max_bytes = 1 + sum(len(f'"{name}":,') + member.max_bytes for name, member in members.items())
+        self.max_bytes = 1 + sum(len(f'"{name}": , ') + member.max_bytes for name, member in members.items())
 
     def draw(self, point: Sequence[float]) -> Json:
         return {name: member.draw(point) for name, member in self.members.items()}

@@ -1,19 +1,8 @@
 """Plain functions of a set of parameters."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 
 from sweepjob.api.base import Json
-
-
-def flatten(parameters: Mapping[str, Json]) -> dict[str, Json]:
-    """The dotted form: `{"optimizer": {"lr": 0.1}}` gives `{"optimizer.lr": 0.1}`. Lists and empty maps stay whole."""
-    flat: dict[str, Json] = {}
-    for name, value in sorted(parameters.items()):
-        if isinstance(value, dict) and value:
-            flat.update((f"{name}.{inner}", leaf) for inner, leaf in flatten(value).items())
-        else:
-            flat[name] = value
-    return flat
 
 
 def identity(value: Json) -> Hashable:
@@ -30,8 +19,3 @@ def identity(value: Json) -> Hashable:
 
 def is_number(value: Json) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def stored_number(number: float) -> float:
-    """The number as the API server returns it: an integer if it is whole and fits 64 bits, else a float."""
-    return int(number) if abs(number) < 2**63 and number == int(number) else float(number)

@@ -1,7 +1,7 @@
 """One module per value of `sampling.algorithm`. Each is imported on use, as some need numpy and scipy."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sweepjob.api.base import Parameters
 from sweepjob.search.history import History
@@ -18,7 +18,7 @@ class Sampler(Protocol):
         """
 
 
-def make_sampler(algorithm: Literal["random", "sobol", "grid", "bayesian"], space: "Space", seed: int) -> Sampler:
+def make_sampler(algorithm: str, space: "Space", seed: int) -> Sampler:
     """Raises ManifestError if the algorithm cannot search the space."""
     sampler: Sampler = import_module(f"{__name__}.{algorithm}").create(space, seed)
     return sampler
