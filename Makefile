@@ -36,7 +36,7 @@ generate: .venv/.development ## Write the CRDs and the manifest reference from t
 pin: $(BIN)/uv ## Write requirements/ from pyproject.toml. UPGRADE=--upgrade moves to the newest versions
 	$(COMPILE) pyproject.toml --all-extras --group test --group lint --output-file $(PINS)
 	$(COMPILE) pyproject.toml --constraint $(PINS) --output-file requirements/image.txt
-	$(COMPILE) --group build --output-file requirements/build.txt
+	$(COMPILE) --group build --constraint $(PINS) --output-file requirements/build.txt
 
 tools: .tools/.installed ## Install the test dependencies, etcd, Kubernetes and Helm
 

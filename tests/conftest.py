@@ -50,8 +50,9 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _hide_the_users_kubeconfig(tmp_path_factory):
+def _keep_away_from_the_users_cluster_and_sweeps(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KUBECONFIG", str(tmp_path_factory.getbasetemp() / "no-kubeconfig"))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
         yield

@@ -11,6 +11,7 @@ from sweepjob.api.names import GROUP, VERSION
 from sweepjob.api.spec import SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
+from sweepjob.local.edits import EDITABLE
 
 _HEADER = "# Generated from operator/sweepjob/api by `make generate`. Do not edit.\n"
 
@@ -106,8 +107,7 @@ def sweep_schema() -> Schema:
 
     for path, rules in SWEEP_RULES.items():
         _at(schema, path).setdefault(RULES, []).extend(rules)
-    editable = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template")
-    forbid_edits(spec, editable, "cannot be edited: make a new sweep, with this one as its warmStart")
+    forbid_edits(spec, EDITABLE, "cannot be edited: make a new sweep, with this one as its warmStart")
 
     _at(schema, "status.conditions").update({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]})
     _at(schema, "status.bestTrial")["x-kubernetes-map-type"] = "atomic"

@@ -1,4 +1,4 @@
-"""What `sweepjob validate` refuses, `kubectl apply` refuses too, by the field's name; and likewise for what it accepts."""
+"""`kubectl apply` accepts what `sweepjob validate` accepts, and refuses what it refuses, by the name of the field."""
 
 import pytest
 

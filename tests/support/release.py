@@ -42,5 +42,5 @@ class Release:
         """An environment to run the operator in as a process: its Deployment's variables and its real rights."""
         (container,) = self.kube.get("Deployment", self.name)["spec"]["template"]["spec"]["containers"]
         variables = {each["name"]: each["value"] for each in container["env"] if "value" in each}
-        pod = {"SWEEPJOB_POD_NAME": "operator", "SWEEPJOB_POD_IP": "127.0.0.1"}
+        pod = {"SWEEPJOB_POD_NAME": "operator"}
         return self.kube.environment | {"KUBECONFIG": str(self.as_operator().kubeconfig)} | variables | pod

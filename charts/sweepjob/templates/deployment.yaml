@@ -60,7 +60,6 @@ spec:
             - {name: SWEEPJOB_NAMESPACE, value: {{ .Release.Namespace | quote }}}
             - {name: SWEEPJOB_SERVICE_ACCOUNT, value: {{ $name }}}
             - {name: SWEEPJOB_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-            - {name: SWEEPJOB_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: SWEEPJOB_LEASE_NAME, value: {{ $name }}}
             - {name: SWEEPJOB_WATCH_NAMESPACES, value: {{ .Values.watchNamespaces | default list | toJson | quote }}}
             {{- if .Values.annotationChannel.enabled }}

@@ -1,0 +1,30 @@
+import json
+
+from tests.support.clusters import IMAGE_REPOSITORY
+from tests.support.manifests import pod
+from tests.support.waiting import eventually
+
+INSPECT = """
+import importlib.util, json, os, sys
+import sweepjob.kube.__main__, sweepjob.sidecar.agent, scipy.stats
+sources = [module for module in list(sys.modules.values()) if getattr(module, "__cached__", None)]
+print(json.dumps({
+    "uid": os.getuid(),
+    "uncompiled": [module.__name__ for module in sources if not os.path.exists(module.__cached__)],
+    "extras": [name for name in ("pip", "plotly", "sklearn", "pandas", "anywidget") if importlib.util.find_spec(name)],
+}))
+"""
+
+
+def test_it_runs_as_no_root_with_all_bytecode_and_no_extras(kube):
+    container = {
+        "name": "inspect",
+        "image": f"{IMAGE_REPOSITORY}:test",
+        "command": ["python", "-c", INSPECT],
+        "securityContext": {"runAsNonRoot": True, "readOnlyRootFilesystem": True},
+    }
+    kube.create(pod("inspect") | {"spec": {"restartPolicy": "Never", "containers": [container]}})
+
+    eventually(lambda: kube.get("Pod", "inspect")["status"]["phase"] in ("Succeeded", "Failed"), timeout=120)
+
+    assert json.loads(kube.logs("inspect")) == {"uid": 65532, "uncompiled": [], "extras": []}
