@@ -5,13 +5,14 @@ import itertools
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import kopf
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.trial import TrialPhase
+from sweepjob.kube import telemetry
 from sweepjob.kube.server import JOBS, PODS, SWEEPS, TRIALS, Resource
 
 logger = logging.getLogger(__name__)
@@ -46,12 +47,15 @@ def _keep_watching(registry: kopf.OperatorRegistry, namespaces: Sequence[str], s
                 registry=registry,
                 settings=_settings(),
                 standalone=True,
+                # Unused, but kopf would look up the user's name, which a container's arbitrary uid lacks.
+                identity=cast(Any, "sweepjob"),
                 clusterwide=not namespaces,
                 namespaces=namespaces,
             )
             asyncio.run(operator)
         except Exception as error:
             logger.warning("The watches ended, and will be started again: %r", error)
+        telemetry.WATCH_RESTARTS.inc()
         stop.wait(_RESTART_DELAY)
 
 
