@@ -66,7 +66,8 @@ def add_sidecar(
     The sidecar is an ordinary container, since a native one keeps the GPU idle for longer. It comes first,
     as the kubelet starts containers in order.
     """
-    sidecar = helper_container(SIDECAR_CONTAINER, [], pod, trainer, settings) | {"env": [], "volumeMounts": []}
+    sidecar = helper_container(SIDECAR_CONTAINER, [], pod, trainer, settings)
+    sidecar.update(env=[], volumeMounts=[])
     collector = CollectorSettings.of(spec, trial_name)
     if collector.source == "tensorboard":
         collector = _share_event_files(pod, trainer, sidecar, collector, output_mount["mountPath"])

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, SupportsFloat
 
-from sweepjob.metrics.values import flatten
+from sweepjob.metrics.values import flatten, split
 
 
 def log(
@@ -26,12 +26,14 @@ def log(
     Raises:
         TypeError: A value is not a single number.
     """
-    fields = {**(metrics or {}), **named} | ({} if step is None else {"step": step})
-    line = json.dumps({name: _to_float(name, value) for name, value in flatten(fields) if value is not None})
+    fields = flatten({**(metrics or {}), **named} | ({} if step is None else {"step": step}))
+    values = {name: _to_float(name, value) for name, value in fields if value is not None}
     if path := os.environ.get("SWEEP_METRICS_FILE"):
+        steps = {"step": values.pop("step")} if "step" in values else {}
+        lines = "".join(json.dumps(part | steps) + "\n" for part in split(values) or [{}])
         # One unbuffered write to the end, so lines from several threads or processes never mix.
         with open(path, "ab", buffering=0) as file:  # noqa: PTH123
-            file.write(f"{line}\n".encode())
+            file.write(lines.encode())
 
 
 def _to_float(name: str, value: Any) -> float:

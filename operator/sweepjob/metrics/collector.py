@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from http import HTTPStatus
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,8 @@ class Collector:
             since: The earliest time at which the trainer can have started, if it may be running already.
         """
         self._settings = settings
+        self._output = output
+        self._has_interval = False
         self._notes = Notes()
         self._parser = PushParser(settings.primary_metric, self._notes)
         self._file = PushFile(scratch / METRICS_FILE, self._parser, self._notes)
@@ -65,7 +68,7 @@ class Collector:
 
         self._mlflow: MlflowEndpoint | None = None
         self._events: EventFolder | None = None
-        self._open_source(output, workdir, environment or {}, since)
+        self._open_source(workdir, environment or {}, since)
 
         listener = listener or socket.create_server(("127.0.0.1", 0))
         host, port = listener.getsockname()
@@ -74,16 +77,16 @@ class Collector:
             settings.source, str(scratch), host=host, port=port, prefix=self._server.prefix, existing=environment or {}
         )
 
-    def _open_source(self, output: Path, workdir: Path, environment: Mapping[str, str], since: float | None) -> None:
+    def _open_source(self, workdir: Path, environment: Mapping[str, str], since: float | None) -> None:
         # Imported here so that a sidecar loads only what its source needs.
         if self._settings.source == "mlflow":
             from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
 
-            self._mlflow = MlflowEndpoint(self._settings, output, environment, self._enqueue, self._notes)
+            self._mlflow = MlflowEndpoint(self._settings, self._output, environment, self._enqueue, self._notes)
         elif self._settings.source == "tensorboard":
             from sweepjob.metrics.tensorboard import EventFolder
 
-            folder = workdir / self._settings.events_folder(str(output))
+            folder = workdir / self._settings.events_folder(str(self._output))
             self._events = EventFolder(folder, self._settings, self._notes, since)
 
     @property
@@ -106,6 +109,7 @@ class Collector:
         reports: list[Report] = []
         while len(reports) < _REPORTS_PER_POLL and (more := self._next()) is not None:
             reports += more
+        self._has_interval = self._has_interval or any(self._settings.primary_metric in r.values for r in reports)
         return reports
 
     def interrupt(self) -> None:
@@ -122,6 +126,12 @@ class Collector:
         yield self._pushed(self._file.finish())
         if self._events:
             self._events.finish()
+        elif not self._has_interval and self._settings.source != "stdout" and _holds_event_files(self._output):
+            self._notes.add(
+                "source",
+                f"The script wrote event files, which do not count because spec.metrics.source is "
+                f"{self._settings.source}. To use them, set spec.metrics.source: tensorboard.",
+            )
 
     def close(self, *, killed: bool) -> list[Report]:
         """Gives the remaining reports. `killed` says that the trainer was told to end, and did not end by itself."""
@@ -180,6 +190,11 @@ class Collector:
             status = error.status if isinstance(error, RefusedError) else HTTPStatus.BAD_REQUEST
             raise RefusedError(status, message) from None
         request.reply({})
+
+
+def _holds_event_files(folder: Path) -> bool:
+    """Looks only a little way, as the pod is waiting to end."""
+    return any("tfevents" in name for _, _, names in islice(os.walk(folder), 100) for name in names)
 
 
 def _count_values(reports: list[Report]) -> int:

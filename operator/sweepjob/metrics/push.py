@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.metrics.notes import Notes, quote
@@ -73,7 +74,9 @@ class PushFile:
     def _start_over(self) -> None:
         self.offset = 0
         self._head = self._tail = self._partial = b""
-        self._line_number = 1
+        self._object = bytearray()
+        """The lines of the current object. It has several if it was written with an indent."""
+        self._line_number = self._first_line = 1
         self._in_long_line = False
 
     def size(self) -> int:
@@ -107,8 +110,7 @@ class PushFile:
 
     def finish(self) -> list[Report]:
         """Reads a last line that has no newline."""
-        line, self._partial = self._partial, b""
-        return self._parse(line)
+        return self._split(b"\n") + self._parse_object()
 
     def _read_piece(self, end: int | None) -> bytes:
         # The trainer could swap the file for a link to something that only this process may read.
@@ -132,30 +134,44 @@ class PushFile:
         *lines, self._partial = (self._partial + data).split(b"\n")
         reports = []
         for line in lines:
-            reports += self._parse(line)
+            if not self._in_long_line:
+                reports += self._take(line)
             self._line_number += 1
             self._in_long_line = False
-        if self._partial.rstrip().endswith(b"}") and not self._in_long_line:
+        if self._in_long_line:
+            self._partial = b""
+        elif len(self._partial) > MAX_LINE_BYTES:
+            reports += self._take(self._partial)
+            self._partial, self._in_long_line = b"", True
+        elif self._partial.rstrip().endswith(b"}"):
             # json.dump writes no newline, and a policy should not wait for one.
-            try:
-                reports += self._parser.parse(self._partial)
-                self._partial = b""
-            except ValueError:
-                pass
-        if len(self._partial) > MAX_LINE_BYTES:
-            self.finish()
-            self._in_long_line = True
+            with suppress(ValueError):
+                reports += self._parser.parse(bytes(self._object) + self._partial)
+                self._partial, self._object = b"", bytearray()
         return reports
 
-    def _parse(self, line: bytes) -> list[Report]:
-        if self._in_long_line:
+    def _take(self, line: bytes) -> list[Report]:
+        continues = self._object and line.startswith((b" ", b"\t", b"}", b"]"))
+        reports = [] if continues else self._parse_object()
+        if not continues:
+            self._first_line = self._line_number
+        self._object += line + b"\n"
+        is_open = line.rstrip().endswith((b"{", b"[")) or (continues and line[:1].isspace())
+        return reports if is_open and len(self._object) <= MAX_LINE_BYTES else reports + self._parse_object()
+
+    def _parse_object(self) -> list[Report]:
+        if not self._object:
             return []
+        lines, self._object = bytes(self._object[:-1]), bytearray()
+        return self._parse(lines)
+
+    def _parse(self, text: bytes) -> list[Report]:
         try:
-            if len(line) > MAX_LINE_BYTES:
+            if len(text) > MAX_LINE_BYTES:
                 raise ValueError(f"it is longer than {MAX_LINE_BYTES // 1024} KiB")
-            return self._parser.parse(line)
+            return self._parser.parse(text)
         except ValueError as error:
             self._notes.add(
-                "line", f"Line {self._line_number} of $SWEEP_METRICS_FILE was ignored: {error}. Write {EXAMPLE}."
+                "line", f"Line {self._first_line} of $SWEEP_METRICS_FILE was ignored: {error}. Write {EXAMPLE}."
             )
             return []

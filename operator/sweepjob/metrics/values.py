@@ -39,10 +39,14 @@ def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) 
             kept[name] = value
         else:
             notes.add("name", f"The metric {quote(name)} was dropped: shorten it to {MAX_NAME_LENGTH} characters.")
-    if len(kept) <= MAX_METRICS_PER_REPORT:
-        return [Report(kept, step)] if kept else []
-    items = iter(kept.items())
-    return [Report(part, step) for part in iter(lambda: dict(islice(items, MAX_METRICS_PER_REPORT)), {})]
+    return [Report(part, step) for part in split(kept)]
+
+
+def split(values: dict[str, float]) -> list[dict[str, float]]:
+    if len(values) <= MAX_METRICS_PER_REPORT:
+        return [values] if values else []
+    items = iter(values.items())
+    return list(iter(lambda: dict(islice(items, MAX_METRICS_PER_REPORT)), {}))
 
 
 def group_by_step(points: Iterable[tuple[str, int, float]], notes: Notes) -> list[Report]:

@@ -2,6 +2,7 @@
 
 import _signal  # type: ignore[import-not-found]
 import _socket
+import os
 import sys
 import time
 
@@ -26,6 +27,7 @@ def main() -> None:
     from sweepjob.sidecar.agent import run
 
     run(config, listener.detach(), start_time)
+    os._exit(0)  # The pod holds its GPU until then, and threads may still be waiting on the network.
 
 
 main()

@@ -45,6 +45,11 @@ class Relay:
         self._thread.join(timeout)
         with self._spool_lock:
             self._abandoned = True
+        if self._thread.is_alive():
+            self._say_undelivered("no answer in time")
+
+    def _say_undelivered(self, cause: object) -> None:
+        say(f"The last reports did not reach {self._channel.peer}: {cause}. They follow in this log.")
 
     def _run(self) -> None:
         channel, due, failures = self._channel, 0.0, 0
@@ -61,7 +66,7 @@ class Relay:
                 self._accept(channel.send(batch))
             except DeliveryError as error:
                 if envelope.final:
-                    say(f"The last reports did not reach {channel.peer}: {error}. They follow in this log.")
+                    self._say_undelivered(error)
                     return
                 failures = self._back_off(error, failures)
                 continue

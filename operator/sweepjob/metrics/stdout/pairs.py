@@ -11,7 +11,11 @@ from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT
 
 _NAME_START = r"(?<![\w/.@\\-])"
-_WRAPPER = r"(?:[A-Za-z_][\w.]{0,30}\(\[{0,2}|\[(?=[^\],\s]{1,40}\])|<tf\.Tensor: shape=\(\), dtype=\w{1,10}, numpy=)"
+_WRAPPER = (
+    r"(?:(?:\w{1,10}\.)?(?:[Tt]ensor|[Aa]rray|float\d{0,2}|int\d{0,2}|Decimal)\("
+    r"|<tf\.Tensor: shape=\(\), dtype=\w{1,10}, numpy=)?"
+    r"(?:\[{1,2}(?=[^\],\s]{1,40}\]))?"  # An array of one element.
+)
 _NUMBER = r"[-+]?(?:(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?|(?i:nan|infinity|inf))"
 _NOT_A_VALUE = "|".join(
     [
@@ -23,8 +27,8 @@ _NOT_A_VALUE = "|".join(
     ]
 )
 _VALUE = (
-    rf"""['"]?[ \t]{{0,80}}[:=][ \t]{{0,80}}['"]?{_WRAPPER}?(?!-?\d{{1,40}},\d)"""  # 0,93 and 1,200 are ambiguous
-    rf"(?P<number>(?>{_NUMBER}))(?P<unit> ?%|m?s\b)?(?!{_NOT_A_VALUE})(?!,\s?[-\d.e]{{1,40}}[,\]])"
+    rf"""['"]?[ \t]{{0,80}}[:=][ \t]{{0,80}}['"]?{_WRAPPER}(?!-?\d{{1,40}},\d)"""  # 0,93 and 1,200 are ambiguous
+    rf"(?P<number>(?>{_NUMBER}))(?P<unit> ?%|m?s\b)?(?!{_NOT_A_VALUE})"
 )
 _ANY_PAIR = re.compile(rf"{_NAME_START}(?P<name>(?>(?:\w{{1,40}}'s )?[^\W\d][\w/.@-]{{0,120}})){_VALUE}")
 _WORDS_BEFORE = re.compile(r"(?<![\w'])(?:[^\W\d][\w']{0,30} ){1,3}$")
