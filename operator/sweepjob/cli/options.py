@@ -27,7 +27,11 @@ _PLACE_OPTIONS = (
 )
 _SCOPE_FIELDS = ("namespace", "context", "kubeconfig", "cluster", "local", "folder")
 
-manifest_argument = click.argument("file", type=click.Path(allow_dash=True))
+
+def manifest_argument(command: Callback) -> Callback:
+    """Takes FILE, which kubectl's `-f` may precede."""
+    habit = click.option("-f", is_flag=True, hidden=True, expose_value=False)
+    return click.argument("file", type=click.Path(allow_dash=True))(habit(command))
 
 
 def output_option(*formats: str) -> Decorator:

@@ -3,8 +3,7 @@
 import re
 import signal
 import sys
-import time
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +40,7 @@ def list_(all_namespaces: bool, output: str | None, scope: "Scope") -> None:
         status, created = listed.status, datetime.fromisoformat(listed.manifest["metadata"]["creationTimestamp"])
         best, age = (
             wording.number(status.best_trial.score if status.best_trial else None),
-            time.time() - created.timestamp(),
+            (datetime.now(UTC) - created).total_seconds(),
         )
         standing = [status.phase, status.progress or "", str(status.trials.running), best]
         rows.append([listed.handle.name, *standing, status.reason or "", wording.duration(age), listed.handle.location])
@@ -98,12 +97,13 @@ def wait(sweep: "SweepHandle", timeout: str | None, output: str | None) -> None:
 @output_option("json", "yaml", "csv")
 def trials(sweep: "SweepHandle", sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
     """List a sweep's trials, the best first."""
-    from sweepjob.client import tables, wording
+    from sweepjob.analysis.compute import running_time
+    from sweepjob.client import tables
 
-    result, now = sweep.result(), time.time()
+    result, now = sweep.result(), datetime.now(UTC)
     ordered = result.ranked() if sort == "score" else result.trials
     if sort == "time":
-        ordered = sorted(ordered, key=lambda trial: -wording.running_seconds(trial, now))
+        ordered = sorted(ordered, key=lambda trial: -running_time(trial.status, now))
     chosen = [trial for trial in ordered if not phase or trial.status.phase in phase][:limit]
     if output == "csv":
         click.echo(tables.to_csv(chosen).encode(), nl=False)
@@ -120,13 +120,15 @@ def trials(sweep: "SweepHandle", sort: str, phase: tuple[str, ...], limit: int |
 @output_option()
 def best(sweep: "SweepHandle", output: str | None) -> None:
     """Show the best trial, with its parameters and metrics."""
-    result = sweep.result()
-    summary = result.sweep.status.best_trial
-    if summary is None or result.best_trial is None:
+    from sweepjob.api.result import SweepResult
+
+    job = sweep.sweep()
+    if (summary := job.status.best_trial) is None:
         raise NotFoundError(f"the sweep {sweep.name!r} has no best trial: none has reported a score")
-    if not result.sweep.status.phase.finished:
-        click.echo(f"note: the sweep is {result.sweep.status.phase}, so this may change", err=True)
-    print_data(summary.to_dict() | {"metrics": result.best_metrics}, output or "yaml")
+    if not job.status.phase.finished:
+        click.echo(f"note: the sweep is {job.status.phase}, so this may change", err=True)
+    metrics = SweepResult(sweep=job, trials=[sweep.trial(summary.name)]).best_metrics
+    print_data(summary.to_dict() | {"metrics": metrics}, output or "yaml")
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from http import HTTPStatus
 from itertools import chain
@@ -36,20 +36,26 @@ class ClusterSweep(SweepHandle):
         self.name = name
         self.location = f"namespace {connection.namespace}"
 
+    def sweep(self) -> SweepJob:
+        try:
+            return parse_sweep(self._object())
+        except ManifestError as error:
+            raise SweepError(f"the sweep {self.name!r} is not valid: {'; '.join(str(error).splitlines())}") from None
+
     def status(self) -> SweepStatus:
         return SweepStatus.model_validate(self._object().get("status", {}))
 
     def result(self) -> SweepResult:
-        job = self._sweep()
+        job = self.sweep()
         return _Trials(self._connection, job).result(job)
 
     def watch(self) -> Iterator[SweepResult]:
-        job = self._sweep()
+        job = self.sweep()
         trials = _Trials(self._connection, job)
         while True:
             yield trials.result(job)
             # The sweep is read first, so its trials are never older than its status.
-            job = _patiently(self._sweep)
+            job = _patiently(self.sweep)
             _patiently(partial(trials.follow, job))
 
     def delete(self) -> None:
@@ -72,7 +78,7 @@ class ClusterSweep(SweepHandle):
 
     def _pod_log(self, trial: SweepTrial, follow: bool) -> Iterator[bytes] | None:
         """None if the trainer has yet to start, or its pod is gone."""
-        connection, settings = self._connection, self._sweep().spec.trial
+        connection, settings = self._connection, self.sweep().spec.trial
         selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={trial.status.attempt}"
         pods = connection.items(connection.path("pods"), labelSelector=selector)
         pod = next((pod for pod in pods if pod["metadata"].get("annotations", {}).get(_RANK, "0") == "0"), None)
@@ -101,11 +107,12 @@ class ClusterSweep(SweepHandle):
             advice = "`sweepjob list -A` shows those in all namespaces"
             raise NotFoundError(f"there is no sweep {self.name!r} in {self.location}: {advice}") from None
 
-    def _sweep(self) -> SweepJob:
-        try:
-            return parse_sweep(self._object())
-        except ManifestError as error:
-            raise SweepError(f"the sweep {self.name!r} is not valid: {'; '.join(str(error).splitlines())}") from None
+    def _numbered(self, index: str) -> Iterable[SweepTrial]:
+        selector = f"{_selector(self.sweep())},{names.INDEX_LABEL}={index}"
+        return map(
+            SweepTrial.model_validate,
+            self._connection.items(self._connection.path("sweeptrials"), labelSelector=selector),
+        )
 
     def _has_ended(self) -> bool:
         found = _patiently(self._object)
@@ -121,7 +128,7 @@ class ClusterSweep(SweepHandle):
         self._connection.request("PATCH", path, {"spec": {"stop": True}})
 
     def _download(self, trial: SweepTrial, destination: Path) -> None:
-        download_folder(self._connection, self._sweep(), trial, destination)
+        download_folder(self._connection, self.sweep(), trial, destination)
 
 
 class _Trials:
@@ -130,6 +137,8 @@ class _Trials:
     def __init__(self, connection: Connection, job: SweepJob) -> None:
         self._connection = connection
         self._path = connection.path("sweeptrials")
+        self._trials: dict[str, SweepTrial] = {}
+        self._selector = self._version = ""
         self._list(job)
 
     def result(self, job: SweepJob) -> SweepResult:

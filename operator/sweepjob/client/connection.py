@@ -1,5 +1,6 @@
 """The user's own connection to a cluster, with each failure put as one line and its fix."""
 
+# mypy: allow-untyped-calls
 import copy
 import json
 import os

@@ -1,17 +1,15 @@
 """Copies a trial's output folder off its volume claim, through a pod that lives only for that."""
 
+# mypy: allow-untyped-calls
 import io
 import json
 import logging
-import shutil
-import tarfile
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
-from typing import IO, Any
+from typing import Any
 
 from kubernetes.stream.ws_client import ERROR_CHANNEL, WSClient
 from websocket import WebSocketException
@@ -20,17 +18,24 @@ from sweepjob.api.base import Json
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
 from sweepjob.client.connection import Connection, owned_by
+from sweepjob.client.unpacking import unpack
+from sweepjob.client.wording import one_line
 from sweepjob.engine.commands import Trainer
 from sweepjob.errors import NotFoundError, SweepError
 
 _log = logging.getLogger(__name__)
 
 _MOUNT = "/outputs"
-_NOBODY = 65532
+_UNPRIVILEGED = 65532
+_QUIET_SECONDS = 20
 _START_SECONDS = 600
 _LIFE_SECONDS = 6 * 3600
 """The pod ends by itself even if this process is killed, and goes with its sweep."""
-_HOPELESS = {"ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError"}
+_HOPELESS = ("ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "not found")
+
+
+class _UnreadableError(SweepError):
+    """The pod's user may not read the files."""
 
 
 def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, destination: Path) -> None:
@@ -38,38 +43,27 @@ def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, 
         raise SweepError("this sweep's trials kept no files: set spec.trial.outputs.claimName in the next one")
     if trial.status.outputs is None:
         raise SweepError(f"the trial {trial.metadata.name} has no output folder, because it has not started")
-    with _running(connection, _reader_pod(sweep, trial.status.outputs)) as pod:
+    pod = _reader_pod(sweep, sweep.spec.trial.outputs.claim_name, trial.status.outputs)
+    own = pod["spec"]["securityContext"]
+    restricted = own | {"runAsNonRoot": True, "runAsUser": own.get("runAsUser") or _UNPRIVILEGED}
+    try:
+        _copy(connection, pod | {"spec": pod["spec"] | {"securityContext": restricted}}, destination)
+    except _UnreadableError:
+        if own.get("runAsUser"):
+            raise
+        # Some libraries save models for their owner alone. The namespace has admitted that user for the trainer.
+        _copy(connection, pod, destination)
+
+
+def _copy(connection: Connection, pod: Json, destination: Path) -> None:
+    with _running(connection, pod) as name:
         try:
-            session = connection.execute(pod, ["tar", "-C", _MOUNT, "-cf", "-", "."])
-            try:
-                extract(io.BufferedReader(_Output(session)), destination)
-            finally:
-                session.close()
+            with closing(connection.execute(name, ["tar", "-C", _MOUNT, "-cf", "-", "."])) as session:
+                unpack(io.BufferedReader(_Output(session)), destination)
         except WebSocketException as error:
             cause = str(error).partition(" -+-")[0]
-            raise SweepError(f"the copy failed ({cause}): it needs permission to get and create pods/exec") from error
-
-
-def extract(archive: IO[bytes], destination: Path) -> None:
-    """Unpacks all of a tar stream or nothing. Nothing is written outside `destination`, whatever the stream holds."""
-    destination.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination) as draft:
-        try:
-            with tarfile.open(fileobj=archive, mode="r|") as tar:
-                tar.extractall(draft, filter=_harmless)
-        except tarfile.TarError as error:
-            raise SweepError(f"the folder did not arrive whole ({error}): try again") from error
-        archive.read()  # The sender's verdict comes last.
-        for path in Path(draft).iterdir():
-            shutil.move(path, destination)
-
-
-def _harmless(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
-    try:
-        return tarfile.data_filter(member, destination)
-    except tarfile.FilterError as error:
-        _log.warning("left out: %s", error)
-        return None
+            advice = "ask an administrator for get and create on pods/exec" if "403" in cause else "try again"
+            raise SweepError(f"the copy failed ({cause}): {advice}") from error
 
 
 class _Output(io.RawIOBase):
@@ -85,7 +79,8 @@ class _Output(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         while not self._unread:
             was_open = self._session.is_open()
-            self._unread = memoryview(self._session.read_stdout(timeout=1))
+            self._session.update(timeout=1)
+            self._unread = memoryview(self._session.read_stdout(timeout=0))
             if not (self._unread or was_open):
                 self._check_outcome()
                 return 0
@@ -97,76 +92,75 @@ class _Output(io.RawIOBase):
         outcome = json.loads(self._session.peek_channel(ERROR_CHANNEL) or "{}")
         if outcome.get("status") != "Success":
             said = self._session.peek_stderr().decode(errors="replace") or outcome.get("message", "connection lost")
-            raise SweepError(f"tar, in the trial's image, could not pack the folder: {' '.join(said.split())[:300]}")
+            kind = _UnreadableError if "Permission denied" in said else SweepError
+            raise kind(f"tar, in the trial's image, could not pack the folder: {one_line(said)[:300]}")
 
 
-def _reader_pod(sweep: SweepJob, folder: str) -> Json:
-    """Uses the trial's image and user, which the cluster is known to accept, and passes Pod Security `restricted`."""
-    settings = sweep.spec.trial
-    assert settings.template is not None
-    assert settings.outputs is not None
-    template = settings.template["spec"]
-    trainer = template["containers"][Trainer.find(settings).position]
+def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:
+    """Has the trainer's image and user, which the cluster is known to accept, and no privileges."""
+    assert sweep.spec.trial.template is not None
+    template = sweep.spec.trial.template["spec"]
+    trainer = template["containers"][Trainer.find(sweep.spec.trial).position]
     identity = template.get("securityContext", {}) | trainer.get("securityContext", {})
-    resources = {"cpu": "500m", "memory": "128Mi"}
     container = {
         "name": "download",
-        **{key: trainer[key] for key in ("image", "imagePullPolicy") if key in trainer},
+        **_only(trainer, "image", "imagePullPolicy"),
         "command": ["sleep", str(_LIFE_SECONDS)],
-        "resources": {"requests": resources | {"cpu": "50m"}, "limits": resources},
+        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "128Mi"}},
         "volumeMounts": [{"name": "outputs", "mountPath": _MOUNT, "subPath": folder, "readOnly": True}],
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }
-    owners = owned_by(sweep.metadata.name, sweep.metadata.uid)
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": f"sweepjob-download-{token_hex(4)}", "ownerReferences": owners},
+        "metadata": {"ownerReferences": owned_by(sweep.metadata.name, sweep.metadata.uid)},
         "spec": {
-            **{
-                key: template[key]
-                for key in ("imagePullSecrets", "serviceAccountName", "tolerations")
-                if key in template
-            },
+            **_only(template, "imagePullSecrets", "serviceAccountName", "tolerations"),
             "restartPolicy": "Never",
             "automountServiceAccountToken": False,
             "activeDeadlineSeconds": _LIFE_SECONDS,
             "terminationGracePeriodSeconds": 0,
             "securityContext": {
-                **{key: identity[key] for key in ("runAsGroup", "fsGroup", "supplementalGroups") if key in identity},
-                "runAsNonRoot": True,
-                "runAsUser": identity.get("runAsUser") or _NOBODY,
+                **_only(identity, "runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup", "supplementalGroups"),
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
             "containers": [container],
-            "volumes": [
-                {
-                    "name": "outputs",
-                    "persistentVolumeClaim": {"claimName": settings.outputs.claim_name, "readOnly": True},
-                }
-            ],
+            "volumes": [{"name": "outputs", "persistentVolumeClaim": {"claimName": claim, "readOnly": True}}],
         },
     }
 
 
+def _only(fields: Json, *keys: str) -> Json:
+    return {key: fields[key] for key in keys if key in fields}
+
+
 @contextmanager
 def _running(connection: Connection, pod: Json) -> Iterator[str]:
-    name = pod["metadata"]["name"]
+    # Named here, so that it can be deleted even if the answer to its creation never comes.
+    name = f"sweepjob-download-{token_hex(4)}"
     path = connection.path("pods", name)
     try:
-        connection.request("POST", connection.path("pods"), pod)
-        deadline = time.monotonic() + _START_SECONDS
-        while (status := connection.request("GET", path)["status"])["phase"] != "Running":
-            state = next(iter(status.get("containerStatuses", [{}])[0].get("state", {}).values()), {})
-            if status["phase"] != "Pending" or state.get("reason") in _HOPELESS or time.monotonic() > deadline:
-                messages = (
-                    each.get("message") or each.get("reason") for each in (state, *status.get("conditions", []))
-                )
-                raise SweepError(
-                    f"the pod that reads the volume did not start: {next(filter(None, messages), 'no cause given')}"
-                )
-            time.sleep(0.25)
+        connection.request("POST", connection.path("pods"), pod | {"metadata": pod["metadata"] | {"name": name}})
+        _await_start(connection, path)
         yield name
     finally:
-        with suppress(NotFoundError):
-            connection.request("DELETE", path)
+        try:
+            with suppress(NotFoundError):
+                connection.request("DELETE", path)
+        except SweepError as error:
+            _log.warning("the pod %s, if it was made, could not be deleted: %s", name, error)
+
+
+def _await_start(connection: Connection, path: str) -> None:
+    started, told = time.monotonic(), None
+    while (status := connection.request("GET", path)["status"])["phase"] != "Running":
+        states = [state for each in status.get("containerStatuses", ()) for state in each["state"].values()]
+        unmet = [condition for condition in status.get("conditions", ()) if condition["status"] == "False"]
+        telling = [*states, *unmet, status][0]
+        cause = ": ".join(filter(None, (telling.get("reason"), telling.get("message")))) or status["phase"]
+        waited = time.monotonic() - started
+        if status["phase"] != "Pending" or any(word in cause for word in _HOPELESS) or waited > _START_SECONDS:
+            raise SweepError(f"the pod that reads the volume did not start: {one_line(cause)}")
+        if waited > _QUIET_SECONDS and cause != told:
+            _log.warning("waiting for the pod that reads the volume: %s", told := cause)
+        time.sleep(0.25)

@@ -1,22 +1,23 @@
 """How far along a sweep is."""
 
+from datetime import UTC, datetime
+
+from sweepjob.analysis.compute import running_time, tally_compute
 from sweepjob.api.base import seconds
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepPhase, SweepStatus
-from sweepjob.client.wording import running_seconds
-from sweepjob.engine.savings import full_length, seconds_saved
 
 
 def planned_trials(result: SweepResult) -> int:
     return int((result.sweep.status.progress or "").partition("/")[2] or len(result.trials))
 
 
-def elapsed_seconds(status: SweepStatus, now: float) -> float:
+def elapsed_seconds(status: SweepStatus, now: datetime) -> float:
     """Time spent suspended is left out."""
-    return status.active_seconds + (now - status.active_since.timestamp() if status.active_since else 0)
+    return status.active_seconds + ((now - status.active_since).total_seconds() if status.active_since else 0)
 
 
-def seconds_left(result: SweepResult, now: float) -> float | None:
+def seconds_left(result: SweepResult, now: datetime) -> float | None:
     """Supposes that the trials to come take as long as the finished ones, and get through as many seconds a second."""
     status, timeout = result.sweep.status, result.sweep.spec.limits.timeout
     finished = [trial.status.running_seconds for trial in result.trials if trial.status.phase.finished]
@@ -24,7 +25,7 @@ def seconds_left(result: SweepResult, now: float) -> float | None:
     if status.phase is not SweepPhase.RUNNING or not sum(finished) or elapsed <= 0:
         return None
     usual = sum(finished) / len(finished)
-    begun = [running_seconds(trial, now) for trial in result.trials if not trial.status.phase.finished]
+    begun = [running_time(trial.status, now) for trial in result.trials if not trial.status.phase.finished]
     rests = [max(0.0, usual - spent) for spent in begun]
     work = sum(rests) + usual * max(0, planned_trials(result) - len(result.trials))
     left = max([work * elapsed / (sum(finished) + sum(begun)), *rests])
@@ -33,7 +34,5 @@ def seconds_left(result: SweepResult, now: float) -> float | None:
 
 def saved_share(result: SweepResult) -> float:
     """The share of the running time that the trials would have taken, had the policy stopped none."""
-    statuses = [trial.status for trial in result.trials]
-    length = full_length(statuses)
-    saved = 0 if length is None else sum(seconds_saved(status, length) for status in statuses)
-    return saved and saved / (saved + sum(status.running_seconds for status in statuses))
+    compute = tally_compute(result.trials, datetime.now(UTC))
+    return compute.saved / (compute.saved + compute.used) if compute.saved else 0

@@ -1,12 +1,13 @@
 """What can be done with a sweep, wherever it runs."""
 
+import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sweepjob.api.result import SweepResult
-from sweepjob.api.sweep import SweepStatus
+from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial
 from sweepjob.errors import NotFoundError, SweepError
 
@@ -23,6 +24,10 @@ class SweepHandle(ABC):
 
     def __repr__(self) -> str:
         return f"<sweep {self.name} in {self.location}>"
+
+    @abstractmethod
+    def sweep(self) -> SweepJob:
+        """The manifest, with its status."""
 
     @abstractmethod
     def status(self) -> SweepStatus:
@@ -48,14 +53,14 @@ class SweepHandle(ABC):
 
     def trial(self, trial: TrialName = None) -> SweepTrial:
         """One trial, by name or index, or else the best."""
-        result = self.result()
         if trial is None:
-            if result.best_trial is None:
+            if (best := self.status().best_trial) is None:
                 raise NotFoundError(f"the sweep {self.name!r} has no best trial: none has reported a score")
-            return result.best_trial
-        for each in result.trials:
-            if str(trial) in (each.metadata.name, str(each.spec.index)):
-                return each
+            trial = best.name
+        if index := re.search(r"[0-9]{1,9}$", str(trial)):
+            for each in self._numbered(index[0]):
+                if str(trial) in (each.metadata.name, str(each.spec.index)):
+                    return each
         raise NotFoundError(f"the sweep {self.name!r} has no trial {trial}: `sweepjob trials {self.name}` lists them")
 
     def suspend(self) -> None:
@@ -93,6 +98,10 @@ class SweepHandle(ABC):
             raise SweepError(f"{destination} exists and is not an empty folder: name another")
         self._download(record, destination)
         return destination
+
+    def _numbered(self, index: str) -> Iterable[SweepTrial]:
+        """Some trials, among them the one with that index if there is one."""
+        return self.result().trials
 
     def _has_ended(self) -> bool:
         return self.status().phase.finished

@@ -2,9 +2,9 @@
 
 import heapq
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -12,6 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
+from sweepjob.analysis.compute import running_time
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepPhase
 from sweepjob.api.trial import SweepTrial, TrialPhase
@@ -114,7 +115,7 @@ def _obstacle(result: SweepResult) -> str | None:
 
 
 def _screen(result: SweepResult, width: int, height: int) -> RenderableType:
-    now, status = time.time(), result.sweep.status
+    now, status = datetime.now(UTC), result.sweep.status
     shown = _chosen(result, max(1, min(_MOST_ROWS, height - _OTHER_LINES)))
     counts = [
         Text(f"{count} {phase.lower()}", _STYLES[phase])
@@ -123,11 +124,13 @@ def _screen(result: SweepResult, width: int, height: int) -> RenderableType:
     ]
     if hidden := len(result.trials) - len(shown):
         counts.append(Text(f"{hidden} not shown", "dim"))
-    parts = [_headline(result, now), _table(result, shown, width, now), Text(" · ").join(counts)]
-    return Group(*parts, *([Text(obstacle, "yellow")] if (obstacle := _obstacle(result)) else []))
+    parts: list[RenderableType] = [_headline(result, now), _table(result, shown, width, now), Text(" · ").join(counts)]
+    if obstacle := _obstacle(result):
+        parts.append(Text(obstacle, "yellow"))
+    return Group(*parts)
 
 
-def _headline(result: SweepResult, now: float) -> Table:
+def _headline(result: SweepResult, now: datetime) -> Table:
     sweep, left = result.sweep, seconds_left(result, now)
     times = wording.duration(elapsed_seconds(sweep.status, now))
     line = Table.grid(padding=(0, 2))
@@ -162,7 +165,7 @@ def _finish_order(trial: SweepTrial) -> int:
     return trial.status.bookkeeping.finish_order or 0
 
 
-def _table(result: SweepResult, shown: list[SweepTrial], width: int, now: float) -> Table:
+def _table(result: SweepResult, shown: list[SweepTrial], width: int, now: datetime) -> Table:
     best, metric = result.best_trial, wording.one_line(result.sweep.spec.objective.primary_metric)
     curves = _curves(shown)
     columns = {
@@ -172,7 +175,7 @@ def _table(result: SweepResult, shown: list[SweepTrial], width: int, now: float)
         "CURVE": [
             Text(f"{curve:{_CURVE_WIDTH}} {trial.status.intervals}") for trial, curve in zip(shown, curves, strict=True)
         ],
-        "TIME": [Text(wording.duration(wording.running_seconds(trial, now)), "dim") for trial in shown],
+        "TIME": [Text(wording.duration(running_time(trial.status, now)), "dim") for trial in shown],
         "WHY": [Text(wording.why(trial), "dim") for trial in shown],
     }
     if width < _WIDE:

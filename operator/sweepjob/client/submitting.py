@@ -16,6 +16,7 @@ from sweepjob.client.code import pack
 from sweepjob.client.connection import Connection, RefusedError, owned_by
 from sweepjob.client.scope import Scope
 from sweepjob.engine.checks import check_sweep
+from sweepjob.engine.commands import Trainer
 from sweepjob.errors import NotFoundError, SweepError
 
 
@@ -23,6 +24,9 @@ def submit(manifest: Json, scope: Scope, code: Path | None = None) -> ClusterSwe
     """Creates the sweep or, like `kubectl apply`, edits the one of that name."""
     job = parse_sweep(manifest, complete=True)
     check_sweep(job)
+    trainer = Trainer.find(job.spec.trial)
+    if not manifest["spec"]["trial"]["template"]["spec"]["containers"][trainer.position].get("image"):
+        trainer.refuse("a cluster needs an image to run the trainer in: give one")
     name, namespace = job.metadata.name, job.metadata.namespace
     if namespace and scope.namespace not in (None, namespace):
         raise ManifestError(("metadata.namespace", f"is {namespace}, but -n names {scope.namespace}: remove one"))

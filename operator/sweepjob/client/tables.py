@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from datetime import datetime
 
+from sweepjob.analysis.compute import running_time
 from sweepjob.api.base import Json
 from sweepjob.api.flattening import flatten
 from sweepjob.api.result import trial_columns
@@ -15,7 +16,7 @@ from sweepjob.engine.values import format_value
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def to_text(trials: Sequence[SweepTrial], metric: str, now: float) -> tuple[list[str], list[list[str]]]:
+def to_text(trials: Sequence[SweepTrial], metric: str, now: datetime) -> tuple[list[str], list[list[str]]]:
     """The header and the rows, with a column for each parameter."""
     parameters = [flatten(trial.spec.parameters) for trial in trials]
     names = sorted(set().union(*parameters))
@@ -25,7 +26,7 @@ def to_text(trials: Sequence[SweepTrial], metric: str, now: float) -> tuple[list
             trial.status.phase,
             wording.number(trial.status.score),
             str(trial.status.intervals),
-            wording.duration(wording.running_seconds(trial, now)),
+            wording.duration(running_time(trial.status, now)),
             *(wording.value(own[name]) if name in own else "" for name in names),
             wording.why(trial),
         ]

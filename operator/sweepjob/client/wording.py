@@ -50,8 +50,3 @@ def why(trial: SweepTrial) -> str:
         needed = "" if verdict.threshold is None else f", needed {verdict.threshold:.4g}"
         return f"{verdict.policy} at {verdict.interval}{needed}"
     return status.reason or ""
-
-
-def running_seconds(trial: SweepTrial, now: float) -> float:
-    ongoing = (now - span.start.timestamp() for span in trial.status.spans or () if span.end is None)
-    return trial.status.running_seconds + max(0.0, sum(ongoing))

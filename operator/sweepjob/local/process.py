@@ -53,7 +53,8 @@ class TrialProcess:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
         outputs.mkdir(exist_ok=True)
-        _, container = setting.launcher.render(trial, str(outputs), trial.resume_from and trial.resume_from.outputs)
+        resume_from = trial.resume_from.outputs if trial.resume_from else None
+        _, container = setting.launcher.render(trial, str(outputs), resume_from)
         with ExitStack() as undo:
             log = store.log(trial.index, trial.attempt.number)
             log.touch()

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.errors import ManifestError
@@ -87,7 +88,7 @@ class Runner:
             self._processes[trial].halt()
         for trial in starting:
             self._start(trial)
-        if is_round:
+        if is_round and not ended:
             self._last_round = now
             self._show()
         return ended
@@ -165,9 +166,17 @@ class Runner:
         self._machine.release_gpus(trial.index)
         attempts.release(self._sweep, trial)
 
+    def _announce(self, message: str) -> None:
+        self._sweep.status = self._sweep.status.model_copy(update={"message": message})
+        self._save(time.time())
+        with suppress(OSError):  # The terminal may be what has gone.
+            self._show()
+
     def _wind_down(self) -> None:
         """Ends every trainer, and keeps what they report meanwhile. A second Ctrl-C does not wait for them."""
         try:
+            if self._signals and self._processes:
+                self._announce("Waiting for the trainers to end. Ctrl-C again kills them.")
             while self._processes:
                 for process in self._processes.values():
                     if process.exit_code is None:

@@ -48,6 +48,7 @@ def run_locally(
                 store.edit(lambda stored: apply_edit(stored, job))
             else:
                 _create(job, store)
+            ended_at = store.sweep().status.completion_time
             with caught_signals() as signals:
                 Runner(store, machine, lock, signals, lambda: show(store.result())).run()
             result = store.result()
@@ -55,6 +56,9 @@ def run_locally(
         if error.filename is None:
             raise
         raise SweepError(f"cannot use {error.filename}: {error.strerror}. Results are kept in {store.path}") from error
+    if ended_at and ended_at == result.sweep.status.completion_time:
+        way_on = "it was cancelled" if result.sweep.spec.cancel else "raise the limit that ended it to continue"
+        _log.warning("nothing ran, because the sweep had already ended: %s. --restart starts it over", way_on)
     show(result)
     if signals:
         raise Interrupted(signals[0], result)
