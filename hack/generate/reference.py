@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -11,7 +12,7 @@ from sweepjob.api.expressions import Expression
 from sweepjob.api.policies import Policy
 
 _BLOCK = re.compile(r"<!-- generated: (\S+) -->\n.*?<!-- end -->", re.DOTALL)
-_UNIONS = {"SweepJob.spec.searchSpace": Expression, "SweepJob.spec.earlyTermination": Policy}
+_UNIONS: dict[str, Any] = {"SweepJob.spec.searchSpace": Expression, "SweepJob.spec.earlyTermination": Policy}
 # The reference says what these are, but does not list their members.
 _OPAQUE = ("template", "bookkeeping")
 
@@ -74,7 +75,7 @@ def _kind(field: Schema) -> str:
         case None:
             return "any"
         case "integer" | "number":
-            return field["type"] + _range(field)
+            return f"{field['type']}{_range(field)}"
         case "array":
             return f"list of up to {field['maxItems']:,}" if "maxItems" in field else "list"
         case "object" if "properties" not in field:
