@@ -36,7 +36,7 @@ def parameter_columns(result: SweepResult) -> list[Column]:
 
 
 def _column(name: str, leaf: Leaf, rows: Sequence[dict[str, Json]]) -> Column:
-    if all(map(is_number, leaf.listed)):
+    if all(map(is_number, leaf.listed)) and not _is_zero_and_powers(leaf):
         cells = [row.get(name) for row in rows]
         levels = sorted(leaf.values or ())
         wants_log = leaf.log_scaled if leaf.numeric else _is_geometric(levels)
@@ -46,6 +46,12 @@ def _column(name: str, leaf: Leaf, rows: Sequence[dict[str, Json]]) -> Column:
     values = [*sorted(drawn.union(filter(is_number, leaf.listed))), *(v for v in leaf.listed if not is_number(v))]
     labels: list[Cell] = [_label(row[name]) if name in row else None for row in rows]
     return Column(name, "category", labels, list(dict.fromkeys(map(_label, values))))
+
+
+def _is_zero_and_powers(leaf: Leaf) -> bool:
+    """A choice such as 0, 1e-4, 1e-3, 1e-2, which neither a linear nor a log scale can spread out."""
+    lowest, *others = sorted(leaf.values or [1])
+    return lowest == 0 and _is_geometric(others)
 
 
 def _is_geometric(levels: Sequence[float]) -> bool:

@@ -53,14 +53,14 @@ def running_time(status: TrialStatus, now: datetime) -> float:
 def assign_slots(trials: Iterable[SweepTrial], now: datetime) -> dict[int, list[Stint]]:
     """Each trial's stints, by index. Records name no slot, so an attempt takes the lowest one that is free."""
     spans = sorted(
-        (span.start.timestamp(), max(span.start, span.end or now).timestamp(), trial.spec.index)
+        (span.start.timestamp(), trial.spec.index, max(span.start, span.end or now).timestamp())
         for trial in trials
         for span in trial.status.spans or ()
     )
     stints: dict[int, list[Stint]] = defaultdict(list)
     busy: list[tuple[float, int]] = []
     free: list[int] = []
-    for start, end, index in spans:
+    for start, index, end in spans:
         while busy and busy[0][0] <= start:
             heapq.heappush(free, heapq.heappop(busy)[1])
         slot = heapq.heappop(free) if free else len(busy)

@@ -20,7 +20,7 @@ def script(entry: str) -> str:
     return "\n".join(
         [
             # Seeing `module`, plotly.js hands itself over there, whatever loader a notebook has installed.
-            f"const Plotly = (function (module) {{\n{plotly}\nreturn module.exports; }})({{ exports: {{}} }});",
+            f"function loadPlotly() {{\nconst module = {{ exports: {{}} }};\n{plotly}\nreturn module.exports;\n}}",
             "const modules = {};",
             *modules.values(),
             f'const entry = modules["{entry}"];',

@@ -11,13 +11,13 @@ export class Axis {
     Object.assign(this, { key, name, scale, levels, read });
     this.ordinals = new Map(levels.map((level, ordinal) => [level, ordinal]));
     const values = trials.map(read).filter((value) => value != null);
-    this.varies = values.some((value) => value !== values[0]) || levels.length > 1;
+    this.varies = levels.length !== 1;
     this.missing = trials.length - values.length;
     this.whole = values.every(Number.isInteger);
     const positions = [...values, ...levels].map((value) => this.place(value));
     this.low = positions.reduce((low, position) => Math.min(low, position), positions[0] ?? 0);
     this.high = positions.reduce((high, position) => Math.max(high, position), this.low);
-    this.only = this.low === this.high ? (values[0] ?? levels[0]) : undefined;
+    this.first = values[0] ?? levels[0];
   }
 
   /** Positions are evenly spaced on screen: an ordinal for a category, an exponent on a log scale. */
@@ -43,7 +43,7 @@ export class Axis {
   }
 
   #tickValues() {
-    if (this.low === this.high) return this.only == null ? [] : [this.only];
+    if (this.low === this.high) return this.first == null ? [] : [this.first];
     if (this.scale === "category" || (this.levels.length && this.levels.length <= MAX_TICKS)) {
       return everyNth(this.levels, 2 * MAX_TICKS);
     }

@@ -33,7 +33,10 @@ export function curvesPanel(context) {
     title: "Learning curves",
     controls: [metrics.element],
     body: chart.element,
-    obstacle: () => !store.sweep.trials.some((trial) => trial.curve || trial.metrics) && "No trial has reported yet.",
+    obstacle() {
+      const hasValues = (trial) => trial.curve?.finite || trial.metrics;
+      return !store.sweep.trials.some(hasValues) && "No trial has reported a finite value yet.";
+    },
     async draw() {
       const names = metricNames(store.sweep, store.sweep.trials);
       const metric = names.includes(chosen) ? chosen : names[0];

@@ -5,9 +5,11 @@ import { formatDuration, formatScore } from "./format.js";
 import { Chart, axisLayout } from "./plot.js";
 import { intervalTicks, lineTrace, seriesOf } from "./series.js";
 
+const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
 export function detailsDrawer(context) {
   const { store, signal } = context;
-  const chart = new Chart(context, { plotly_click() {} });
+  const chart = new Chart(context);
   const close = h("button.sj-button", { "aria-label": "Close details", onclick: () => store.select(null) }, "✕");
   const [heading, outcome, record] = [h("div.sj-heading"), h("div"), h("div")];
   const top = h("header", {}, heading, close);
@@ -53,7 +55,7 @@ function sections(store, trial) {
     section("Result", result),
     section("Parameters", facts(store.parameters.map((axis) => [axis.name, exactly(axis.read(trial))]))),
     section("Other metrics, last and range", trial.metrics && facts(trial.metrics.map((m) => [m.name, range(m)]))),
-    section("End of the log", trial.logTail && h("pre", { tabindex: 0 }, trial.logTail)),
+    section("End of the log", trial.logTail && h("pre", { tabindex: 0 }, trial.logTail.replace(TERMINAL_CODES, ""))),
   ];
 }
 

@@ -1,8 +1,10 @@
-// One plotly.js chart in the page's look. `Plotly` is put in scope by assets.py.
+// One plotly.js chart in the page's look. `loadPlotly` is put in scope by assets.py.
 
 import { h } from "./dom.js";
 import { shorten } from "./format.js";
+import { Tracer } from "./tracer.js";
 
+const CLICK_SLACK = 4;
 const CONFIG = {
   displaylogo: false,
   showTips: false,
@@ -10,6 +12,9 @@ const CONFIG = {
   modeBarButtons: [["toImage"]],
   toImageButtonOptions: { scale: 2, filename: "sweep" },
 };
+
+/** Loaded for the first chart, so that the rest of the page is on screen meanwhile. */
+let Plotly;
 
 /** plotly.js reads tags and entities in any text that it is given. */
 export function plainText(text, length = 48) {
@@ -30,6 +35,11 @@ export function axisLayout(colors, title, options = {}) {
   };
 }
 
+/** For a range of numbers. Across many powers of ten, the steps between them get no labels. */
+export function scaleLayout({ scale, low, high }) {
+  return { type: scale, minorloglabels: high - low > 2.5 ? "none" : "complete" };
+}
+
 /** A trace with a marker per trial, which shows that trial when hovered and opens it when clicked. */
 export function trialMarkers(trials, x, y, marker) {
   const customdata = trials.map((trial) => trial.index);
@@ -46,24 +56,26 @@ export function ringMarkers(store, trials, x, y) {
 
 export class Chart {
   element = h("div.sj-chart");
+  #tracer = new Tracer();
   #isWired = false;
 
-  /** `handlers` are for plotly's events, by name. */
-  constructor({ store, tooltip, signal }, handlers = {}) {
-    const trialAt = (event) => store.trials.get(event.points?.[0]?.customdata);
-    this.store = store;
-    this.handlers = {
-      plotly_hover: (event) => tooltip.show(trialAt(event), event.points?.[0]),
-      plotly_unhover: () => tooltip.hide(),
-      plotly_click: (event) => trialAt(event) && store.select(trialAt(event)),
-      ...handlers,
-    };
-    this.element.addEventListener("pointerleave", () => tooltip.hide());
-    signal.addEventListener("abort", () => Plotly.purge(this.element));
+  constructor({ store, tooltip, signal }) {
+    Object.assign(this, { store, tooltip });
+    this.element.addEventListener("pointerleave", () => this.#hover());
+    signal.addEventListener("abort", () => Plotly?.purge(this.element));
+
+    // In 3D, plotly's own click fires at the start of a rotation, or not at all.
+    let pressed;
+    this.element.addEventListener("pointerdown", ({ x, y }) => (pressed = { x, y, trial: tooltip.trial }), true);
+    this.element.addEventListener("click", ({ x, y }) => {
+      const trial = pressed?.trial ?? tooltip.trial;
+      if (trial && pressed && Math.hypot(x - pressed.x, y - pressed.y) < CLICK_SLACK) store.select(trial);
+    });
   }
 
   /** Zoom and camera survive a redraw for as long as `layout.uirevision` stays the same. */
   async draw(traces, layout, config = {}) {
+    Plotly ??= loadPlotly();
     const { colors } = this.store;
     const look = {
       width: this.element.clientWidth,
@@ -78,7 +90,15 @@ export class Chart {
       uirevision: "kept",
     };
     await Plotly.react(this.element, traces, { ...look, ...layout }, { ...CONFIG, ...config });
-    if (!this.#isWired) for (const [name, handler] of Object.entries(this.handlers)) this.element.on(name, handler);
+    if (this.#isWired) return;
     this.#isWired = true;
+    this.element.append(this.#tracer.element);
+    this.element.on("plotly_hover", ({ points }) => this.#hover(points[0]));
+    for (const event of ["plotly_unhover", "plotly_relayout"]) this.element.on(event, () => this.#hover());
+  }
+
+  #hover(point) {
+    this.tooltip.show(this.store.trials.get(point?.customdata), point);
+    this.#tracer.show(point);
   }
 }

@@ -2,7 +2,7 @@
 
 import { timeUnit } from "./format.js";
 import { NO_SCORES, panel } from "./panel.js";
-import { Chart, axisLayout, ringMarkers, trialMarkers } from "./plot.js";
+import { Chart, axisLayout, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
 
 export function progressPanel(context) {
   const { store } = context;
@@ -37,7 +37,7 @@ export function progressPanel(context) {
       const { target } = sweep.objective;
       await chart.draw(traces, {
         xaxis: axisLayout(colors, unit.name, { showgrid: false, showline: true, rangemode: "tozero" }),
-        yaxis: axisLayout(colors, score.name, { type: score.scale }),
+        yaxis: axisLayout(colors, score.name, scaleLayout(score)),
         shapes: target == null ? [] : [targetLine(target, colors)],
         uirevision: `${unit.name} ${score.scale}`,
       });

@@ -4,7 +4,7 @@ import { SCORE } from "./axes.js";
 import { picker } from "./dom.js";
 import { countOf, formatValue, shorten } from "./format.js";
 import { NO_SCORES, panel } from "./panel.js";
-import { Chart, axisLayout, plainText, ringMarkers, trialMarkers } from "./plot.js";
+import { Chart, axisLayout, plainText, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
 
 const JITTER = 0.3;
 const JITTER_STEPS = [0.618034, 0.754878, 0.56984];
@@ -77,7 +77,8 @@ function coordinate(axis, direction) {
 function tickLayout(axis, asText) {
   const ticks = axis.ticks();
   const tickvals = ticks.map(({ value }) => axis.place(value));
-  const range = axis.scale === "category" ? { range: [axis.low - 0.5, axis.high + 0.5] } : {};
+  const margin = axis.scale === "category" ? 0.5 : (axis.high - axis.low) / 16;
+  const range = axis.levels.length && margin ? { range: [axis.low - margin, axis.high + margin] } : {};
   return { type: "linear", tickvals, ticktext: ticks.map(({ label }) => asText(label)), ...range };
 }
 
@@ -99,7 +100,7 @@ function drawFlat(chart, store, axes, trials) {
   // A range of numbers gets plotly's own ticks, which follow the zoom.
   const isRange = (axis) => axis.levels.length === 0;
   const [x, y] = axes.map((axis, direction) => (isRange(axis) ? axis.read : coordinate(axis, direction)));
-  const ticks = (axis) => (isRange(axis) ? { type: axis.scale } : tickLayout(axis, plainText));
+  const ticks = (axis) => (isRange(axis) ? scaleLayout(axis) : tickLayout(axis, plainText));
   const [xaxis, yaxis] = axes.map((axis) => axisLayout(colors, axis.name, ticks(axis)));
   const size = trials.length > 400 ? 5 : 9;
   const scored = trials.filter((trial) => trial.score != null);

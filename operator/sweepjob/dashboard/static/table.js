@@ -69,7 +69,7 @@ function columnsOf(store) {
     { key: ":name", name: "Trial", order: (trial) => trial.index, show: named },
     { key: ":phase", name: "Phase", order: (trial) => trial.phase, show: (trial) => phaseBadge(trial.phase) },
     numeric(SCORE, store.score.name, store.score.read, formatScore, -store.sign),
-    ...store.parameters.filter((axis) => axis.varies || store.sweep.trials.length === 1).map(parameter),
+    ...store.parameters.filter((axis) => axis.varies).map(parameter),
     numeric(":intervals", "Intervals", (trial) => trial.intervals, formatValue),
     numeric(":seconds", "Run time", (trial) => trial.seconds, formatDuration),
     { key: ":reason", name: "Reason", order: (trial) => trial.reason, show: (trial) => trial.reason },

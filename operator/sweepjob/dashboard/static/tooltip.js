@@ -19,9 +19,11 @@ export class Tooltip {
     root.addEventListener("pointermove", follow, { signal });
   }
 
-  /** `point` is plotly's. A trace whose `meta` names a metric has that metric's reports as its points. */
+  /** No trial hides it. `point` is plotly's: a report of the metric that its trace's `meta` names, if any. */
   show(trial, point) {
-    if (!trial) return this.hide();
+    this.trial = trial;
+    this.element.hidden = !trial;
+    if (!trial) return;
     const { parameters, score } = this.store;
     const metric = point.data.meta;
     const active = parameters.filter((axis) => axis.varies && axis.read(trial) != null).slice(0, MAX_PARAMETERS);
@@ -35,12 +37,7 @@ export class Tooltip {
         ...active.map((axis) => [axis.name, shorten(formatValue(axis.read(trial)), 40)]),
       ]),
     );
-    this.element.hidden = false;
     this.#place();
-  }
-
-  hide() {
-    this.element.hidden = true;
   }
 
   #place() {

@@ -1,0 +1,42 @@
+import pytest
+
+from sweepjob.dashboard.page import report_html
+from tests.support.browser import Screen, chromium
+
+
+# For a module only: while Playwright is running, other tests could not start an event loop.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def report_url(tmp_path_factory):
+    def write(result):
+        path = tmp_path_factory.mktemp("report") / "report.html"
+        path.write_text(report_html(result), encoding="utf-8")
+        return path.as_uri()
+
+    return write
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address. The test fails if the page logs an error that it does not take out of `errors`."""
+    screens = []
+
+    def open_screen(url, **options):
+        screens.append(Screen(browser, url, **options))
+        return screens[-1]
+
+    yield open_screen
+    for screen in screens:
+        screen.page.close()
+    assert [error for screen in screens for error in screen.errors] == []
+
+
+@pytest.fixture(autouse=True)
+def _hide_the_users_local_sweeps(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.chdir(tmp_path)
