@@ -32,7 +32,7 @@ def test_submitting_again_edits_what_may_be_edited(kube, submit):
 
     assert submit(manifest(values=[1.0, 2.5], limits={"maxTotalTrials": 2})).exit_code == 0
     assert kube.get("SweepJob", "sweep")["spec"]["limits"] == {"maxTotalTrials": 2}
-    assert "error: spec.searchSpace: searchSpace cannot be edited" in submit(manifest(values=[7])).stderr
+    assert "error: spec.searchSpace[x]: cannot be edited" in submit(manifest(values=[7])).stderr
 
 
 def test_what_kubectl_get_prints_can_be_submitted(kube, submit):

@@ -136,9 +136,10 @@ def best(sweep: "SweepHandle", output: str | None) -> None:
 @click.argument("trial", required=False)
 @click.option("-f", "--follow", is_flag=True, help="Go on printing until the trial ends.")
 def logs(sweep: "SweepHandle", trial: str | None, follow: bool) -> None:
-    """Print the log of a trial, given by index or name, or of the best.
+    """Print a trial's log.
 
-    Once a trial has finished, a cluster keeps only the end of its log.
+    TRIAL is an index or a name. If it is left out, the best trial is meant. Once a trial has finished, a
+    cluster keeps only the end of its log.
     """
     for piece in sweep.logs(trial, follow=follow):
         click.echo(piece, nl=False)
@@ -151,10 +152,13 @@ def logs(sweep: "SweepHandle", trial: str | None, follow: bool) -> None:
     "--to", type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder. If unset, the trial's name."
 )
 def download(sweep: "SweepHandle", trial: str | None, to: Path | None) -> None:
-    """Copy the output folder of a trial, given by index or name, or of the best."""
+    """Copy a trial's output folder to this machine.
+
+    TRIAL is an index or a name. If it is left out, the best trial is meant.
+    """
     # SIGTERM and a closed terminal must remove the pod that reads the volume, as Ctrl-C does.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     name = sweep.trial(trial).metadata.name
     click.echo(sweep.download(to or Path(name), name))

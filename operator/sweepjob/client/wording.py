@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sweepjob.api.base import Json
 from sweepjob.api.flattening import flatten
+from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.values import format_value
@@ -50,3 +51,15 @@ def why(trial: SweepTrial) -> str:
         needed = "" if verdict.threshold is None else f", needed {verdict.threshold:.4g}"
         return f"{verdict.policy} at {verdict.interval}{needed}"
     return status.reason or ""
+
+
+def obstacle(sweep: SweepJob) -> str:
+    """What holds up an unfinished sweep, if anything."""
+    status = sweep.status
+    if status.phase.finished:
+        return ""
+    if status.phase is SweepPhase.SUSPENDED and not status.message:
+        return f"No trial starts until `sweepjob resume {sweep.metadata.name}`."
+    if status.observed_generation is None and sweep.metadata.namespace:
+        return "Waiting for the operator."
+    return one_line(status.message)

@@ -43,12 +43,14 @@ class _Keeper:
         self._watched = [_RUNNER, self._signals, self._output]
 
     def run(self) -> int:
-        while not self._is_over():
-            timeout = None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
-            for ready in select.select(self._watched, [], [], timeout)[0]:
-                self._read(ready)
-            self._reap()
-        self._kill_all()
+        try:
+            while not self._is_over():
+                timeout = None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
+                for ready in select.select(self._watched, [], [], timeout)[0]:
+                    self._read(ready)
+                self._reap()
+        finally:
+            self._kill_all()
         while self._output in self._watched and select.select([self._output], [], [], 0)[0]:
             self._read(self._output)
         if _RUNNER not in self._watched:
@@ -131,4 +133,7 @@ def _is_child(pid: int) -> bool:
 
 
 if __name__ == "__main__":
-    os._exit(_Keeper(sys.argv[1], float(sys.argv[2]), sys.argv[3:]).run())
+    try:
+        os._exit(_Keeper(sys.argv[1], float(sys.argv[2]), sys.argv[3:]).run())
+    except OSError as failure:
+        sys.exit(f"error: the trial that logs to {sys.argv[1]} was ended: {failure.strerror}")

@@ -1,12 +1,15 @@
 """Who may run a local sweep. The kernel drops these locks with their holders, so none is ever stale."""
 
-import fcntl
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sweepjob.errors import SweepError
 from sweepjob.local.store import Store
+
+if sys.platform != "win32":  # There, only the commands for clusters work.
+    import fcntl
 
 _RUNNER = "runner.lock"
 _TRAINERS = "trainers.lock"

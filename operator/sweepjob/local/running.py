@@ -1,6 +1,7 @@
 """Starts a sweep on this machine, or continues the stored one."""
 
 import logging
+import sys
 import time
 import uuid
 from collections.abc import Callable
@@ -66,6 +67,8 @@ def run_locally(
 
 
 def _check(job: SweepJob, store: Store) -> Machine:
+    if sys.platform == "win32":
+        raise SweepError("trials cannot run on Windows itself: use WSL, or `sweepjob submit`")
     if not store.project.is_dir():
         raise SweepError(f"{store.project} is not a folder")
     check_sweep(job)

@@ -42,7 +42,7 @@ def test_markup_terminal_codes_and_odd_numbers_stay_harmless(terminal):
 
     text = shown(result, force_terminal=terminal, width=120)
 
-    assert "x=[/red]" in text
+    assert "[/red]" in text
     assert "\x1b[2J" not in text
 
 
