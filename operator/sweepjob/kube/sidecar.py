@@ -31,7 +31,7 @@ _SHARED_VOLUME = "sweepjob-metrics"
 _SPOOL_VOLUME = "sweepjob-spool"
 _CREDENTIALS_VOLUME = "sweepjob-credentials"
 _EVENTS_VOLUME = "sweepjob-events"
-_EVENTS_MOUNT = "/var/run/sweepjob/events"
+_EVENTS_MOUNT = "/sweepjob/events"
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]+)\)")
 
 
@@ -84,7 +84,7 @@ def add_sidecar(
     config = Config(collector, prefix, reports_url, output_mount["mountPath"])
     arguments = [host, str(port), config.encode().replace("$", "$$")]
     sidecar["command"] = ["python", "-I", "-m", "sweepjob.sidecar", *arguments]
-    existing = {variable["name"]: f"$({variable['name']})" for variable in trainer.get("env", [])}
+    existing = {each["name"]: each.get("value", f"$({each['name']})") for each in trainer.get("env", [])}
     _set_variables(
         trainer,
         trainer_environment(

@@ -22,12 +22,12 @@ class Config(NamedTuple):
     reports_url: str | None
     """The operator's address, or None for the annotation channel."""
     output_folder: str
-    shared_folder: str = "/var/run/sweepjob/shared"
+    shared_folder: str = "/sweepjob/shared"
     """The volume that holds the metrics file."""
-    trainer_mount: str = "/var/run/sweepjob/metrics"
-    """Where the trainer, and no other container, mounts that volume."""
-    spool_folder: str = "/var/run/sweepjob/spool"
-    credentials_folder: str = "/var/run/sweepjob/credentials"
+    trainer_mount: str = "/sweepjob/metrics"
+    """Where the trainer, and no other container, mounts that volume. Unlike /var/run, it is a link in no image."""
+    spool_folder: str = "/sweepjob/spool"
+    credentials_folder: str = "/sweepjob/credentials"
 
     @property
     def needs_tls(self) -> bool:
