@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sweepjob.api.base import Model
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.reasons import TrialReason
-from sweepjob.engine.savings import full_length, seconds_saved
+from sweepjob.engine.savings import full_run, seconds_saved
 
 
 class Compute(Model):
@@ -35,12 +35,12 @@ class Stint(NamedTuple):
 def tally_compute(trials: Iterable[SweepTrial], now: datetime) -> Compute:
     statuses = [trial.status for trial in trials]
     stopped = [status for status in statuses if status.reason == TrialReason.EARLY_TERMINATED]
-    full = full_length(statuses)
+    full = full_run(statuses)
     return Compute(
         used=sum(running_time(status, now) for status in statuses),
-        saved=None if stopped and full is None else sum(seconds_saved(status, full or 0) for status in stopped),
+        saved=sum(seconds_saved(status, full) for status in stopped) if full else None,
         stopped=len(stopped),
-        full_length=full,
+        full_length=full.intervals if full else None,
     )
 
 

@@ -11,9 +11,11 @@ from sweepjob.api.spec import MAX_TRIALS, Limits, Objective, Sampling
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.engine import attempts
+from sweepjob.engine.pace import Pace
 from sweepjob.engine.planner import advance
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.records import from_record
+from sweepjob.engine.savings import FullRun
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
 from sweepjob.stopping.curve import Point
@@ -28,15 +30,12 @@ _DECISIONS_PER_INTERVAL = 8
 class Recording:
     """What one trial did, and how fast."""
 
-    def __init__(self, record: SweepTrial, objective: Objective, schedule: Schedule) -> None:
+    def __init__(self, record: SweepTrial, objective: Objective, schedule: Schedule, full: FullRun) -> None:
         self.record = record
         trial = from_record(record, objective, schedule)
         self.curve = trial.curve
         self.is_cut_short = trial.reason == TrialReason.EARLY_TERMINATED
-        startup_intervals = trial.restart_cost or 0
-        self.pace = trial.running_seconds / max(1, trial.intervals + trial.attempt.number * startup_intervals)
-        """Seconds an interval."""
-        self.startup = self.pace * startup_intervals
+        self.pace = trial.pace or _assumed_pace(trial, full)
 
     def reports(self, judged: Sequence[int]) -> Iterator[tuple[int, Point]]:
         """A long curve was thinned. At a judged interval that is missing, the last recorded point stands in."""
@@ -49,6 +48,13 @@ class Recording:
                 due = next(wanted, None)
             yield interval, point
             previous = point
+
+
+def _assumed_pace(trial: Trial, full: FullRun) -> Pace:
+    """For a trial with too few reports to have a pace of its own."""
+    intervals = max(1, trial.intervals)
+    interval = min(full.interval_seconds, trial.running_seconds / intervals)
+    return Pace(trial.running_seconds - intervals * interval, interval)
 
 
 def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, slots: int) -> Sweep:
@@ -90,7 +96,7 @@ class _Playback:
         self._order = count()
         self._now = 0.0
         # A decision looks at every running trial, so reports that arrive almost together share one.
-        self._window = median(recording.pace for recording in recordings) / _DECISIONS_PER_INTERVAL
+        self._window = median(recording.pace.interval for recording in recordings) / _DECISIONS_PER_INTERVAL
 
     def run(self) -> None:
         self._settle()
@@ -112,20 +118,20 @@ class _Playback:
             added = [sweep.add_trial(tape.recording.record.spec.parameters) for tape in tapes]
             for trial in [*plan.start, *filter(None, added)]:
                 attempts.started(sweep, trial, self._now)
-                self._expect(trial, self._tapes[trial.index].recording.startup)
+                self._expect(trial, self._tapes[trial.index].recording.pace.startup)
 
     def _expect(self, trial: Trial, delay: float = 0) -> None:
         tape = self._tapes[trial.index]
         intervals = tape.upcoming[0] - trial.intervals if tape.upcoming else 1
-        due = self._now + delay + intervals * tape.recording.pace
+        due = self._now + delay + intervals * tape.recording.pace.interval
         heapq.heappush(self._events, (due, next(self._order), trial, trial.attempt.number))
 
     def _step(self, trial: Trial) -> None:
         tape = self._tapes[trial.index]
         if tape.upcoming:
-            trial.curve._advance(*tape.upcoming)
+            trial.curve.advance(*tape.upcoming)
             if not trial.attempt.reports:
-                trial.first_report_seconds = tape.recording.startup + tape.recording.pace
+                trial.first_report_seconds = sum(tape.recording.pace)
             trial.attempt.reports += 1
             self._sweep.changed(trial)
             tape.upcoming = next(tape.reports, None)

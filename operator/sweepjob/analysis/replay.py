@@ -7,11 +7,11 @@ from pydantic import Field
 
 from sweepjob.analysis.compute import assign_slots
 from sweepjob.analysis.playback import OUTLIVED, Recording, play
-from sweepjob.api.base import Model
+from sweepjob.api.base import Json, Model
 from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, Policy, TruncationPolicy
 from sweepjob.api.result import SweepResult
 from sweepjob.engine.reasons import TrialReason
-from sweepjob.engine.savings import full_length, seconds_saved
+from sweepjob.engine.savings import FullRun, full_run, seconds_saved, typical_run
 from sweepjob.engine.sweep import Sweep
 from sweepjob.errors import SweepError
 from sweepjob.stopping.schedule import DENSE_INTERVALS, Schedule
@@ -57,11 +57,13 @@ def replay(result: SweepResult, policies: Sequence[Policy] = ()) -> Replay:
     if winner is None:
         raise SweepError(f"the sweep {name!r} has no curves to replay: no trial reported a finite score")
 
+    started = [trial for trial in result.trials if trial.status.start_time]
+    statuses = [trial.status for trial in started]
+    # Where every trial was stopped, the longest stands for one that ran to its end.
+    full = full_run(statuses) or typical_run([max(statuses, key=lambda status: status.intervals)])
+    saved = sum(seconds_saved(status, full) for status in statuses)
     schedule = Schedule(spec.early_termination)
-    recordings = [Recording(trial, spec.objective, schedule) for trial in result.trials if trial.status.start_time]
-    statuses = [recording.record.status for recording in recordings]
-    length = full_length(statuses) or max(status.intervals for status in statuses)
-    saved = sum(seconds_saved(status, length) for status in statuses)
+    recordings = [Recording(trial, spec.objective, schedule, full) for trial in started]
     # The cluster may have had room for fewer trials than the limit allowed.
     stints = assign_slots(result.trials, job.status.completion_time).values()
     slots = min(spec.concurrency, 1 + max((stint.slot for each in stints for stint in each), default=0))
@@ -79,39 +81,44 @@ def replay(result: SweepResult, policies: Sequence[Policy] = ()) -> Replay:
             best_score=winner.status.score,
         ),
         outcomes=[
-            _assess(play(result, recordings, policy, slots), recordings, result, length)
-            for policy in policies or typical_policies(length)
+            _assess(play(result, recordings, policy, slots), recordings, result, full)
+            for policy in policies or typical_policies(full.intervals, spec.early_termination)
         ],
         notes=_notes(result),
     )
 
 
-def typical_policies(length: float) -> list[Policy]:
-    """One or two settings of each type. All but `adaptive` leave a trial alone for a tenth of its length."""
-    delay = max(1, round(length / 10))
+def typical_policies(length: float, own: Policy | None = None) -> list[Policy]:
+    """One or two settings of each type, judging when the sweep's `own` policy did, or else after a tenth of a trial.
+
+    Those that judge later than the sweep did would outlive every curve that it stopped.
+    """
+    timing: dict[str, Json] = {"delay_evaluation": max(1, round(length / 10))}
+    if own and not isinstance(own, AdaptivePolicy):
+        timing = own.model_dump(include={"delay_evaluation", "evaluation_interval"})
     return [
-        BanditPolicy(slack_factor=0.2, delay_evaluation=delay),
-        BanditPolicy(slack_factor=0.05, delay_evaluation=delay),
-        MedianPolicy(delay_evaluation=delay),
-        TruncationPolicy(truncation_percentage=20, delay_evaluation=delay),
-        TruncationPolicy(truncation_percentage=50, delay_evaluation=delay),
-        AshaPolicy(delay_evaluation=delay),
+        BanditPolicy(slack_factor=0.2, **timing),
+        BanditPolicy(slack_factor=0.05, **timing),
+        MedianPolicy(**timing),
+        TruncationPolicy(truncation_percentage=20, **timing),
+        TruncationPolicy(truncation_percentage=50, **timing),
+        AshaPolicy(**timing),
         AdaptivePolicy(),
     ]
 
 
-def _assess(played: Sweep, recordings: Sequence[Recording], result: SweepResult, length: float) -> Outcome:
+def _assess(played: Sweep, recordings: Sequence[Recording], result: SweepResult, full: FullRun) -> Outcome:
     least = most = 0.0
     unknown, winner_stopped_at = [], None
     winner = result.sweep.status.best_trial
     assert winner is not None
     for trial, recording in zip(played.trials.values(), recordings, strict=True):
         record = recording.record
-        beyond_record = seconds_saved(record.status, length)
+        beyond_record = seconds_saved(record.status, full)
         saved = record.status.running_seconds + beyond_record - trial.running_seconds
         if trial.reason == OUTLIVED:
             unknown.append(record.metadata.name)
-        least += saved - max(0.0, beyond_record - recording.pace) * (trial.reason == OUTLIVED)
+        least += saved - max(0.0, beyond_record - recording.pace.interval) * (trial.reason == OUTLIVED)
         most += saved
         if record.metadata.name == winner.name and trial.reason == TrialReason.EARLY_TERMINATED:
             winner_stopped_at = trial.intervals

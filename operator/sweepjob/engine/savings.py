@@ -1,21 +1,49 @@
 """Estimates the running time that early termination saved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median
+from typing import NamedTuple
 
 from sweepjob.api.trial import TrialPhase, TrialStatus
+from sweepjob.engine.pace import measure_pace
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.trial import Trial
 
 
-def full_length(trials: Iterable[TrialStatus | Trial]) -> float | None:
-    """The median number of intervals of the trials that ran to their end. None until one has."""
-    lengths = [trial.intervals for trial in trials if trial.phase is TrialPhase.SUCCEEDED]
-    return median(lengths) if lengths else None
+class FullRun(NamedTuple):
+    """What a trial that runs to its end is like."""
+
+    intervals: float
+    interval_seconds: float
 
 
-def seconds_saved(trial: TrialStatus | Trial, full_intervals: float) -> float:
-    """The intervals that a trial stopped by the policy did not run, at that trial's own pace."""
-    if trial.reason != TrialReason.EARLY_TERMINATED or not trial.intervals:
+def full_run(trials: Iterable[TrialStatus | Trial]) -> FullRun | None:
+    """The medians of the trials that ran to their end. None until one has."""
+    ended = [trial for trial in trials if trial.phase is TrialPhase.SUCCEEDED]
+    return typical_run(ended) if ended else None
+
+
+def typical_run(trials: Sequence[TrialStatus | Trial]) -> FullRun:
+    measured = [seconds for seconds in map(_interval_seconds, trials) if seconds is not None]
+    rough = [trial.running_seconds / max(1, trial.intervals) for trial in trials]
+    return FullRun(median(trial.intervals for trial in trials), median(measured or rough))
+
+
+def seconds_saved(trial: TrialStatus | Trial, full: FullRun) -> float:
+    """The intervals that a trial stopped by the policy did not run, at its own pace if that is known.
+
+    Its start-up time is no part of that pace: it would not have started again.
+    """
+    if trial.reason != TrialReason.EARLY_TERMINATED:
         return 0.0
-    return max(0.0, full_intervals - trial.intervals) * trial.running_seconds / trial.intervals
+    return max(0.0, full.intervals - trial.intervals) * (_interval_seconds(trial) or full.interval_seconds)
+
+
+def _interval_seconds(trial: TrialStatus | Trial) -> float | None:
+    if isinstance(trial, Trial):
+        attempt, first_report_seconds = trial.attempt.number, trial.first_report_seconds
+    else:
+        attempt, first_report_seconds = trial.attempt, trial.bookkeeping.first_report_seconds
+    # The running time of several attempts may include intervals that were lost.
+    pace = measure_pace(trial.running_seconds, trial.intervals, 1, first_report_seconds) if attempt == 1 else None
+    return pace.interval if pace else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
+from sweepjob.engine.pace import Pace, measure_pace
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
 
@@ -69,15 +70,15 @@ class Trial:
         return self.curve.count
 
     @property
-    def restart_cost(self) -> float | None:
-        if self.running_since is not None or self.first_report_seconds is None:
+    def pace(self) -> Pace | None:
+        if self.running_since is not None:
             return None
         starts = self.attempt.number - (self.phase is TrialPhase.PENDING)
-        later_seconds = self.running_seconds - starts * self.first_report_seconds
-        later_reports = self.curve.count - starts
-        if later_seconds <= 0 or later_reports <= 0:
-            return None
-        return max(0.0, self.first_report_seconds * later_reports / later_seconds - 1)
+        return measure_pace(self.running_seconds, self.intervals, starts, self.first_report_seconds)
+
+    @property
+    def restart_cost(self) -> float | None:
+        return pace.startup / pace.interval if (pace := self.pace) else None
 
     def start_clock(self, now: float) -> None:
         self.running_since = now

@@ -3,7 +3,7 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from sweepjob.api.base import Json
-from sweepjob.engine.savings import full_length, seconds_saved
+from sweepjob.engine.savings import full_run, seconds_saved
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 
@@ -41,8 +41,8 @@ class Accountant:
             TRIALS.labels(namespace, trial.phase).inc()
             GPU_SECONDS_USED.labels(namespace).inc(gpus * trial.running_seconds)
         self._unestimated += trials
-        if (length := full_length(sweep.finished[-_RECENT_TRIALS:])) is not None:
-            GPU_SECONDS_SAVED.labels(namespace).inc(gpus * sum(seconds_saved(one, length) for one in self._unestimated))
+        if (full := full_run(sweep.finished[-_RECENT_TRIALS:])) is not None:
+            GPU_SECONDS_SAVED.labels(namespace).inc(gpus * sum(seconds_saved(one, full) for one in self._unestimated))
             self._unestimated.clear()
 
 

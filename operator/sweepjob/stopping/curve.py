@@ -45,7 +45,15 @@ class Curve:
             mean = value if self._finite == 1 else mean + (value / self._finite - mean / self._finite)
             if value > best:
                 best, self.best_interval = value, self.count + 1
-        self._advance(self.count + 1, Point(value, best, mean))
+        self.advance(self.count + 1, Point(value, best, mean))
+
+    def advance(self, interval: int, point: Point) -> None:
+        """Jumps to a recorded point. Unlike `append`, it leaves `best_interval` as it is."""
+        self.count, self.last = interval, point
+        if self._schedule.keeps(interval):
+            self._kept.append(interval)
+            for column, number in zip(self._columns, point, strict=True):
+                column.append(number)
 
     def at(self, interval: int) -> Point | None:
         """None if the curve has not got there, or did not keep that interval."""
@@ -96,16 +104,9 @@ class Curve:
             for value in record.values:
                 curve.append(value)
             for interval, *point in record.checkpoints:
-                curve._advance(int(interval or 0), Point(*map(curve._signed, point)))
+                curve.advance(int(interval or 0), Point(*map(curve._signed, point)))
             curve.best_interval, curve._finite = record.best_interval or 0, record.finite
         return curve
 
     def _signed(self, reported: float | None) -> float:
         return reported * self._objective.sign if reported is not None and math.isfinite(reported) else NO_VALUE
-
-    def _advance(self, interval: int, point: Point) -> None:
-        self.count, self.last = interval, point
-        if self._schedule.keeps(interval):
-            self._kept.append(interval)
-            for column, number in zip(self._columns, point, strict=True):
-                column.append(number)
