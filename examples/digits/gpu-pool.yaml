@@ -28,6 +28,8 @@ spec:
       claimName: sweep-outputs
     template:
       spec:
+        securityContext:
+          fsGroup: 65532  # lets the image's user write to the claim
         tolerations:
           # GKE puts this taint on GPU nodes, and it is the usual one on EKS.
           - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

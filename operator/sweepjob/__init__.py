@@ -51,6 +51,7 @@ _EXPORTS = {
     "simulation": "simulate",
 }
 _HOMES = {name: f"sweepjob.{module}" for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = [name for name in _HOMES if name != "SweepWidget"]  # That one needs an extra.
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -65,6 +66,19 @@ def test_watching_follows_new_changed_and_deleted_trials(kube, uid):
 
     eventually(lambda: [trial.status.score for trial in next(results).trials] == [0.5, None, 0.7])
     assert next(results).trials[1] is first.trials[2]
+
+
+def test_watching_sits_out_a_restart_of_the_api_server(kube, uid, control_plane):
+    results = sweepjob.get("sweep", namespace=kube.namespace).watch()
+    next(results)
+    add_trial(kube, uid, 0)
+
+    control_plane.stop_apiserver()
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(eventually, lambda: next(results).trials)
+        control_plane.start_apiserver()
+
+    assert len(later.result()) == 1
 
 
 def test_best_and_logs_outlive_the_pod(kube, uid, on_cluster):

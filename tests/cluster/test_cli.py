@@ -80,7 +80,7 @@ def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(sweepjob):
 
     assert watched.exit_code == 0
     assert "trial 0 Stopped" in watched.stdout
-    assert watched.stdout.endswith("with accuracy 2\n  x=2\n")
+    assert "with accuracy 2\n  x=2\n" in watched.stdout
     eventually(lambda: sweepjob("logs", "sweep", 0, "--follow").stdout.startswith("got --x=1"))
 
 

@@ -1,5 +1,6 @@
 """A sweep written in Python."""
 
+import logging
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Literal, Self
 from pydantic_core import to_jsonable_python
 from rich.console import Console
 
+from sweepjob.api.advice import likely_mistakes
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.documents import as_applied, dump_yaml, find_sweep, load_objects, source_name
 from sweepjob.api.errors import ManifestError
@@ -17,12 +19,15 @@ from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import Metrics, Patience, WarmStart
+from sweepjob.api.sweep import SweepJob
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.progress import conclusion, progress
 from sweepjob.client.scope import Scope
 from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.commands import PLACEHOLDER
 from sweepjob.local.running import run_locally
+
+_log = logging.getLogger(__name__)
 
 _SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&"})
 
@@ -136,7 +141,7 @@ class Sweep:
 
     def run(self, folder: str | Path | None = None, *, restart: bool = False, quiet: bool = False) -> SweepResult:
         """Runs it on this machine as `sweepjob run` does, with trials started in `folder` or the current one."""
-        job, console = parse_sweep(_plain(self.manifest), complete=True), Console(stderr=True, quiet=quiet)
+        job, console = self._reviewed(), Console(stderr=True, quiet=quiet, force_jupyter=False)
         with progress(console) as show:
             result = run_locally(job, Path(folder or self._folder or "."), restart=restart, show=show)
         console.out("\n".join(conclusion(result)), highlight=False)
@@ -153,8 +158,15 @@ class Sweep:
         """Starts it on the cluster as `sweepjob submit` does, and returns at once. Trials start in a copy of `code`."""
         from sweepjob.client.submitting import submit
 
+        self._reviewed()
         scope = Scope(namespace=namespace, context=context, kubeconfig=kubeconfig)
         return submit(_plain(self.manifest), scope, None if code is None else Path(code))
+
+    def _reviewed(self) -> SweepJob:
+        job = parse_sweep(_plain(self.manifest), complete=True)
+        for path, advice in likely_mistakes(job.spec):
+            _log.warning("%s: %s", path, advice)
+        return job
 
     def _adopt(self, manifest: dict[str, Json], folder: Path | None) -> None:
         check_sweep(parse_sweep(manifest, complete=True))

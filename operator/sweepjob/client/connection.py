@@ -15,7 +15,8 @@ import urllib3
 import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
-from kubernetes.stream.ws_client import WSClient, get_websocket_url
+from kubernetes.stream.ws_client import create_websocket, get_websocket_url
+from websocket import WebSocket
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
@@ -92,10 +93,13 @@ class Connection:
         with self._explained(), self._send("GET", path, None, query, patience) as response:
             yield from response.stream(2**16)
 
-    def execute(self, pod: str, command: list[str]) -> WSClient:
+    def execute(self, pod: str, command: list[str]) -> WebSocket:
+        """The bare socket, because the library's own client gathers all that has arrived in memory."""
         query = urlencode({"command": command, "stdout": "true", "stderr": "true"}, doseq=True)
         url, headers = self._address(f"{self.path('pods', pod, 'exec')}?{query}")
-        return WSClient(self._client.configuration, get_websocket_url(url), headers, capture_all=False, binary=True)
+        socket: WebSocket = create_websocket(self._client.configuration, get_websocket_url(url), headers)
+        socket.settimeout(_READ_SECONDS)
+        return socket
 
     def _address(self, path: str) -> tuple[str, dict[str, str]]:
         # Asking for the token anew lets the kubeconfig's credential plugin refresh it.

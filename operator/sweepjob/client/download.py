@@ -1,6 +1,5 @@
 """Copies a trial's output folder off its volume claim, through a pod that lives only for that."""
 
-# mypy: allow-untyped-calls
 import io
 import json
 import logging
@@ -11,8 +10,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from kubernetes.stream.ws_client import ERROR_CHANNEL, WSClient
-from websocket import WebSocketException
+from websocket import ABNF, WebSocket, WebSocketException
 
 from sweepjob.api.base import Json
 from sweepjob.api.sweep import SweepJob
@@ -26,6 +24,7 @@ from sweepjob.errors import NotFoundError, SweepError
 _log = logging.getLogger(__name__)
 
 _MOUNT = "/outputs"
+_STDOUT, _STDERR, _OUTCOME = b"\1", b"\2", b"\3"
 _UNPRIVILEGED = 65532
 _QUIET_SECONDS = 20
 _START_SECONDS = 600
@@ -58,8 +57,8 @@ def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, 
 def _copy(connection: Connection, pod: Json, destination: Path) -> None:
     with _running(connection, pod) as name:
         try:
-            with closing(connection.execute(name, ["tar", "-C", _MOUNT, "-cf", "-", "."])) as session:
-                unpack(io.BufferedReader(_Output(session)), destination)
+            with closing(connection.execute(name, ["tar", "-C", _MOUNT, "-cf", "-", "."])) as socket:
+                unpack(io.BufferedReader(_Output(socket)), destination)
         except WebSocketException as error:
             cause = str(error).partition(" -+-")[0]
             advice = "ask an administrator for get and create on pods/exec" if "403" in cause else "try again"
@@ -69,31 +68,36 @@ def _copy(connection: Connection, pod: Json, destination: Path) -> None:
 class _Output(io.RawIOBase):
     """A remote command's output, which ends in an error unless the command succeeded."""
 
-    def __init__(self, session: WSClient) -> None:
-        self._session = session
+    def __init__(self, socket: WebSocket) -> None:
+        self._pieces = _stdout(socket)
         self._unread = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while not self._unread:
-            was_open = self._session.is_open()
-            self._session.update(timeout=1)
-            self._unread = memoryview(self._session.read_stdout(timeout=0))
-            if not (self._unread or was_open):
-                self._check_outcome()
-                return 0
+        self._unread = self._unread or memoryview(next(self._pieces, b""))
         size = min(len(buffer), len(self._unread))
         buffer[:size], self._unread = self._unread[:size], self._unread[size:]
         return size
 
-    def _check_outcome(self) -> None:
-        outcome = json.loads(self._session.peek_channel(ERROR_CHANNEL) or "{}")
-        if outcome.get("status") != "Success":
-            said = self._session.peek_stderr().decode(errors="replace") or outcome.get("message", "connection lost")
-            kind = _UnreadableError if "Permission denied" in said else SweepError
-            raise kind(f"tar, in the trial's image, could not pack the folder: {one_line(said)[:300]}")
+
+def _stdout(socket: WebSocket) -> Iterator[bytes]:
+    """Each message's first byte names its stream. The outcome comes last."""
+    complaint = outcome = b""
+    while (message := socket.recv_data())[0] != ABNF.OPCODE_CLOSE:
+        stream, data = message[1][:1], message[1][1:]
+        if stream == _STDOUT and data:
+            yield data
+        elif stream == _STDERR:
+            complaint = (complaint + data)[:300]
+        elif stream == _OUTCOME:
+            outcome += data
+    status = json.loads(outcome or "{}")
+    if status.get("status") != "Success":
+        said = complaint.decode(errors="replace") or status.get("message", "the connection was lost")
+        kind = _UnreadableError if "Permission denied" in said else SweepError
+        raise kind(f"tar, in the trial's image, could not pack the folder: {one_line(said)}")
 
 
 def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:

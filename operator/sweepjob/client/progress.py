@@ -17,7 +17,7 @@ from sweepjob.client.screen import screen
 @contextmanager
 def progress(console: Console) -> Iterator[Callable[[SweepResult], None]]:
     """Gives a function to call with each new result."""
-    if not console.is_terminal or console.is_dumb_terminal:
+    if not (console.is_interactive and console.file.isatty()):
         yield _Journal(console).update
         return
     live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
@@ -49,6 +49,8 @@ def conclusion(result: SweepResult) -> Iterator[str]:
         metric = wording.one_line(result.sweep.spec.objective.primary_metric)
         yield f"Best trial: {best.name}, with {metric} {wording.number(best.score)}"
         yield f"  {wording.parameters(best.parameters)}"
+        if best.outputs:
+            yield f"  outputs: {wording.one_line(best.outputs)}"
 
 
 class _Journal:

@@ -24,7 +24,7 @@ def test_run_prints_json_on_stdout_and_progress_on_stderr():
 def test_run_ends_with_the_best_trial():
     done = cli("run", "-f", "-", input=json.dumps(manifest()))
 
-    assert done.stdout.endswith("with accuracy 3\n  x=3\n")
+    assert "with accuracy 3\n  x=3\n  outputs: /" in done.stdout
     assert "\x1b" not in done.output
 
 

@@ -13,8 +13,9 @@ from sweepjob.client.wording import duration
 from tests.support.local_sweeps import manifest
 
 
-def shown(result, **console):
+def shown(result, *, terminal, **console):
     screen = io.StringIO()
+    screen.isatty = lambda: terminal
     with progress(Console(file=screen, color_system=None, _environ={}, **console)) as show:
         show(result)
     return screen.getvalue().rpartition("\x1b[2K")[2]  # The last frame.
@@ -26,7 +27,7 @@ def stopped_sweep(count):
 
 
 def test_a_terminal_shows_the_best_and_the_latest_trials_within_its_size():
-    lines = shown(stopped_sweep(50), force_terminal=True, width=80, height=20).splitlines()
+    lines = shown(stopped_sweep(50), terminal=True, width=80, height=20).splitlines()
 
     assert len(lines) <= 20
     assert max(map(len, lines[1:-1])) <= 80
@@ -40,7 +41,7 @@ def test_a_terminal_shows_the_best_and_the_latest_trials_within_its_size():
 def test_markup_terminal_codes_and_odd_numbers_stay_harmless(terminal):
     result = sweepjob.simulate(manifest(values=["[/red]\x1b[2J"]), lambda _: [math.nan, -1e308, 1e308])
 
-    text = shown(result, force_terminal=terminal, width=120)
+    text = shown(result, terminal=terminal, width=120)
 
     assert "[/red]" in text
     assert "\x1b[2J" not in text
