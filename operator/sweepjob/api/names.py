@@ -14,6 +14,7 @@ ATTEMPT_LABEL = f"{GROUP}/attempt"
 
 REPORTS_ANNOTATION = f"{GROUP}/reports"
 STORED_ANNOTATION = f"{GROUP}/stored"
+RANK_ANNOTATION = "batch.kubernetes.io/job-completion-index"
 
 SIDECAR_CONTAINER = "sweepjob-sidecar"
 CODE_ARCHIVE_KEY = "code.tar.gz"
@@ -25,6 +26,12 @@ _STEM_LENGTH = 38
 def fingerprint(sweep_uid: str) -> str:
     """Tells apart sweeps whose names start alike, and a sweep from an earlier one of the same name."""
     return hashlib.sha256(sweep_uid.encode()).hexdigest()[:6]
+
+
+def owned_by(sweep_name: str, sweep_uid: str | None, name: str) -> dict[str, object]:
+    """The metadata of an object that is deleted with the sweep."""
+    owner = {"apiVersion": API_VERSION, "kind": "SweepJob", "name": sweep_name, "uid": sweep_uid, "controller": True}
+    return {"name": name, "labels": {SWEEP_LABEL: sweep_name, SWEEP_UID_LABEL: sweep_uid}, "ownerReferences": [owner]}
 
 
 def trial_name(sweep_name: str, sweep_uid: str, index: int) -> str:

@@ -9,6 +9,7 @@ from typing import Literal, NoReturn, Self
 from pydantic import Field, ValidationError
 
 from sweepjob.api.base import Json, Model
+from sweepjob.api.documents import as_applied
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import TrialSettings
 from sweepjob.engine.values import format_value
@@ -117,7 +118,7 @@ def _containers(template: Json) -> list[_Container]:
     if template is None:
         raise ManifestError(("spec.trial.template", "this is required: give the pod template that runs one trial"))
     try:
-        containers = _Template.model_validate(template).spec.containers
+        containers = _Template.model_validate(as_applied(template, "spec.trial.template")).spec.containers
     except ValidationError as error:
         detail = error.errors()[0]
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])

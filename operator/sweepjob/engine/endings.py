@@ -68,7 +68,7 @@ def _failing(sweep: Sweep) -> Ending | None:
             return None
         cause = f"The first {_HOPELESS_AFTER} trials to finish all failed; set limits.maxFailedTrials to go on."
     elif failed > allowed:
-        cause = f"{failed} trials failed, and limits.maxFailedTrials is {allowed}."
+        cause = f"More trials failed than the {allowed} that limits.maxFailedTrials allows."
     else:
         return None
     return Ending(SweepReason.TOO_MANY_FAILURES, f"{cause} {_last_failure(sweep)}", SweepPhase.FAILED)

@@ -4,6 +4,7 @@ import copy
 import re
 
 from sweepjob.api.base import Json
+from sweepjob.api.documents import as_applied
 from sweepjob.api.spec import TrialSettings
 from sweepjob.engine.commands import (
     PARAMETER_PREFIX,
@@ -26,6 +27,7 @@ class Launcher:
     def __init__(self, settings: TrialSettings, space: Space) -> None:
         self._settings = settings
         self._trainer = Trainer.find(settings)
+        self.template: Json = as_applied(settings.template)
         self._style = argument_style(settings, self._trainer, space)
 
     def render(self, trial: Trial, output_dir: str, resume_dir: str | None = None) -> tuple[Json, Json]:
@@ -33,7 +35,7 @@ class Launcher:
 
         Values are escaped for the kubelet, which expands `$(NAME)` and `$$` in commands and variables.
         """
-        template: Json = copy.deepcopy(self._settings.template)
+        template = copy.deepcopy(self.template)
         container = template["spec"]["containers"][self._trainer.position]
         flat = flatten(trial.parameters)
         texts = {name: format_value(value) for name, value in (flat | trial.parameters).items()}

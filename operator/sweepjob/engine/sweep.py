@@ -61,7 +61,7 @@ class Sweep:
 
         self.edit(job.spec)
         self._schedule = Schedule(self.spec.early_termination)
-        self.judge = make_judge(self.spec, self._schedule)
+        self.judge = make_judge(self.spec, self._schedule, lambda: self.trials_left)
         self.leaderboard = Leaderboard(self.spec.objective)
         self._resumed = trials_to_resume(self.spec, parents)
         self._proposals = Proposals(self.space, self.spec.sampling.algorithm, job.status.seed, self._openings())

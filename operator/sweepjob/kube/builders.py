@@ -14,7 +14,7 @@ from sweepjob.engine.records import trial_labels
 from sweepjob.engine.trial import Trial
 from sweepjob.kube.settings import Settings
 from sweepjob.kube.sidecar import add_sidecar, helper_container
-from sweepjob.kube.views import RANK_ANNOTATION, TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
+from sweepjob.kube.views import TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
 from sweepjob.search.space import Space
 
 _OUTPUT_DIR = "/sweepjob/outputs"
@@ -24,16 +24,6 @@ _ARCHIVE_DIR = "/sweepjob/archive"
 _MASTER_PORT = "29500"
 # A trainer that ignores SIGTERM holds its GPU this long. One that resumes needs the time for its checkpoint.
 _GRACE_SECONDS, _CHECKPOINT_GRACE_SECONDS = 10, 30
-
-
-def owned_by(sweep: Metadata, name: str) -> dict[str, Json]:
-    """The metadata of an object that is deleted with the sweep."""
-    owner = {"apiVersion": names.API_VERSION, "kind": "SweepJob", "name": sweep.name, "uid": sweep.uid}
-    return {
-        "name": name,
-        "labels": {names.SWEEP_LABEL: sweep.name, names.SWEEP_UID_LABEL: sweep.uid},
-        "ownerReferences": [owner | {"controller": True}],
-    }
 
 
 class Builder:
@@ -51,11 +41,21 @@ class Builder:
     def outputs_path(self, trial: Trial) -> str | None:
         return f"{self._sweep.name}/{trial.name}" if self._spec.trial.outputs else None
 
+    def bare_job(self) -> Json:
+        """The template alone, for the API server to check before anything is built on it."""
+        template = self._launcher.template
+        pod = template["spec"] | {"restartPolicy": "Never"}
+        ours = self._settings.namespace, self._settings.service_account
+        if (self._sweep.namespace, _service_account(pod)) == ours:
+            path = "spec.trial.template.spec.serviceAccountName"
+            raise ManifestError((path, "trials cannot run as the operator's own service account: name another"))
+        spec = {"template": template | {"spec": pod}}
+        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": self._metadata(self._shared_name), "spec": spec}
+
     def job(self, trial: Trial) -> Json:
         settings, name = self._spec.trial, names.job_name(trial.name, trial.attempt.number)
         template, trainer = self._launcher.render(trial, _OUTPUT_DIR, _RESUME_DIR if trial.resume_from else None)
         pod = template["spec"]
-        self._check_identity(pod)
         # The operator restarts trials itself, as only it can tell an eviction from a crash.
         pod["restartPolicy"] = "Never"
         pod.setdefault(
@@ -80,7 +80,7 @@ class Builder:
         labels = trial_labels(trial, self._sweep) | {names.ATTEMPT_LABEL: str(trial.attempt.number)}
         for_kubectl = {"kubectl.kubernetes.io/default-container": trainer["name"]}
         _label(template.setdefault("metadata", {}), labels, for_kubectl | {TRAINER_ANNOTATION: trainer["name"]})
-        metadata = owned_by(self._sweep, name) | (settings.job_metadata.to_dict() if settings.job_metadata else {})
+        metadata = self._metadata(name) | (settings.job_metadata.to_dict() if settings.job_metadata else {})
         _label(metadata, labels, {TEMPLATE_ANNOTATION: self.template_hash})
         together = {"completionMode": "Indexed", "completions": settings.nodes, "parallelism": settings.nodes}
         spec = {"backoffLimit": 0, "template": template} | (together if settings.nodes > 1 else {})
@@ -95,7 +95,7 @@ class Builder:
             "publishNotReadyAddresses": True,
             "selector": {names.SWEEP_UID_LABEL: self._sweep.uid},
         }
-        return {"metadata": owned_by(self._sweep, self._shared_name), "spec": spec}
+        return {"metadata": self._metadata(self._shared_name), "spec": spec}
 
     def role_binding(self, job: Json) -> Json | None:
         """Lets the Job's pods annotate themselves."""
@@ -105,16 +105,13 @@ class Builder:
             raise ManifestError(("spec.metrics.channel", "this installation has the annotation channel off: use http"))
         account = _service_account(job["spec"]["template"]["spec"])
         return {
-            "metadata": owned_by(self._sweep, f"{self._shared_name}-{account}"[:253]),
+            "metadata": self._metadata(f"{self._shared_name}-{account}"[:253]),
             "roleRef": {"kind": "ClusterRole", "name": self._settings.reporter_role},
             "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self._sweep.namespace}],
         }
 
-    def _check_identity(self, pod: Json) -> None:
-        ours = self._settings.namespace, self._settings.service_account
-        if (self._sweep.namespace, _service_account(pod)) == ours:
-            path = "spec.trial.template.spec.serviceAccountName"
-            raise ManifestError((path, "trials cannot run as the operator's own service account: name another"))
+    def _metadata(self, name: str) -> dict[str, Json]:
+        return names.owned_by(self._sweep.name, self._sweep.uid, name)
 
     def _add_folders(self, pod: Json, trainer: Json, trial: Trial) -> Json:
         """Mounts the output folder, and that of the trial which this one resumes. Returns the first mount."""
@@ -150,7 +147,7 @@ class Builder:
         if pod.get("hostNetwork"):
             pod.setdefault("dnsPolicy", "ClusterFirstWithHostNet")
         master = f"{job_name}-0.{self._shared_name}"
-        rank = {"valueFrom": {"fieldRef": {"fieldPath": f"metadata.annotations['{RANK_ANNOTATION}']"}}}
+        rank = {"valueFrom": {"fieldRef": {"fieldPath": f"metadata.annotations['{names.RANK_ANNOTATION}']"}}}
         shared: dict[str, Json] = {
             "NODE_RANK": rank,
             "MASTER_ADDR": {"value": master},

@@ -90,7 +90,9 @@ def name_refusal(message: str, otherwise: str) -> Cause:
 
 
 def interruption(reason: str, message: str) -> Outcome:
-    return Outcome(Kind.INTERRUPTED, Cause(reason, f"{message.rstrip('.')}. The trial runs again at no charge."))
+    return Outcome(
+        Kind.INTERRUPTED, Cause(reason, f"{message.rstrip('.') or reason}. The trial runs again at no charge.")
+    )
 
 
 def _exited_undisturbed(pod: PodView, if_never_deleted: bool = True) -> bool:
@@ -118,7 +120,7 @@ def _from_exit(pod: PodView, container: str, exit_: Exit) -> Outcome:
     if reason in _LOST_BY_THE_NODE:
         return interruption("NodeLost", f"The node lost track of the pod {pod.name}.")
     if container != pod.trainer_name:
-        cause = Cause("InitContainerFailed", f"The init container {container} exited with code {exit_.code}. {message}")
+        cause = Cause("InitContainerFailed", f"The init container {container} exited with code {exit_.code}.")
     elif reason == "OOMKilled":
         cause = Cause(reason, f"The trainer ran out of memory (exit code {exit_.code}): raise its memory limit.")
     elif reason == "StartError":

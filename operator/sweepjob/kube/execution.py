@@ -19,9 +19,13 @@ _LAST_REPORTS_LIMIT = 30
 _DELETION_MARGIN = 15
 
 
-def is_over(pod: PodView, has_come: Callable[[float], bool]) -> bool:
+def is_gone(pod: PodView, has_come: Callable[[float], bool]) -> bool:
     """A deleted pod on an unreachable node never goes, and must not be waited for."""
-    return pod.ended or (pod.deletion_due is not None and has_come(pod.deletion_due + _DELETION_MARGIN))
+    return pod.gone or (pod.deletion_due is not None and has_come(pod.deletion_due + _DELETION_MARGIN))
+
+
+def is_over(pod: PodView, has_come: Callable[[float], bool]) -> bool:
+    return pod.ended or is_gone(pod, has_come)
 
 
 class Execution:
@@ -88,7 +92,8 @@ class Execution:
         """Ends what is left of the pods, gathers the last reports and the log, and hands the outcome over."""
         for pod in self.pods:
             await self._end(pod)
-        is_late = self._has_come(self._ending_since + _LAST_REPORTS_LIMIT)
+        is_out_of_reach = all(pod.node_silent_since is not None for pod in self.pods)
+        is_late = is_out_of_reach or self._has_come(self._ending_since + _LAST_REPORTS_LIMIT)
         # A deleted pod has its whole grace period, as it may be writing a checkpoint.
         if any(not is_over(pod, self._has_come) and (pod.deleted or not is_late) for pod in self.pods):
             return

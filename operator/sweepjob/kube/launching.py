@@ -36,7 +36,7 @@ class Launch:
             if self._has_come(self._create_at):
                 await self._create_job()
             return self._refusal
-        if job.template_hash != self._context.builder.template_hash and not self._has_started():
+        if job.template_hash != self._context.factory.builder.template_hash and not self._has_started():
             attempts.interrupted(self._context.sweep, self._trial, time.time(), "TemplateChanged", "It was edited.")
             return None
         if job.finished and not self._execution.pods:
@@ -51,7 +51,7 @@ class Launch:
 
     async def _create_job(self) -> None:
         try:
-            job = await self._context.create_job(self._context.builder.job(self._trial))
+            job = await self._context.factory.create(self._trial)
         except ManifestError as error:
             self._retry_after(Cause(SweepReason.INVALID_SPEC, str(error)))
         except ApiError as error:

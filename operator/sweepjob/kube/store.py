@@ -9,7 +9,6 @@ from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.warm_start import choose_parents
-from sweepjob.kube.builders import owned_by
 from sweepjob.kube.server import SWEEPS, TRIALS, ApiServer
 
 
@@ -40,8 +39,8 @@ class Store:
         ]
 
     async def create_trial(self, record: SweepTrial) -> None:
-        metadata = owned_by(self._sweep, record.metadata.name) | {"labels": record.metadata.labels}
-        body = record.to_dict() | {"metadata": metadata}
+        metadata = names.owned_by(self._sweep.name, self._sweep.uid, record.metadata.name)
+        body = record.to_dict() | {"metadata": metadata | {"labels": record.metadata.labels}}
         del body["status"]
         await self._api.create(TRIALS.path(self._sweep.namespace), body)
 

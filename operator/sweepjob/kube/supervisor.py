@@ -13,6 +13,7 @@ from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 from sweepjob.kube.builders import Builder
 from sweepjob.kube.context import Context, Operator
+from sweepjob.kube.factory import Factory
 from sweepjob.kube.server import JOBS
 from sweepjob.kube.store import Store, is_trial_of
 from sweepjob.kube.telemetry import Accountant
@@ -24,15 +25,15 @@ class Supervisor:
     """Planning never waits for the network, so a slow call about one trial delays no decision about another."""
 
     def __init__(self, operator: Operator, sweep: Sweep, replan: Callable[[], None]) -> None:
-        api, settings, metadata = operator.api, operator.settings, sweep.metadata
+        api, metadata = operator.api, sweep.metadata
         namespace = metadata.namespace or ""
-        self._settings = settings
+        self._operator = operator
         self.sweep = sweep
         self.context = Context(
             api=api,
             namespace=namespace,
             sweep=sweep,
-            builder=Builder(metadata, sweep.spec, sweep.space, settings),
+            factory=self._factory(),
             store=Store(api, metadata),
             workloads=Workloads(api, namespace, metadata.uid or "", self._on_workload_change),
             events=operator.events,
@@ -64,7 +65,7 @@ class Supervisor:
     def edit(self, job: SweepJob) -> None:
         self.sweep.metadata = job.metadata
         self.sweep.edit(job.spec)
-        self.context.builder = Builder(job.metadata, job.spec, self.sweep.space, self._settings)
+        self.context.factory = self._factory()
         for worker in self._workers.values():
             worker.wake()
 
@@ -106,6 +107,11 @@ class Supervisor:
             if task:
                 task.cancel()
 
+    def _factory(self) -> Factory:
+        sweep = self.sweep
+        builder = Builder(sweep.metadata, sweep.spec, sweep.space, self._operator.settings)
+        return Factory(self._operator.api, sweep.metadata.namespace, builder)
+
     def _carry_out(self, plan: Plan) -> None:
         for trial in plan.halt:
             if trial.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE):
@@ -125,7 +131,7 @@ class Supervisor:
         elif self._draw.done():
             draw, self._draw = self._draw, None
             if trial := self.sweep.add_trial(draw.result()):
-                trial.outputs = self.context.builder.outputs_path(trial)
+                trial.outputs = self.context.factory.builder.outputs_path(trial)
                 self._newest = self._worker(trial)
                 self._newest.take_new()
             self.context.replan()

@@ -171,7 +171,7 @@ class SweepWorker(Worker):
         is_trouble = any(one.type != "Complete" and one.status == "True" for one in after.conditions)
         if after.phase != before.phase or (is_trouble and after.reason != before.reason):
             message = after.message or f"The sweep is {after.phase.lower()}."
-            if after.phase.finished and (best := after.best_trial):
+            if after.phase.finished and not is_trouble and (best := after.best_trial):
                 message += f" The best trial is {best.name}, with {best.score:.6g}."
             self._operator.events.record(self.metadata, after.reason or after.phase, message, warning=is_trouble)
 

@@ -10,7 +10,7 @@ from sweepjob.engine.records import to_record, to_status
 from sweepjob.engine.trial import Attempt, Trial
 from sweepjob.kube import diagnosis, telemetry
 from sweepjob.kube.context import Context
-from sweepjob.kube.execution import Execution, is_over
+from sweepjob.kube.execution import Execution, is_gone, is_over
 from sweepjob.kube.launching import Launch
 from sweepjob.kube.server import JOBS, PODS, ApiError
 from sweepjob.kube.views import Cause, JobView, PodView
@@ -241,4 +241,4 @@ class TrialWorker(Worker):
         sweep, (jobs, pods) = self._context.sweep, self._leftovers()
         if self._trial.index in sweep.live or self._trial.index in sweep.slots or jobs:
             return False
-        return all(pod.deleted and is_over(pod, self.has_come) for pod in pods)
+        return all(is_gone(pod, self.has_come) for pod in pods)

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 from sweepjob.api import names
 from sweepjob.api.base import Json
 
-RANK_ANNOTATION = "batch.kubernetes.io/job-completion-index"
 TEMPLATE_ANNOTATION = f"{names.GROUP}/template"
 TRAINER_ANNOTATION = f"{names.GROUP}/trainer"
 SHORTEST_DEADLINE = 1
@@ -91,7 +90,7 @@ class PodView(View):
     def of(cls, pod: Json, gone: bool = False) -> Self:
         status, conditions = pod.get("status", {}), _conditions(pod)
         annotations = pod["metadata"].get("annotations", {})
-        rank = annotations.get(RANK_ANNOTATION, "")
+        rank = annotations.get(names.RANK_ANNOTATION, "")
         scheduling = conditions.get("PodScheduled", {})
         return cls(
             **_common(pod["metadata"], gone),
