@@ -21,11 +21,18 @@ from sweepjob.metrics.report import Report
 Train = Callable[[Parameters], Iterable[float]]
 
 
-def simulate(manifest: Mapping[str, Json] | SweepJob, train: Train, parents: Sequence[SweepResult] = ()) -> SweepResult:
+def simulate(
+    manifest: Mapping[str, Json] | SweepJob,
+    train: Train,
+    parents: Sequence[SweepResult] = (),
+    *,
+    start_seconds: int = 0,
+) -> SweepResult:
     """Runs a manifest, which needs no `trial.template`, without running anything but `train`.
 
     `train(parameters)` yields the primary metric. Each value takes one virtual second, and is pulled only when
     the trial gets there. An exception fails the attempt. `parents` are earlier results for `warmStart` to name.
+    Each start of a trial, a resumed one too, holds its slot for `start_seconds` before it trains.
     """
     if not isinstance(manifest, SweepJob):
         manifest = parse_sweep(manifest)
@@ -33,14 +40,15 @@ def simulate(manifest: Mapping[str, Json] | SweepJob, train: Train, parents: Seq
     results = {parent.sweep.metadata.name: parent for parent in parents}
     chosen = choose_parents(manifest, (parent.sweep for parent in parents))
     sweep = Sweep(with_seed(manifest), parents=[results[parent.metadata.name] for parent in chosen])
-    return _Simulation(sweep, train).run()
+    return _Simulation(sweep, train, start_seconds).run()
 
 
 class _Simulation:
-    def __init__(self, sweep: Sweep, train: Train) -> None:
+    def __init__(self, sweep: Sweep, train: Train, start_seconds: int) -> None:
         self._sweep = sweep
         self._train = train
         self._trainers: dict[Trial, Iterator[float]] = {}
+        self._start_seconds = start_seconds
         self._now = 0.0
 
     def run(self) -> SweepResult:
@@ -69,7 +77,9 @@ class _Simulation:
     def _tick(self) -> None:
         """Every running trial trains for a second. One that turns out to be over hands that second to the next."""
         trained: dict[Trial, float] = {}
-        while waiting := [trial for trial in self._sweep.slots.values() if trial not in trained]:
+        while waiting := [
+            trial for trial in self._sweep.slots.values() if trial not in trained and self._is_ready(trial)
+        ]:
             trained.update((trial, value) for trial in waiting if (value := self._pull(trial)) is not None)
             self._settle()
         self._now += 1
@@ -79,6 +89,9 @@ class _Simulation:
                 attempts.reported(self._sweep, trial, [report], self._now)
             elif trial in self._trainers:
                 self._trainers[trial] = chain([value], self._trainers[trial])
+
+    def _is_ready(self, trial: Trial) -> bool:
+        return trial.running_since is not None and self._now >= trial.running_since + self._start_seconds
 
     def _pull(self, trial: Trial) -> float | None:
         try:
@@ -102,7 +115,8 @@ class _Simulation:
     def _end_attempt(self, trial: Trial) -> None:
         if trial.phase.finished:
             self._discard(trial)
-        trial.stop_clock(self._now)
+        if trial.running_since is not None:
+            attempts.exited(self._sweep, trial, self._now)
         attempts.release(self._sweep, trial)
 
     def _discard(self, trial: Trial) -> None:

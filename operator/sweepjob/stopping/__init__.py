@@ -1,7 +1,9 @@
 """Learning curves, and the policies that stop losing trials."""
 
-from sweepjob.api.policies import AshaPolicy, BanditPolicy, MedianPolicy, TruncationPolicy
-from sweepjob.api.spec import SweepSpec
+from collections.abc import Callable
+
+from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, TruncationPolicy
+from sweepjob.api.spec import MAX_TRIALS, SweepSpec
 from sweepjob.stopping.asha import Asha
 from sweepjob.stopping.bandit import Bandit
 from sweepjob.stopping.judge import Judge
@@ -11,7 +13,9 @@ from sweepjob.stopping.standings import Rule, Standings
 from sweepjob.stopping.truncation import Truncation
 
 
-def make_judge(spec: SweepSpec, schedule: Schedule) -> Judge | None:
+def make_judge(
+    spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], int] = lambda: MAX_TRIALS
+) -> Judge | None:
     rule: Rule
     match policy := spec.early_termination:
         case BanditPolicy():
@@ -22,6 +26,10 @@ def make_judge(spec: SweepSpec, schedule: Schedule) -> Judge | None:
             rule = Truncation(policy)
         case AshaPolicy():
             rule = Asha(policy)
+        case AdaptivePolicy():
+            from sweepjob.stopping.adaptive import Adaptive  # The only policy that needs numpy.
+
+            return Adaptive(schedule, policy.min_trials, spec.trial.resumes, trials_left)
         case _:
             return None
     return Standings(policy.type, rule, schedule, policy.min_trials)

@@ -33,7 +33,7 @@ class Features:
 
     def __init__(self, space: Space) -> None:
         self._axes = list(_axes(space.root, None))
-        self.owners = np.repeat([axis.index for axis in self._axes], [axis.codes.shape[1] for axis in self._axes])
+        self.owners = np.array([axis.index for axis in self._axes for _ in range(axis.codes.shape[1])], int)
         """The axis behind each column."""
 
     def __call__(self, points: Array) -> Array:

@@ -38,10 +38,10 @@ def _inverse_factor(covariance: Array) -> Array:
     return inverse
 
 
-def fit_kernel(inputs: Array, targets: Array, doubts: Array, owners: NDArray[np.int_]) -> Kernel:
+def fit_kernel(inputs: Array, targets: Array, owners: NDArray[np.int_]) -> Kernel:
     """The most probable kernel under log-normal priors, for standardised targets.
 
-    `doubts` is each target's own variance, on top of the fitted noise. Columns with one owner share a length scale.
+    Columns with one owner share a length scale.
     """
     axes = int(owners.max()) + 1
     # Length scales grow with the diagonal of the cube, or every point of a large space would be far from all others.
@@ -56,7 +56,7 @@ def fit_kernel(inputs: Array, targets: Array, doubts: Array, owners: NDArray[np.
         scales, variance, noise = kernel(offsets)
         scaled = inputs * scales
         correlation, slope = _matern(scaled, scaled)
-        factor = _inverse_factor(variance * correlation + np.diag(noise + doubts + _JITTER))
+        factor = _inverse_factor(variance * correlation + (noise + _JITTER) * np.eye(len(inputs)))
         precision = factor.T @ factor
         weights = precision @ targets
         misfit = precision - np.outer(weights, weights)
@@ -75,10 +75,10 @@ def fit_kernel(inputs: Array, targets: Array, doubts: Array, owners: NDArray[np.
 class Posterior:
     """What the kernel and some observations say of every other input."""
 
-    def __init__(self, kernel: Kernel, inputs: Array, targets: Array, doubts: Array, pending: Array) -> None:
+    def __init__(self, kernel: Kernel, inputs: Array, targets: Array, pending: Array) -> None:
         """`pending` inputs have no target yet. They leave the mean alone, and take away the doubt around them."""
         self._kernel, self._inputs = kernel, np.vstack([inputs, pending])
-        noise = np.concatenate([kernel.noise + doubts, np.zeros(len(pending))]) + _JITTER
+        noise = np.concatenate([np.full(len(inputs), kernel.noise), np.zeros(len(pending))]) + _JITTER
         self._factor = _inverse_factor(kernel(self._inputs, self._inputs) + np.diag(noise))
         observed = self._factor[: len(inputs), : len(inputs)]
         self._weights = observed.T @ (observed @ targets)

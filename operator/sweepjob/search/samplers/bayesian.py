@@ -1,93 +1,123 @@
 """Proposes the set with the highest expected improvement under a Gaussian process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from scipy.special import erfcx, ndtri
+from numpy.typing import NDArray
+from scipy.special import erfcx
 
 from sweepjob.api.base import Parameters
 from sweepjob.search.history import History, Observation
-from sweepjob.search.model import Array
+from sweepjob.search.model import Array, evidence
 from sweepjob.search.model.features import Features
-from sweepjob.search.model.gaussian_process import Posterior, fit_kernel
+from sweepjob.search.model.gaussian_process import Kernel, Posterior, fit_kernel
 from sweepjob.search.samplers import random
 from sweepjob.search.space import Space
 
-_FIRST_DRAWS = 6
+_FIRST_RUNS = 6
+_FIRST_GLIMPSES = 26
 _FIT_POINTS = 100
-_MODEL_POINTS = 300
-_PENDING_POINTS = 100
+_MODEL_POINTS = 200
+_PENDING_POINTS = 64
 _CANDIDATES = 200
+_FEW_CANDIDATES = 30
 _LEADERS = 8
+_PRIOR = 0.5
+_GREED = 0.0
+_UCB = None
 
 
 class BayesianSampler:
+    """Draws at random until there is something to learn from.
+
+    The model sees a few hundred trials at most, the best ones among them, so a proposal is quick in any sweep.
+    """
+
     def __init__(self, space: Space, seed: int) -> None:
         self._space, self._seed = space, seed
-        self._features = Features(space)
         self._random = random.create(space, seed)
-        self._points: list[list[float]] = []
+        self._features = Features(space)
+        self._points: dict[int, list[float]] = {}
+        self._fitted: tuple[bytes, Kernel] | None = None
 
     def propose(self, history: History) -> Parameters | None:
-        observations = history.observations
-        known = np.array([o.score is not None or o.state == "failed" for o in observations], bool)
-        if known.sum() < _FIRST_DRAWS or not self._space.axes:
-            return self._random.propose(history)
-        rng = np.random.default_rng([self._seed, len(observations)])
-        points = self._locate(observations)
-        scores = np.array([-np.inf if o.score is None else o.score for o in observations])[known]
-        ordered = np.sort(scores)
-        targets = ndtri((ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / (2 * len(scores)))
-        running = np.array([o.state == "running" for o in observations], bool)
-        pending = self._features(points[running][-_PENDING_POINTS:])
-        points = points[known]
-        best_first = np.argsort(-targets, kind="stable")
-        fitted, kept = _thinned(best_first, _FIT_POINTS), _thinned(best_first, _MODEL_POINTS)
-        owners = self._features.owners
-        kernel = fit_kernel(self._features(points[fitted]), targets[fitted], np.zeros(len(fitted)), owners)
-        inputs = self._features(points[kept])
-        posterior = Posterior(kernel, inputs, targets[kept], np.zeros(len(kept)), pending)
-        best = posterior.predict(np.vstack([inputs[:_LEADERS], pending]))[0].max()
-
-        def promise(candidates: Array) -> Array:
-            return _log_improvement(*posterior.predict(self._features(candidates)), best)
-
-        for point in _ranked_candidates(promise, points[best_first[:_LEADERS]], rng):
+        for point in self._candidates(history.observations):
             parameters = self._space.draw(point.tolist())
             if self._space.key(parameters) not in history.taken:
                 return parameters
         return self._random.propose(history)
 
-    def _locate(self, observations: Sequence[Observation]) -> Array:
-        for observation in observations[len(self._points) :]:
-            positions = self._space.locate(observation.parameters)
-            self._points.append([positions.get(axis, 0.5) for axis in range(self._space.axes)])
-        return np.array(self._points)
+    def _candidates(self, observations: Sequence[Observation]) -> Iterable[Array]:
+        """Points of the unit cube, the most promising first."""
+        states = np.array([observation.state for observation in observations], object)
+        running, scores = states == "running", evidence.final_scores(observations)
+        settled = ~running & ~np.isnan(scores)
+        whole_runs = np.count_nonzero(settled & ((states == "complete") | (states == "failed")))
+        if not self._space.axes or (whole_runs < _FIRST_RUNS and settled.sum() < _FIRST_GLIMPSES):
+            return ()
+        kernel = self._kernel(observations, scores, np.flatnonzero(settled))
 
+        pending = np.flatnonzero(running)[-_PENDING_POINTS:]
+        scores = evidence.project_running(scores, observations, pending.tolist())
+        known = np.flatnonzero(~np.isnan(scores))
+        targets = evidence.targets(scores[known]) + _PRIOR
+        kept = evidence.thinned(targets, _MODEL_POINTS)
+        points = self._locate(observations, known[kept])
+        inputs, busy = self._features(points), self._features(self._locate(observations, pending))
+        posterior = Posterior(kernel, inputs, targets[kept], busy)
+        best = posterior.predict(np.vstack([inputs[:_LEADERS], busy]))[0].max()
 
-def _thinned(best_first, limit):
-    if len(best_first) <= limit:
-        return best_first
-    rest = np.linspace(limit // 2, len(best_first) - 1, limit - limit // 2).astype(int)
-    return np.concatenate([best_first[: limit // 2], best_first[rest]])
+        def promise(candidates: Array) -> Array:
+            if _UCB is not None:
+                m, s = posterior.predict(self._features(candidates))
+                return m + _UCB * s
+            return _log_improvement(*posterior.predict(self._features(candidates)), best)
+
+        rng = np.random.default_rng([self._seed, len(observations)])
+        if rng.random() < _GREED + whole_runs / settled.sum():
+            return _climb(promise, points[:_LEADERS], rng)
+        candidates = rng.random((_FEW_CANDIDATES, self._space.axes))
+        return candidates[np.argsort(-promise(candidates), kind="stable")]
+
+    def _kernel(self, observations: Sequence[Observation], scores: Array, settled: NDArray[np.int_]) -> Kernel:
+        """Fitting is the slow part. It sees the trials in growing batches, so that the last fit mostly still holds."""
+        batch = 2 ** max(0, len(settled).bit_length() - 4)
+        rows = settled[: len(settled) // batch * batch]
+        targets = evidence.targets(scores[rows])
+        kept = evidence.thinned(targets, _FIT_POINTS)
+        data = rows.tobytes() + targets.tobytes()
+        if self._fitted is None or self._fitted[0] != data:
+            inputs = self._features(self._locate(observations, rows[kept]))
+            self._fitted = data, fit_kernel(inputs, targets[kept] + _PRIOR, self._features.owners)
+        return self._fitted[1]
+
+    def _locate(self, observations: Sequence[Observation], rows: NDArray[np.int_]) -> Array:
+        for row in set(rows.tolist()).difference(self._points):
+            positions = self._space.locate(observations[row].parameters)
+            self._points[row] = [positions.get(axis, 0.5) for axis in range(self._space.axes)]
+        return np.array([self._points[row] for row in rows.tolist()]).reshape(len(rows), self._space.axes)
 
 
 def _log_improvement(mean: Array, deviation: Array, best: float) -> Array:
+    """The logarithm of the expected improvement, which still ranks points where the plain formula gives 0."""
     z = np.clip((mean - best) / deviation, -1e3, 25)
-    return np.log(deviation * (1 + z * np.sqrt(np.pi / 2) * erfcx(-z / np.sqrt(2)))) - z**2 / 2
+    return np.asarray(np.log(deviation * (1 + z * np.sqrt(np.pi / 2) * erfcx(-z / np.sqrt(2)))) - z**2 / 2)
 
 
-def _ranked_candidates(promise: Callable[[Array], Array], leaders: Array, rng: np.random.Generator) -> Array:
-    candidates = rng.random((_CANDIDATES, leaders.shape[1]))
+def _climb(promise: Callable[[Array], Array], leaders: Array, rng: np.random.Generator) -> Array:
+    """Looks everywhere, and then ever closer around the best points. It needs no gradients, so choices work too."""
+    axes = leaders.shape[1]
+    candidates = rng.random((_CANDIDATES, axes))
     values = promise(candidates)
-    for reach in (0.2, 0.1, 0.03):
+    for reach in (0.2, 0.08, 0.02):
         parents = leaders[rng.integers(len(leaders), size=_CANDIDATES)]
-        moved = np.clip(parents + rng.normal(0, reach, parents.shape), 0, 1)
-        children = np.where(rng.random(parents.shape) < 0.5 / parents.shape[1], rng.random(parents.shape), moved)
+        nudged = np.clip(parents + rng.normal(0, reach, parents.shape), 0, 1)
+        children = np.where(rng.random(parents.shape) < 0.5 / axes, rng.random(parents.shape), nudged)
         candidates, values = np.vstack([candidates, children]), np.concatenate([values, promise(children)])
-        order = np.argsort(-values, kind="stable")
-        leaders = candidates[order[:_LEADERS]]
-    return candidates[order]
+        best_first = np.argsort(-values, kind="stable")
+        leaders = candidates[best_first[:_LEADERS]]
+    return candidates[best_first]
 
 
-create = BayesianSampler
+def create(space: Space, seed: int) -> BayesianSampler:
+    return BayesianSampler(space, seed)
