@@ -7,6 +7,7 @@ from tests.support import manifests
 from tests.support.local_sweeps import cli, write
 from tests.support.own_folder import own_folder  # noqa: F401
 from tests.support.sweeps import container, grid
+from tests.support.volumes import claim  # noqa: F401
 from tests.support.waiting import eventually
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
@@ -46,21 +47,6 @@ def sweepjob(kube):
     return lambda *arguments: cli("--kubeconfig", user.kubeconfig, "-n", kube.namespace, *arguments)
 
 
-@pytest.fixture
-def claim(kube):
-    """A volume in the node's memory."""
-    size = {"storage": "1Gi"}
-    shared = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
-    folder = {"path": f"/run/sweepjob-tests/{kube.namespace}", "type": "DirectoryOrCreate"}
-    for kind, spec in [
-        ("PersistentVolume", {"capacity": size, "hostPath": folder}),
-        ("PersistentVolumeClaim", {"resources": {"requests": size}, "volumeName": kube.namespace}),
-    ]:
-        kube.create({"apiVersion": "v1", "kind": kind, "metadata": {"name": kube.namespace}, "spec": shared | spec})
-    yield kube.namespace
-    kube.delete("PersistentVolume", kube.namespace)
-
-
 def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(sweepjob):
     Path("code").mkdir()
     Path("code/train.py").write_text(
@@ -84,7 +70,7 @@ def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(sweepjob):
     eventually(lambda: sweepjob("logs", "sweep", 0, "--follow").stdout.startswith("got --x=1"))
 
 
-def test_outputs_are_downloaded_through_a_pod_that_is_removed(kube, sweepjob, claim):
+def test_outputs_are_downloaded_through_a_pod_that_is_removed(kube, sweepjob, claim):  # noqa: F811
     as_root = {"securityContext": {"runAsUser": 0}}
     sweepjob("submit", write(grid([1, 2], SAVES_A_MODEL, trainer=as_root, trial={"outputs": {"claimName": claim}})))
     assert sweepjob("wait", "sweep", "--timeout", "150s").exit_code == 0

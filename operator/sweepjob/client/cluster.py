@@ -22,7 +22,6 @@ from sweepjob.client.handle import SweepHandle, TrialName
 from sweepjob.engine.commands import Trainer
 from sweepjob.errors import NotFoundError, SweepError, UnreachableError
 
-_RANK = "batch.kubernetes.io/job-completion-index"
 _OUTAGE_SECONDS = 300
 """How long `wait` and `watch` sit out an API server that does not answer, as during its upgrade."""
 
@@ -81,7 +80,9 @@ class ClusterSweep(SweepHandle):
         connection, settings = self._connection, self.sweep().spec.trial
         selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={trial.status.attempt}"
         pods = connection.items(connection.path("pods"), labelSelector=selector)
-        pod = next((pod for pod in pods if pod["metadata"].get("annotations", {}).get(_RANK, "0") == "0"), None)
+        pod = next(
+            (pod for pod in pods if pod["metadata"].get("annotations", {}).get(names.RANK_ANNOTATION, "0") == "0"), None
+        )
         if pod is None or settings.template is None:
             return None
         container = settings.template["spec"]["containers"][Trainer.find(settings).position]["name"]

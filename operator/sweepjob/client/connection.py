@@ -151,11 +151,6 @@ class Connection:
             ) from error
 
 
-def owned_by(sweep: str, uid: str | None) -> list[Json]:
-    """The `ownerReferences` of an object that goes when its sweep does."""
-    return [{"apiVersion": names.API_VERSION, "kind": "SweepJob", "name": sweep, "uid": uid}]
-
-
 def _load_credentials(scope: Scope, settings: client.Configuration) -> str:
     """Fills in the settings as kubectl would, and gives the default namespace."""
     files = scope.kubeconfig_files()

@@ -13,9 +13,10 @@ from typing import Any
 from websocket import ABNF, WebSocket, WebSocketException
 
 from sweepjob.api.base import Json
+from sweepjob.api.names import owned_by
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
-from sweepjob.client.connection import Connection, owned_by
+from sweepjob.client.connection import Connection
 from sweepjob.client.unpacking import unpack
 from sweepjob.client.wording import one_line
 from sweepjob.engine.commands import Trainer
@@ -117,7 +118,8 @@ def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"ownerReferences": owned_by(sweep.metadata.name, sweep.metadata.uid)},
+        # Without the sweep's labels, which would make it a trial's pod to the operator.
+        "metadata": _only(owned_by(sweep.metadata.name, sweep.metadata.uid, ""), "ownerReferences"),
         "spec": {
             **_only(template, "imagePullSecrets", "serviceAccountName", "tolerations"),
             "restartPolicy": "Never",

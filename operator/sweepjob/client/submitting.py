@@ -13,7 +13,7 @@ from sweepjob.api.errors import ManifestError
 from sweepjob.api.parsing import parse_sweep
 from sweepjob.client.cluster import ClusterSweep
 from sweepjob.client.code import pack
-from sweepjob.client.connection import Connection, RefusedError, owned_by
+from sweepjob.client.connection import Connection, RefusedError
 from sweepjob.client.scope import Scope
 from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.commands import Trainer
@@ -83,15 +83,11 @@ def _apply(connection: Connection, sweep: Json) -> Json:
 
 
 def _config_map(sweep: Json, archive: str) -> Json:
-    name, uid = sweep["metadata"]["name"], sweep["metadata"]["uid"]
+    name = sweep["spec"]["trial"]["code"]["configMapName"]
     return {
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": {
-            "name": sweep["spec"]["trial"]["code"]["configMapName"],
-            "labels": {names.SWEEP_LABEL: name},
-            "ownerReferences": owned_by(name, uid),
-        },
+        "metadata": names.owned_by(sweep["metadata"]["name"], sweep["metadata"]["uid"], name),
         "immutable": True,
         "binaryData": {names.CODE_ARCHIVE_KEY: archive},
     }

@@ -156,9 +156,11 @@ class Runner:
         attempts.reported(sweep, trial, process.close(), now)
         attempts.warn(sweep, trial, process.notes)
         sweep.changed(trial)
-        if not process.halted and exit_code == 0:
+        # A shutdown signals the trainers along with the runner, so their exit codes then say nothing.
+        ended_by_itself = not (process.halted or self._signals)
+        if ended_by_itself and exit_code == 0:
             attempts.completed(sweep, trial, now)
-        elif not process.halted:
+        elif ended_by_itself:
             attempts.failed(sweep, trial, now, exit_code)
         self._release(trial)
 
@@ -179,8 +181,7 @@ class Runner:
                 self._announce("Waiting for the trainers to end. Ctrl-C again kills them.")
             while self._processes:
                 for process in self._processes.values():
-                    if process.exit_code is None:
-                        process.halt(at_once=self._signals.count(signal.SIGINT) > 1)
+                    process.halt(at_once=self._signals.count(signal.SIGINT) > 1)
                 self._sleep()
                 self._collect()
         finally:

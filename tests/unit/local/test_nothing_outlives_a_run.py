@@ -44,6 +44,13 @@ def test_a_signal_ends_every_process_and_the_next_run_continues(number):
     assert result.best_score == 3
 
 
+def test_a_shutdown_that_signals_the_trainer_too_does_not_fail_its_trial():
+    with running(manifest("kill $(ps -o ppid= -p $PPID); exit 143", [1])) as process:
+        process.wait()
+
+    assert phases(sweepjob.get("sweep").result()) == ["Pending"]
+
+
 def test_sigkill_leaves_no_process_and_loses_no_result():
     sweep = manifest(HANG_ONCE, limits=ONE_AT_A_TIME)
     with running(sweep) as process:
