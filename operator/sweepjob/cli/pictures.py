@@ -53,7 +53,7 @@ def dashboard(name: str | None, scope: "Scope", port: int, browser: bool) -> Non
         click.echo(server.url)
         click.echo("Whoever has this address can see the sweeps from this machine. Press Ctrl-C to stop.", err=True)
         if browser:
-            threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(server.invitation_url,), daemon=True).start()
         server.serve_forever()
 
 

@@ -39,11 +39,25 @@ class DashboardServer(ThreadingHTTPServer):
         self.sweeps = _Sweeps(find)
         self.page = dashboard_html()
         self.prefix = f"/{secrets.token_urlsafe(24)}/"
+        self._invitation = f"/{secrets.token_urlsafe(24)}"
         super().__init__((_LOOPBACK_NAMES[0], port), _Handler)
 
     @property
     def url(self) -> str:
-        return f"http://{_LOOPBACK_NAMES[0]}:{self.server_port}{self.prefix}"
+        return self._url_of(self.prefix)
+
+    @property
+    def invitation_url(self) -> str:
+        """Leads to `url`, once. It is for a browser's command line, which other users can read."""
+        return self._url_of(self._invitation)
+
+    def redeem(self, path: str) -> bool:
+        if is_invited := secrets.compare_digest(path.encode(), self._invitation.encode()):
+            self._invitation = f"/{secrets.token_urlsafe(24)}"
+        return is_invited
+
+    def _url_of(self, path: str) -> str:
+        return f"http://{_LOOPBACK_NAMES[0]}:{self.server_port}{path}"
 
 
 class _Sweeps:
@@ -82,9 +96,20 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 60
 
     def do_GET(self) -> None:
-        if not self._is_from_user():
+        # A page that has pointed its own name at 127.0.0.1 still sends that name. A tunnel may change the port.
+        is_local = self.headers.get("Host", "").partition(":")[0] in _LOOPBACK_NAMES
+        prefix = self.server.prefix
+        if is_local and secrets.compare_digest(self.path[: len(prefix)].encode(), prefix.encode()):
+            self._answer()
+        elif is_local and self.server.redeem(self.path):
+            self._send(HTTPStatus.SEE_OTHER, "", Location=prefix)
+        else:
             self._send(HTTPStatus.FORBIDDEN, "open the whole address that `sweepjob dashboard` printed")
-            return
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Logs nothing, since every path holds the secret."""
+
+    def _answer(self) -> None:
         path, _, query = self.path.removeprefix(self.server.prefix).partition("?")
         try:
             match path.split("/"):
@@ -100,18 +125,9 @@ class _Handler(BaseHTTPRequestHandler):
         except (SweepError, ManifestError) as error:
             self._send(HTTPStatus.NOT_FOUND if isinstance(error, NotFoundError) else HTTPStatus.BAD_GATEWAY, str(error))
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """Logs nothing, since every path holds the secret."""
-
-    def _is_from_user(self) -> bool:
-        # A page that has pointed its own name at 127.0.0.1 still sends that name. A tunnel may change the port.
-        host = self.headers.get("Host", "").partition(":")[0]
-        prefix = self.server.prefix
-        return host in _LOOPBACK_NAMES and secrets.compare_digest(self.path[: len(prefix)].encode(), prefix.encode())
-
-    def _send(self, status: HTTPStatus, text: str, content_type: str = "text/plain") -> None:
+    def _send(self, status: HTTPStatus, text: str, content_type: str = "text/plain", **headers: str) -> None:
         body = text.encode(errors="replace")
-        headers = _HEADERS | {"Content-Type": f"{content_type}; charset=utf-8", "Content-Length": str(len(body))}
+        headers |= _HEADERS | {"Content-Type": f"{content_type}; charset=utf-8", "Content-Length": str(len(body))}
         with suppress(ConnectionError):  # The tab was closed meanwhile.
             self.send_response(status)
             for name, value in headers.items():

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from sweepjob.analysis.replay import replay, typical_policies
-from sweepjob.api.policies import AshaPolicy, BanditPolicy, MedianPolicy
+from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy
 from sweepjob.errors import SweepError
 from tests.support.recorded import sweep, sweep_of_curves, while_running
 
@@ -31,9 +31,11 @@ def slowed(result, index, factor):
     return result.model_copy(update={"trials": trials})
 
 
-@pytest.mark.parametrize("policy", typical_policies(20)[:-1], ids=str)
-def test_on_whole_curves_it_agrees_with_running_that_policy(policy):
-    whole, real = sweep(60, earlyTermination=None), sweep(60, earlyTermination=policy.to_dict())
+@pytest.mark.parametrize(
+    ("policy", "resumes"), [*((policy, False) for policy in typical_policies(20)), (AdaptivePolicy(), True)], ids=str
+)
+def test_on_whole_curves_it_agrees_with_running_that_policy(policy, resumes):
+    whole, real = (sweep(60, earlyTermination=each, trial={"resumes": resumes}) for each in (None, policy.to_dict()))
     outcome = outcome_of(whole, policy)
     assert outcome.least_seconds_saved == outcome.most_seconds_saved == running_time(whole) - running_time(real)
     assert outcome.best_score == real.best_trial.status.score

@@ -2,6 +2,7 @@ import pytest
 
 from sweepjob.dashboard.page import report_html
 from tests.support.browser import Screen, chromium
+from tests.support.own_folder import own_folder  # noqa: F401
 
 
 # For a module only: while Playwright is running, other tests could not start an event loop.
@@ -34,9 +35,3 @@ def visit(browser):
     for screen in screens:
         screen.page.close()
     assert [error for screen in screens for error in screen.errors] == []
-
-
-@pytest.fixture(autouse=True)
-def _hide_the_users_local_sweeps(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.chdir(tmp_path)

@@ -47,6 +47,14 @@ def test_two_thousand_trials(visit, report_url):
     expect(screen.page.get_by_role("status")).to_have_text(f"{count:,} of 2,000 trials")
 
 
+def test_of_many_parameters_the_most_important_are_shown_first(visit, report_url):
+    space = {f"p{number:02}": {"type": "uniform", "min": 0, "max": 1} for number in range(20)}
+    screen = visit(report_url(sweep(40, trainer=lambda parameters: [parameters["p19"]], searchSpace=space)))
+    assert screen.axis_names()[6:] == ["p19", "accuracy"]
+    screen.panel("parallel").get_by_label("Parameters", exact=True).select_option("all")
+    assert screen.axis_names() == [*space, "accuracy"]
+
+
 def test_markup_stays_text(visit, report_url):
     def train(parameters):
         yield len(parameters["text"])

@@ -17,21 +17,21 @@ def sweepjob(*words):
 
 
 @pytest.fixture(autouse=True)
-def stored(tmp_path):
-    store(sweep(12), tmp_path)
+def stored(own_folder):
+    store(sweep(12), own_folder)
 
 
-def test_report_writes_one_file(tmp_path):
+def test_report_writes_one_file(own_folder):
     assert sweepjob("report", "resnet", "--output", "out.html").exit_code == 0
-    assert "<title>resnet" in (tmp_path / "out.html").read_text(encoding="utf-8")
-    assert sweepjob("report", "resnet", "--output", "-").stdout_bytes == (tmp_path / "out.html").read_bytes()
+    assert "<title>resnet" in (own_folder / "out.html").read_text(encoding="utf-8")
+    assert sweepjob("report", "resnet", "--output", "-").stdout_bytes == (own_folder / "out.html").read_bytes()
 
 
-def test_report_replaces_no_file_that_was_not_named(tmp_path):
-    (tmp_path / "resnet.html").write_text("mine")
+def test_report_replaces_no_file_that_was_not_named(own_folder):
+    (own_folder / "resnet.html").write_text("mine")
     outcome = sweepjob("report", "resnet")
     assert outcome.stderr == "error: cannot write resnet.html (File exists): name the file with --output\n"
-    assert (tmp_path / "resnet.html").read_text() == "mine"
+    assert (own_folder / "resnet.html").read_text() == "mine"
 
 
 def test_a_missing_library_is_one_line_with_the_fix():
@@ -62,9 +62,9 @@ def test_dashboard_names_a_port_that_is_taken():
         assert f"error: cannot listen on port {port}" in sweepjob("dashboard", "--port", str(port)).stderr
 
 
-def test_replay_prints_a_row_for_each_policy_and_what_is_unknown(tmp_path):
+def test_replay_prints_a_row_for_each_policy_and_what_is_unknown(own_folder):
     bandit = {"type": "bandit", "slackAmount": 1}
-    store(sweep_of_curves([[9] * 10, [1] * 10], name="pair", earlyTermination=bandit), tmp_path)
+    store(sweep_of_curves([[9] * 10, [1] * 10], name="pair", earlyTermination=bandit), own_folder)
     outcome = sweepjob("replay", "pair", "--policy", "median", "--policy", "{type: median, delayEvaluation: 5}")
     rows = [" ".join(line.split()) for line in outcome.stdout.splitlines()[3:]]
     assert rows == [

@@ -1,6 +1,7 @@
 import json
 import threading
 from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -46,6 +47,12 @@ def test_it_answers_only_to_the_names_of_loopback(server, host, expected):
     assert ask(server, f"{server.prefix}sweeps", Host=host)[0] == expected
 
 
+def test_the_address_on_the_browsers_command_line_works_only_once(server):
+    path = urlsplit(server.invitation_url).path
+    assert ask(server, path)[2]["Location"] == server.prefix
+    assert ask(server, path)[0] == 403
+
+
 def test_other_pages_may_not_read_or_frame_it_and_nothing_can_be_changed(server):
     _, _, headers = ask(server, server.prefix, Origin="https://example.com")
     assert "Access-Control-Allow-Origin" not in headers
@@ -64,7 +71,7 @@ def test_a_deleted_sweep_is_an_error_in_words(server, tmp_path):
 
 def test_the_page_follows_a_sweep_and_keeps_what_the_user_has_set(server, tmp_path, visit):
     result = sweep(30)
-    screen = visit(server.url)
+    screen = visit(server.invitation_url)
     count = screen.page.get_by_role("status")
     expect(screen.page.get_by_role("alert")).to_contain_text("there are no sweeps yet")
 

@@ -60,9 +60,17 @@ export class App {
     const { root } = this;
     const [store, signal] = [this.#store, this.#lifetime.signal];
     const context = { root, store, signal, tooltip: new Tooltip(root, store, signal) };
-    const theme = h("button.sj-button", { "aria-label": "Switch between light and dark", onclick: this.flipTheme }, "◐");
+    const theme = h(
+      "button.sj-button",
+      { "aria-label": "Switch between light and dark", onclick: this.flipTheme },
+      "◐",
+    );
     const panels = PANELS.map((make) => make(context));
-    const grid = h("div.sj-grid", {}, panels.map((panel) => panel.element));
+    const grid = h(
+      "div.sj-grid",
+      {},
+      panels.map((panel) => panel.element),
+    );
     const main = h("main", {}, this.#notice, summary(context, [this.tools, theme]), filterBar(context), grid);
     fill(root, main, detailsDrawer(context), context.tooltip.element);
     new Painter(panels, context);

@@ -34,7 +34,7 @@ export class Axis {
   /** The values to label, as `{ value, label }`. */
   ticks() {
     const values = this.#tickValues();
-    const isTiny = this.scale === "log" && values.every((value) => value < 1) && values[0] < 1e-4;
+    const isTiny = this.scale === "log" && values.every((value) => value <= 1) && values[0] < 1e-4;
     const format = (value, digits) =>
       isTiny ? Number(value.toPrecision(digits)).toExponential() : formatValue(value, digits);
     const labelled = (digits) => values.map((value) => shorten(format(value, digits), 16));

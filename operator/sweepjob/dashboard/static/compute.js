@@ -29,7 +29,11 @@ export function computePanel({ store }) {
       const { used, saved, stopped, fullLength } = compute;
       const row = (label, seconds, ...parts) => [
         h("div.sj-row", {}, h("span", {}, label), h("strong", {}, formatDuration(seconds))),
-        h("div.sj-meter", {}, parts.map(([kind, share]) => h(`span.${kind}`, { style: `flex: ${share}` }))),
+        h(
+          "div.sj-meter",
+          {},
+          parts.map(([kind, share]) => h(`span.${kind}`, { style: `flex: ${share}` })),
+        ),
       ];
       const total = used + saved;
       fill(
@@ -40,7 +44,7 @@ export function computePanel({ store }) {
         h(
           "p.sj-method",
           {},
-          `This estimate lets each of them run on, at its own pace, to ${formatValue(fullLength)} intervals: `,
+          `This estimate lets each of them run on, at its pace after start-up, to ${formatValue(fullLength)} intervals: `,
           "the median length of the trials that ran to their end. To compare other policies, run ",
           h("code", {}, `sweepjob replay ${name}`),
           ".",

@@ -3,7 +3,7 @@
 import { picker } from "./dom.js";
 import { countOf } from "./format.js";
 import { panel } from "./panel.js";
-import { Chart, axisLayout, trialMarkers } from "./plot.js";
+import { Chart, axisLayout, scaleLayout, trialMarkers } from "./plot.js";
 import { endOf, intervalTicks, lineTrace, metricNames, seriesOf } from "./series.js";
 import { translucent } from "./theme.js";
 
@@ -40,7 +40,10 @@ export function curvesPanel(context) {
     async draw() {
       const names = metricNames(store.sweep, store.sweep.trials);
       const metric = names.includes(chosen) ? chosen : names[0];
-      metrics.show(names.map((name) => [name, name]), metric);
+      metrics.show(
+        names.map((name) => [name, name]),
+        metric,
+      );
       metrics.element.hidden = names.length === 1;
       return drawCurves(chart, store, metric);
     },
@@ -58,7 +61,12 @@ async function drawCurves(chart, store, metric) {
   const crowding = Math.min(1, 7 / Math.sqrt(drawn.length));
 
   const ends = (trials, marker) => ({
-    ...trialMarkers(trials, (trial) => endOf(seriesFor(trial))[0], (trial) => endOf(seriesFor(trial))[1], marker),
+    ...trialMarkers(
+      trials,
+      (trial) => endOf(seriesFor(trial))[0],
+      (trial) => endOf(seriesFor(trial))[1],
+      marker,
+    ),
     meta: metric,
   });
   const groups = Object.keys(END_SYMBOLS).map((phase) => [phase, drawn.filter((trial) => trial.phase === phase)]);
@@ -70,7 +78,10 @@ async function drawCurves(chart, store, metric) {
     const size = (phase === "Succeeded" ? 0.6 : 1) * (4 + 4 * crowding);
     return ends(trials, { symbol: END_SYMBOLS[phase], color: colors[phase], size, line: { width: 0 } });
   });
-  const highlights = [[best, colors.best], [selected, colors.selected]]
+  const highlights = [
+    [best, colors.best],
+    [selected, colors.selected],
+  ]
     .filter(([trial]) => drawn.includes(trial))
     .flatMap(([trial, color]) => [
       lineTrace([trial], seriesFor, { metric, line: { color, width: 2.5 } }),
@@ -79,14 +90,17 @@ async function drawCurves(chart, store, metric) {
 
   const longest = drawn.reduce((length, trial) => Math.max(length, seriesFor(trial).at(-1)[0]), 0);
   const type = metric === store.score.name ? store.score.scale : "linear";
-  await chart.draw([...lines, ...markers, ...highlights].filter((trace) => trace.x.length), {
-    xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
-    yaxis: axisLayout(colors, metric, { type }),
-    uirevision: `${metric} ${type}`,
-  });
+  await chart.draw(
+    [...lines, ...markers, ...highlights].filter((trace) => trace.x.length),
+    {
+      xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
+      yaxis: axisLayout(colors, metric, scaleLayout(type)),
+      uirevision: `${metric} ${type}`,
+    },
+  );
   return [
     drawn.some((trial) => trial.phase === "Stopped") && "× marks a stop: point at it to see why. ",
-    "Drag to zoom. ",
+    "Drag to zoom, double-click to undo. ",
     most < Infinity && "Lines are thinned; filter to see every point. ",
     drawn.length < matching.length && `Not shown: ${countOf(matching.length - drawn.length, "trial")} with no value.`,
   ];

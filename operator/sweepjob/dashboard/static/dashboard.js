@@ -32,7 +32,10 @@ async function follow(root, key, signal) {
     if (!key) return location.replace(`#${listed[0].key}`);
     const isShared = (name) => listed.filter((sweep) => sweep.name === name).length > 1;
     const label = ({ name, location }) => (isShared(name) ? `${name} in ${location}` : name);
-    sweeps.show(listed.map((sweep) => [sweep.key, label(sweep)]), key);
+    sweeps.show(
+      listed.map((sweep) => [sweep.key, label(sweep)]),
+      key,
+    );
     sweeps.element.hidden = listed.every((sweep) => sweep.key === key);
     listedAt = performance.now();
   };

@@ -2,7 +2,7 @@
 
 import { facts, fill, h, phaseBadge } from "./dom.js";
 import { formatDuration, formatScore } from "./format.js";
-import { Chart, axisLayout } from "./plot.js";
+import { Chart, axisLayout, scaleLayout } from "./plot.js";
 import { intervalTicks, lineTrace, seriesOf } from "./series.js";
 
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
@@ -13,7 +13,14 @@ export function detailsDrawer(context) {
   const close = h("button.sj-button", { "aria-label": "Close details", onclick: () => store.select(null) }, "✕");
   const [heading, outcome, record] = [h("div.sj-heading"), h("div"), h("div")];
   const top = h("header", {}, heading, close);
-  const drawer = h("aside.sj-drawer", { "aria-label": "Trial details", hidden: "" }, top, outcome, chart.element, record);
+  const drawer = h(
+    "aside.sj-drawer",
+    { "aria-label": "Trial details", hidden: "" },
+    top,
+    outcome,
+    chart.element,
+    record,
+  );
   addEventListener("keydown", (event) => event.key === "Escape" && !drawer.hidden && store.select(null), { signal });
 
   let shown;
@@ -31,7 +38,10 @@ export function detailsDrawer(context) {
     shown = state;
     const badges = [phaseBadge(trial.phase), trial === store.best && h("span.sj-best", {}, "Best")];
     fill(heading, h("div", {}, h("h2", {}, `Trial ${trial.index}`), badges), h("p", {}, trial.name));
-    fill(outcome, [trial.message, ...(trial.warnings ?? [])].map((text) => text && h("p.sj-message", {}, text)));
+    fill(
+      outcome,
+      [trial.message, ...(trial.warnings ?? [])].map((text) => text && h("p.sj-message", {}, text)),
+    );
     fill(record, sections(store, trial));
   });
   return drawer;
@@ -72,11 +82,14 @@ function drawCurve(chart, store, trial) {
     traces.push({ type: "scatter", mode: "markers", name: "threshold", x: [interval], y: [threshold], marker });
   }
   const longest = Math.max(trial.intervals, best?.intervals ?? 0);
-  chart.draw(traces.map((trace) => ({ hoverinfo: "skip", ...trace })), {
-    xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
-    yaxis: axisLayout(colors, score.name, { type: score.scale }),
-    showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    uirevision: `${trial.name} ${score.scale}`,
-  });
+  chart.draw(
+    traces.map((trace) => ({ hoverinfo: "skip", ...trace })),
+    {
+      xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
+      yaxis: axisLayout(colors, score.name, scaleLayout(score.scale)),
+      showlegend: true,
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      uirevision: `${trial.name} ${score.scale}`,
+    },
+  );
 }

@@ -25,7 +25,11 @@ export function picker(label, onPick) {
     element: h("label.sj-picker", {}, h("span", {}, label), select),
     show(options, chosen) {
       const key = JSON.stringify(options);
-      if (key !== listed) fill(select, options.map(([value, text]) => h("option", { value }, text)));
+      if (key !== listed)
+        fill(
+          select,
+          options.map(([value, text]) => h("option", { value }, text)),
+        );
       listed = key;
       select.value = chosen;
     },
@@ -39,7 +43,11 @@ export function phaseBadge(phase) {
 /** A list of `[term, description]` pairs, less those that have no description. */
 export function facts(pairs) {
   const known = pairs.filter(([, description]) => description != null);
-  return h("dl.sj-facts", {}, known.map(([term, description]) => [h("dt", {}, term), h("dd", {}, description)]));
+  return h(
+    "dl.sj-facts",
+    {},
+    known.map(([term, description]) => [h("dt", {}, term), h("dd", {}, description)]),
+  );
 }
 
 /** `start(event)` returns the function that is called with each later event of the drag, and whether it is the last. */

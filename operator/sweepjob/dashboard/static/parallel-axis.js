@@ -2,10 +2,12 @@
 
 import { SCORE } from "./axes.js";
 import { fill, h, onDrag } from "./dom.js";
+import { shorten } from "./format.js";
 
 /** Where an axis starts if some trials have no value on it. Those pass through "n/a", at height 0. */
 const ABOVE_MISSING = 0.12;
 const MIN_LABEL_GAP = 0.05;
+const NAME_LETTER_WIDTH = 7;
 const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 
 /** Heights run from 0 at the bottom of the track to 1 at its top. */
@@ -29,7 +31,8 @@ export class AxisColumn {
     this.axis = axis;
     this.floor = axis.missing ? ABOVE_MISSING : 0;
     this.element.style.order = place;
-    this.#name.textContent = this.#name.title = axis.name;
+    this.#name.title = axis.name;
+    this.#name.textContent = shorten(axis.name, Math.floor(this.element.clientWidth / NAME_LETTER_WIDTH));
 
     const ticks = axis.missing ? [{ label: "n/a", height: 0 }] : [];
     for (const { value, label } of axis.ticks()) {
@@ -73,17 +76,22 @@ export class AxisColumn {
 
   #scoreGradient({ scores, merits, colors }) {
     const samples = Array.from({ length: 21 }, (_, at) => scores[Math.round((at / 20) * (scores.length - 1))]);
-    const stops = samples.toSorted((a, b) => a - b).map((score) => {
-      const share = (this.#height(this.axis.place(score)) - this.floor) / (1 - this.floor);
-      return `${colors.ofMerit(merits.get(score))} ${100 * share}%`;
-    });
+    const stops = samples
+      .toSorted((a, b) => a - b)
+      .map((score) => {
+        const share = (this.#height(this.axis.place(score)) - this.floor) / (1 - this.floor);
+        return `${colors.ofMerit(merits.get(score))} ${100 * share}%`;
+      });
     return `linear-gradient(to top, ${stops.join()})`;
   }
 
   #showRanges(ranges) {
     this.#ranges = ranges;
     const style = ([low, high]) => `bottom: ${100 * low}%; top: ${100 * (1 - high)}%`;
-    fill(this.#bands, ranges.map((range) => h("div.sj-brush", { style: style(range) })));
+    fill(
+      this.#bands,
+      ranges.map((range) => h("div.sj-brush", { style: style(range) })),
+    );
   }
 
   #startMoving(start) {

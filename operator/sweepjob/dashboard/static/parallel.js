@@ -3,13 +3,14 @@
 // The lines are ordinary plotly.js traces under axes of our own. Its `parcoords` trace has no log scales or missing
 // values, and its lines cannot be pointed at or highlighted.
 
-import { h } from "./dom.js";
+import { h, picker } from "./dom.js";
 import { panel } from "./panel.js";
 import { AxisColumn } from "./parallel-axis.js";
 import { Chart } from "./plot.js";
 import { translucent } from "./theme.js";
 
 const MIN_AXIS_GAP = 120;
+const FEW_AXES = 7;
 const COLOR_BANDS = 24;
 /** Up to this many line segments, lines are curved and follow a brush while it moves. */
 const FEW_SEGMENTS = 2500;
@@ -23,6 +24,27 @@ export function parallelPanel(context) {
   const stage = h("div.sj-parallel", {}, chart.element, overlay);
   /** In the order on screen. */
   let columns = [];
+
+  let showsAll = false;
+  let foremost;
+  const extent = picker("Parameters", (choice) => {
+    showsAll = choice === "all";
+    card.draw();
+  });
+  /** With many parameters, the score would be far out of view. The choice is made once, so that axes stay put. */
+  const shownParameters = () => {
+    const varied = store.byImportance.filter((axis) => axis.varies).map((axis) => axis.key);
+    const few = foremost ?? varied.slice(0, FEW_AXES);
+    if (store.sweep.importance.shares.length) foremost = few;
+    const options = [
+      ["few", `${FEW_AXES} ${foremost ? "most important" : "first"}`],
+      ["all", `all ${varied.length}`],
+    ];
+    extent.show(options, showsAll ? "all" : "few");
+    extent.element.hidden = varied.length <= FEW_AXES;
+    const keys = showsAll ? varied : few;
+    return store.parameters.filter(({ key }) => !varied.length || keys.includes(key) || store.brushes.has(key));
+  };
 
   const isLight = () => store.matching.length * columns.length <= FEW_SEGMENTS;
   const actions = {
@@ -41,18 +63,22 @@ export function parallelPanel(context) {
   const card = panel({
     id: "parallel",
     title: "Parallel coordinates",
+    controls: [extent.element],
     body: h("div.sj-scroll", {}, stage),
     obstacle: () => !store.sweep.trials.length && "No trial has been made yet.",
     async draw() {
-      const varied = store.parameters.filter((axis) => axis.varies);
-      const axes = [...(varied.length ? varied : store.parameters), store.score];
+      const axes = [...shownParameters(), store.score];
       if (axes.length !== columns.length || axes.some((axis) => !columns.some(({ key }) => key === axis.key))) {
         columns = axes.map((axis) => new AxisColumn(axis.key, actions));
         overlay.replaceChildren(...columns.map((column) => column.element));
       }
       stage.style.minWidth = `${MIN_AXIS_GAP * columns.length}px`;
       for (const [place, column] of columns.entries()) {
-        column.show(axes.find((axis) => axis.key === column.key), store, place);
+        column.show(
+          axes.find((axis) => axis.key === column.key),
+          store,
+          place,
+        );
       }
       await drawLines(chart, store, columns, isLight());
       return "Drag along an axis to filter all panels; Shift adds a range, a click clears it. Drag a name to move it.";
@@ -88,7 +114,11 @@ function drawLines(chart, store, columns, isLight) {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     uirevision: undefined,
   };
-  return chart.draw(traces.filter((trace) => trace.x.length), layout, { displayModeBar: false });
+  return chart.draw(
+    traces.filter((trace) => trace.x.length),
+    layout,
+    { displayModeBar: false },
+  );
 }
 
 function paths(trials, columns, steps) {

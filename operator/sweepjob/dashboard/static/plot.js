@@ -5,6 +5,7 @@ import { shorten } from "./format.js";
 import { Tracer } from "./tracer.js";
 
 const CLICK_SLACK = 4;
+const DOUBLE_CLICK_MS = 300;
 const CONFIG = {
   displaylogo: false,
   showTips: false,
@@ -30,20 +31,27 @@ export function axisLayout(colors, title, options = {}) {
     automargin: true,
     exponentformat: "power",
     minexponent: 4,
-    minorloglabels: "complete",
     ...options,
   };
 }
 
-/** For a range of numbers. Across many powers of ten, the steps between them get no labels. */
-export function scaleLayout({ scale, low, high }) {
-  return { type: scale, minorloglabels: high - low > 2.5 ? "none" : "complete" };
+/** For a range of numbers. On a log scale, plotly's own labels crowd each other and read like `2×10`. */
+export function scaleLayout(scale) {
+  return scale === "log" ? { type: scale, tickformat: "~g", nticks: 6 } : { type: scale };
 }
 
 /** A trace with a marker per trial, which shows that trial when hovered and opens it when clicked. */
 export function trialMarkers(trials, x, y, marker) {
   const customdata = trials.map((trial) => trial.index);
-  return { type: "scatter", mode: "markers", x: trials.map(x), y: trials.map(y), customdata, hoverinfo: "none", marker };
+  return {
+    type: "scatter",
+    mode: "markers",
+    x: trials.map(x),
+    y: trials.map(y),
+    customdata,
+    hoverinfo: "none",
+    marker,
+  };
 }
 
 /** Rings around the best trial and the open one, if they are among these trials. */
@@ -63,14 +71,7 @@ export class Chart {
     Object.assign(this, { store, tooltip });
     this.element.addEventListener("pointerleave", () => this.#hover());
     signal.addEventListener("abort", () => Plotly?.purge(this.element));
-
-    // In 3D, plotly's own click fires at the start of a rotation, or not at all.
-    let pressed;
-    this.element.addEventListener("pointerdown", ({ x, y }) => (pressed = { x, y, trial: tooltip.trial }), true);
-    this.element.addEventListener("click", ({ x, y }) => {
-      const trial = pressed?.trial ?? tooltip.trial;
-      if (trial && pressed && Math.hypot(x - pressed.x, y - pressed.y) < CLICK_SLACK) store.select(trial);
-    });
+    this.#openTrialsOnClick();
   }
 
   /** Zoom and camera survive a redraw for as long as `layout.uirevision` stays the same. */
@@ -95,6 +96,24 @@ export class Chart {
     this.element.append(this.#tracer.element);
     this.element.on("plotly_hover", ({ points }) => this.#hover(points[0]));
     for (const event of ["plotly_unhover", "plotly_relayout"]) this.element.on(event, () => this.#hover());
+  }
+
+  /** plotly's own click also fires for half a double-click, which zooms out, and in 3D for a rotation. */
+  #openTrialsOnClick() {
+    let pressed;
+    let opening;
+    const press = ({ x, y, timeStamp }) => {
+      const isSecond = timeStamp - pressed?.timeStamp < DOUBLE_CLICK_MS;
+      pressed = { x, y, timeStamp, isSecond, trial: this.tooltip.trial };
+      if (isSecond) clearTimeout(opening);
+    };
+    this.element.addEventListener("pointerdown", press, { capture: true });
+    this.element.addEventListener("click", ({ x, y }) => {
+      if (!pressed || pressed.isSecond || Math.hypot(x - pressed.x, y - pressed.y) > CLICK_SLACK) return;
+      const trial = pressed.trial ?? this.tooltip.trial;
+      clearTimeout(opening);
+      if (trial) opening = setTimeout(() => this.store.select(trial), DOUBLE_CLICK_MS);
+    });
   }
 
   #hover(point) {

@@ -37,7 +37,7 @@ export function progressPanel(context) {
       const { target } = sweep.objective;
       await chart.draw(traces, {
         xaxis: axisLayout(colors, unit.name, { showgrid: false, showline: true, rangemode: "tozero" }),
-        yaxis: axisLayout(colors, score.name, scaleLayout(score)),
+        yaxis: axisLayout(colors, score.name, scaleLayout(score.scale)),
         shapes: target == null ? [] : [targetLine(target, colors)],
         uirevision: `${unit.name} ${score.scale}`,
       });

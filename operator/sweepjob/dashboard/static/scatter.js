@@ -47,7 +47,12 @@ function pointsPanel(context, { id, title, labels, draw, needs }) {
       const offered = [...store.parameters, store.score];
       if (!isChosen) keys = defaultKeys(store, labels.length);
       isChosen ||= store.sweep.importance.shares.length > 0;
-      pickers.forEach((each, at) => each.show(offered.map((axis) => [axis.key, axis.name]), keys[at]));
+      pickers.forEach((each, at) =>
+        each.show(
+          offered.map((axis) => [axis.key, axis.name]),
+          keys[at],
+        ),
+      );
       const axes = keys.map((key) => offered.find((axis) => axis.key === key));
       const trials = store.matching.filter((trial) => axes.every((axis) => axis.read(trial) != null));
       // The best are drawn last, on top.
@@ -63,8 +68,7 @@ function pointsPanel(context, { id, title, labels, draw, needs }) {
 /** The most important parameters that all trials have, and the score. */
 function defaultKeys(store, count) {
   const suitability = (axis) => axis.varies * (axis.missing ? 1 : 2);
-  const share = (axis) => store.sweep.importance.shares.find(({ name }) => name === axis.key)?.share ?? 0;
-  const parameters = store.parameters.toSorted((a, b) => suitability(b) - suitability(a) || share(b) - share(a));
+  const parameters = store.byImportance.sort((a, b) => suitability(b) - suitability(a));
   return [...Array.from({ length: count - 1 }, (_, at) => parameters[at % parameters.length].key), SCORE];
 }
 
@@ -100,12 +104,17 @@ function drawFlat(chart, store, axes, trials) {
   // A range of numbers gets plotly's own ticks, which follow the zoom.
   const isRange = (axis) => axis.levels.length === 0;
   const [x, y] = axes.map((axis, direction) => (isRange(axis) ? axis.read : coordinate(axis, direction)));
-  const ticks = (axis) => (isRange(axis) ? scaleLayout(axis) : tickLayout(axis, plainText));
+  const ticks = (axis) => (isRange(axis) ? scaleLayout(axis.scale) : tickLayout(axis, plainText));
   const [xaxis, yaxis] = axes.map((axis) => axisLayout(colors, axis.name, ticks(axis)));
   const size = trials.length > 400 ? 5 : 9;
   const scored = trials.filter((trial) => trial.score != null);
   const traces = [
-    trialMarkers(trials.filter((trial) => trial.score == null), x, y, { symbol: "x", size, color: colors.faint }),
+    trialMarkers(
+      trials.filter((trial) => trial.score == null),
+      x,
+      y,
+      { symbol: "x", size, color: colors.faint },
+    ),
     trialMarkers(scored, x, y, { ...scoreColors(store, scored), size, colorbar: colorBar(store) }),
     ringMarkers(store, trials, x, y),
   ];
@@ -127,7 +136,10 @@ function drawSpatial(chart, store, axes, trials) {
   const size = trials.length > 400 ? 2.5 : 4.5;
   const scored = trials.filter((trial) => trial.score != null);
   const traces = [
-    markers(trials.filter((trial) => trial.score == null), { size, color: colors.faint }),
+    markers(
+      trials.filter((trial) => trial.score == null),
+      { size, color: colors.faint },
+    ),
     markers(scored, { ...scoreColors(store, scored), size }),
   ];
   const camera = { eye: { x: 1.3, y: -1.5, z: 0.65 }, center: { x: 0, y: 0, z: -0.2 } };
@@ -138,12 +150,19 @@ function drawSpatial(chart, store, axes, trials) {
   };
   // The wheel scrolls the page, so zooming has buttons.
   const modeBarButtons = [["tableRotation", "zoom3d", "resetCameraLastSave3d", "toImage"]];
-  return chart.draw(traces.filter((trace) => trace.x.length), layout, { scrollZoom: false, modeBarButtons });
+  return chart.draw(
+    traces.filter((trace) => trace.x.length),
+    layout,
+    { scrollZoom: false, modeBarButtons },
+  );
 }
 
 /** In a 3D scene plotly.js strips tags even from escaped text, so tags and entities are broken up. */
 function sceneText(text) {
-  return shorten(text, 24).replaceAll("<", "‹").replaceAll(">", "›").replace(/&(?=#?\w+;)/g, "& ");
+  return shorten(text, 24)
+    .replaceAll("<", "‹")
+    .replaceAll(">", "›")
+    .replace(/&(?=#?\w+;)/g, "& ");
 }
 
 function revision(axes) {

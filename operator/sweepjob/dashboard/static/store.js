@@ -52,6 +52,12 @@ export class Store {
     return this.merits.get(trial.score);
   }
 
+  /** The parameters, with the most important first where that is known. */
+  get byImportance() {
+    const shares = new Map(this.sweep.importance.shares.map(({ name, share }) => [name, share]));
+    return this.parameters.toSorted((a, b) => (shares.get(b.key) ?? 0) - (shares.get(a.key) ?? 0));
+  }
+
   get selected() {
     return this.sweep.trials.find((trial) => trial.name === this.selectedName);
   }
@@ -95,7 +101,14 @@ export class Store {
   #isListed(trial) {
     if (this.hiddenPhases.has(trial.phase)) return false;
     const texts = this.query && [trial.name, trial.reason, trial.message, ...trial.values];
-    return !texts || texts.some((text) => String(text ?? "").toLowerCase().includes(this.query));
+    return (
+      !texts ||
+      texts.some((text) =>
+        String(text ?? "")
+          .toLowerCase()
+          .includes(this.query),
+      )
+    );
   }
 
   #isBrushed(trial, axis) {

@@ -30,7 +30,11 @@ export function tablePanel({ store }) {
     },
     draw() {
       const columns = columnsOf(store);
-      const trials = sorted(store.matching, columns.find(({ key }) => key === view.key), view.isReversed);
+      const trials = sorted(
+        store.matching,
+        columns.find(({ key }) => key === view.key),
+        view.isReversed,
+      );
       view.page = Math.min(view.page, Math.ceil(trials.length / PAGE_SIZE) - 1);
       const [start, end] = [view.page * PAGE_SIZE, Math.min(trials.length, (view.page + 1) * PAGE_SIZE)];
       position.textContent = `${start + 1}–${end} of ${trials.length.toLocaleString("en")}`;
@@ -39,8 +43,20 @@ export function tablePanel({ store }) {
       const focused = table.contains(document.activeElement) && document.activeElement.dataset.key;
       fill(
         table,
-        h("thead", {}, h("tr", {}, columns.map((column) => heading(column, view, update)))),
-        h("tbody", {}, trials.slice(start, end).map((trial) => row(trial, columns, store))),
+        h(
+          "thead",
+          {},
+          h(
+            "tr",
+            {},
+            columns.map((column) => heading(column, view, update)),
+          ),
+        ),
+        h(
+          "tbody",
+          {},
+          trials.slice(start, end).map((trial) => row(trial, columns, store)),
+        ),
       );
       const buttons = [...table.querySelectorAll("button")];
       buttons.find((button) => button.dataset.key === focused)?.focus({ preventScroll: true });

@@ -47,11 +47,19 @@ function readColors(root) {
 
 /** Takes `#rrggbb`. Lines of such a colour add up where they overlap, unlike those of a translucent trace. */
 export function translucent(color, opacity) {
-  return color + Math.round(255 * opacity).toString(16).padStart(2, "0");
+  return (
+    color +
+    Math.round(255 * opacity)
+      .toString(16)
+      .padStart(2, "0")
+  );
 }
 
 function colorOnScale(scale, merit) {
-  const above = Math.max(1, scale.findIndex(([stop]) => stop >= merit));
+  const above = Math.max(
+    1,
+    scale.findIndex(([stop]) => stop >= merit),
+  );
   const [[start, from], [end, to]] = scale.slice(above - 1);
   const channel = (hex, at) => parseInt(hex.slice(at, at + 2), 16);
   const mix = (at) => channel(from, at) + ((channel(to, at) - channel(from, at)) * (merit - start)) / (end - start);
