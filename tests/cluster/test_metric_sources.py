@@ -63,7 +63,7 @@ def await_leftovers(kube, name):
         statuses = kube.get("Pod", name)["status"]["containerStatuses"]
         return {status["name"]: status["state"] for status in statuses}[names.SIDECAR_CONTAINER]["terminated"]
 
-    assert eventually(exit_of_sidecar, timeout=150)["exitCode"] == 0
+    assert eventually(exit_of_sidecar, timeout=90)["exitCode"] == 0
     lines = kube.logs(name, names.SIDECAR_CONTAINER).splitlines()
     batches = [Batch.decode(line.removeprefix(LOG_PREFIX)) for line in lines if line.startswith(LOG_PREFIX)]
     assert batches[-1].final

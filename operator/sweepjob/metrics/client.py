@@ -13,7 +13,8 @@ def log(
 ) -> None:
     """Reports metric values. Each call that holds the sweep's primary metric is one interval of the trial.
 
-    Outside a sweep it checks its arguments and does nothing else.
+    Outside a sweep it checks its arguments and does nothing else. The same goes for every process of
+    torchrun or the like but the first, so that an epoch counts once.
 
         sweepjob.log(accuracy=0.93, loss=loss)
         sweepjob.log({"val/loss": 0.21}, step=epoch)
@@ -28,7 +29,8 @@ def log(
     """
     fields = flatten({**(metrics or {}), **named} | ({} if step is None else {"step": step}))
     values = {name: _to_float(name, value) for name, value in fields if value is not None}
-    if path := os.environ.get("SWEEP_METRICS_FILE"):
+    path = os.environ.get("SWEEP_METRICS_FILE")
+    if path and os.environ.get("LOCAL_RANK", "0") in ("0", "-1"):
         steps = {"step": values.pop("step")} if "step" in values else {}
         lines = "".join(json.dumps(part | steps) + "\n" for part in split(values) or [{}])
         # One unbuffered write to the end, so lines from several threads or processes never mix.

@@ -5,7 +5,6 @@ import socket
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from http import HTTPStatus
 from itertools import islice
 from pathlib import Path
@@ -14,14 +13,15 @@ from typing import TYPE_CHECKING
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.push import EXAMPLE, MAX_LINE_BYTES, PushFile, PushParser
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.server import RefusedError, Request, Server
+from sweepjob.metrics.server import RefusedError, Server
 from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSettings, trainer_environment
 
 if TYPE_CHECKING:
     from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
+    from sweepjob.metrics.request import Request
     from sweepjob.metrics.tensorboard import EventFolder
 
-_REPORTS_PER_POLL = 2000
+_REPORTS_PER_POLL = 500
 _MAX_WAITING_VALUES = 10_000
 
 
@@ -56,9 +56,6 @@ class Collector:
         self._notes = Notes()
         self._parser = PushParser(settings.primary_metric, self._notes)
         self._file = PushFile(scratch / METRICS_FILE, self._parser, self._notes)
-        with suppress(FileExistsError):  # The trainer may run as any user, and may have been quicker.
-            (scratch / METRICS_FILE).touch(exist_ok=False)
-            (scratch / METRICS_FILE).chmod(0o666)
         # Each request's reports wait behind the part of the file that was written before it.
         self._requests: deque[tuple[int, list[Report]]] = deque()
         self._waiting_values = 0
@@ -102,7 +99,7 @@ class Collector:
     def started(self, pid: int) -> None:
         """Names the trainer's process, the leader of its own session, to tell its event files from other trials'."""
         if self._events:
-            self._events.session = pid
+            self._events.started(pid)
 
     def poll(self) -> list[Report]:
         """The next reports, a few thousand at most. An empty list means that there are no more for now."""
@@ -171,7 +168,7 @@ class Collector:
             self._requests.append((self._file.size(), reports))
         self.arrived.set()
 
-    def _answer(self, request: Request) -> None:
+    def _answer(self, request: "Request") -> None:
         if request.path.partition("?")[0].rstrip("/") == METRICS_ROUTE:
             self._accept_push(request)
         elif self._mlflow:
@@ -179,7 +176,7 @@ class Collector:
         else:
             raise RefusedError(HTTPStatus.NOT_FOUND, "Use the URL in $SWEEP_METRICS_URL as it is.")
 
-    def _accept_push(self, request: Request) -> None:
+    def _accept_push(self, request: "Request") -> None:
         try:
             if request.command not in ("POST", "PUT"):
                 raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, f"it is a {request.command}")

@@ -1,13 +1,12 @@
 """The `tensorboard` source: follows the event files under a folder."""
 
 import os
-import re
-import socket
 import time
 from pathlib import Path
 
 from sweepjob.metrics.events import EventFile, Scalar
 from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.owners import PodOwner, ProcessOwner, writer_of
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.metrics.values import group_by_step
@@ -16,15 +15,15 @@ _MIN_PAUSE = 0.2
 _PAUSE_PER_SECOND_SPENT = 300
 _MAX_PAUSE = 10
 _SPLIT_FOLDERS = frozenset({"train", "training", "val", "valid", "validation", "dev", "eval", "test"})
-# events.out.tfevents.TIME.HOST, to which most writers add .PID.COUNTER, and TensorFlow then .v2
-_WRITER = re.compile(r"tfevents\.\d+\.(?P<host>.*?)(?:\.(?P<pid>\d+)\.\d+(?:\.v2)?)?$")
 
 
 class EventFolder:
     def __init__(self, folder: Path, settings: CollectorSettings, notes: Notes, since: float | None = None) -> None:
         """Files that were last written before `since`, or else before now, belong to an earlier attempt."""
-        self.session: int | None = None
-        """The trainer's session, where trials share a host."""
+        self._owner: PodOwner | ProcessOwner | None = PodOwner() if settings.shares_path else None
+        self._has_seen_others = False
+        self._last_writer: tuple[str, int | None] | None = None
+        self._last_step = 0
         self._folder = folder
         self._settings = settings
         self._notes = notes
@@ -34,8 +33,14 @@ class EventFolder:
         self._next_look = 0.0
         self._primary_folder: Path | None = None
 
+    def started(self, pid: int) -> None:
+        if self._owner:
+            self._owner = ProcessOwner(pid)
+
     def read(self) -> list[Report] | None:
         """The next reports, or None if there are no more for now."""
+        if self._owner:
+            self._owner.watch()
         if not self._unread and time.monotonic() >= self._next_look:
             self.look_again()
         while self._unread:
@@ -48,7 +53,7 @@ class EventFolder:
                 self._notes.add("event file", f"The event file {quote(path.name)} could not be read: {error}.")
                 scalars = None
             if scalars is not None:
-                return self._to_reports(path.parent, scalars)
+                return self._to_reports(path, scalars)
             del self._unread[0]
         return None
 
@@ -56,17 +61,24 @@ class EventFolder:
         start = time.monotonic()
         for path in self._list():
             if path not in self._files and path not in self._ignored:
-                if self._is_ours(path):
+                if self._owner is None or self._owner.owns(path):
                     self._files[path] = EventFile(path)
                 else:
                     self._ignored.add(path)
+                    self._has_seen_others = True
         self._unread = list(self._files)
         # A large folder, or a slow disk, is listed less often.
         now = time.monotonic()
         self._next_look = now + min(max(_MIN_PAUSE, (now - start) * _PAUSE_PER_SECOND_SPENT), _MAX_PAUSE)
 
     def finish(self) -> None:
-        if not self._files:
+        if not self._files and self._has_seen_others:
+            self._notes.add(
+                "no events",
+                "Trials share spec.metrics.path, and no event file there could be traced to this one. Have the "
+                "script write to $SWEEP_OUTPUT_DIR, and remove spec.metrics.path.",
+            )
+        elif not self._files:
             self._notes.add(
                 "no events",
                 "The script wrote no event files where they were looked for. Set spec.metrics.path to the folder "
@@ -91,38 +103,31 @@ class EventFolder:
                 "Set securityContext.runAsUser in the template, so that the sidecar runs as the same user.",
             )
 
-    def _is_ours(self, path: Path) -> bool:
-        if not self._settings.shares_path:
-            return True
-        writer = _WRITER.search(path.name)
-        if self.session is None:
-            return writer is not None and f"{writer['host']}.".startswith(f"{socket.gethostname()}.")
-        if writer and writer["pid"]:
-            try:
-                return int(writer["pid"]) == self.session or os.getsid(int(writer["pid"])) == self.session
-            except (OSError, OverflowError):
-                return False
-        self._notes.add(
-            "shared events",
-            f"{quote(path.name)} was ignored, as it could be any trial's. Have the script write to "
-            "$SWEEP_OUTPUT_DIR, and remove spec.metrics.path.",
-        )
-        return False
-
-    def _to_reports(self, folder: Path, scalars: list[Scalar]) -> list[Report]:
+    def _to_reports(self, path: Path, scalars: list[Scalar]) -> list[Report]:
+        folder = path.parent
         parts = folder.relative_to(self._folder).parts
         names = {tag: self._name(parts, tag) for tag in {scalar.tag for scalar in scalars}}
-        if self._settings.primary_metric in names.values() and not self._holds_primary(folder):
-            scalars = [scalar for scalar in scalars if names[scalar.tag] != self._settings.primary_metric]
-        return group_by_step(((names[tag], step, value) for tag, step, value in scalars), self._notes)
+        writer, primary_metric = writer_of(path), self._settings.primary_metric
+        points = (
+            (names[tag], step, value)
+            for tag, step, value in scalars
+            if names[tag] != primary_metric or (self._holds_primary(folder) and self._is_news(writer, step))
+        )
+        return group_by_step(points, self._notes)
+
+    def _is_news(self, writer: tuple[str, int | None], step: int) -> bool:
+        """Where every process of a distributed run writes the metric, each step counts once."""
+        if self._last_writer not in (None, writer) and step <= self._last_step:
+            return False
+        self._last_writer, self._last_step = writer, step
+        return True
 
     def _name(self, folders: tuple[str, ...], tag: str) -> str:
         if not folders:
             return tag
-        if f"/{'/'.join(folders)}/{tag}".endswith(f"/{self._settings.primary_metric}") and (
-            self._settings.primary_metric.endswith(f"/{tag}")
-        ):
-            return self._settings.primary_metric
+        wanted = self._settings.primary_metric
+        if wanted.endswith(f"/{tag}") and f"/{'/'.join(folders)}/{tag}".endswith(f"/{wanted}"):
+            return wanted
         # add_scalars("Loss", {"val": ...}) writes the tag Loss to Loss_val/, and in tensorboardX to Loss/val/.
         if folders[-1].startswith(prefix := tag.replace("/", "_") + "_"):
             return f"{tag}/{folders[-1].removeprefix(prefix)}"

@@ -21,8 +21,9 @@ def main() -> None:
     from sweepjob.sidecar.config import Config
 
     config = Config.decode(settings)
-    if not config.needs_tls:
-        sys.modules["ssl"] = None  # type: ignore[assignment]  # http.client would load OpenSSL: 3 MB.
+    # The standard library's HTTP modules load these if they can, at a cost of 4 MB.
+    for module in ("bz2", "lzma", "zlib", *(() if config.needs_tls else ("ssl",))):
+        sys.modules[module] = None  # type: ignore[assignment]
 
     from sweepjob.sidecar.agent import run
 

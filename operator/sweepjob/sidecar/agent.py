@@ -4,10 +4,12 @@ import os
 import signal
 import socket
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.metrics.batch import Batch
 from sweepjob.metrics.collector import Collector
+from sweepjob.metrics.settings import METRICS_FILE
 from sweepjob.sidecar.channels import open_channel
 from sweepjob.sidecar.config import RANK_VARIABLE, TRAINER_PREFIX, Config
 from sweepjob.sidecar.leftovers import leftover_lines
@@ -45,6 +47,7 @@ class Life:
 def run(config: Config, listener: int, start_time: float) -> None:
     rank = os.environ.get(RANK_VARIABLE) or "0"
     output = Path(config.output_folder)
+    _offer_metrics_file(Path(config.shared_folder, METRICS_FILE))
     collector = Collector(
         config.collector,
         scratch=Path(config.shared_folder),
@@ -68,6 +71,14 @@ def run(config: Config, listener: int, start_time: float) -> None:
             if not collector.poll():
                 collector.arrived.wait(_POLL_SECONDS)
     collector.close(killed=life.killed)
+
+
+def _offer_metrics_file(path: Path) -> None:
+    """Makes the file readable whatever the trainer's umask, and writable whatever its user, unless it was quicker."""
+    umask = os.umask(0)
+    with suppress(FileExistsError):
+        path.touch(exist_ok=False)
+    os.umask(umask)
 
 
 def _relay(config: Config, collector: Collector, life: Life) -> None:

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
-from sweepjob.metrics.batch import MAX_BATCH_BYTES, REPORTS_PATH, Batch, Receipt
+from sweepjob.metrics.batch import REPORTS_PATH, Batch, Receipt
 from sweepjob.metrics.connection import exchange
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 
@@ -28,7 +27,6 @@ class DeliveryError(Exception):
 
 class Channel(ABC):
     peer: str
-    max_bytes: int
     interval: float
     """The average time to leave between batches."""
     burst: int
@@ -76,7 +74,6 @@ class Channel(ABC):
 
 
 class HttpChannel(Channel):
-    max_bytes = MAX_BATCH_BYTES
     interval = 0.06
     burst = 5
 
@@ -107,7 +104,6 @@ class AnnotationChannel(Channel):
     """Each batch replaces the last, which the operator may not have seen. So each holds all that is unstored."""
 
     peer = "the Kubernetes API server"
-    max_bytes = 64 * 1024
     interval = 0.5
     burst = 1
     _ACKNOWLEDGED_ABOVE_BYTES = 16 * 1024
@@ -122,6 +118,9 @@ class AnnotationChannel(Channel):
         self._path = f"/api/v1/namespaces/{namespace}/pods/{pod}"
 
     def send(self, batch: Batch) -> Receipt:
+        # That module loads OpenSSL, which the other channel does without.
+        from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
+
         patch = json.dumps({"metadata": {"annotations": {REPORTS_ANNOTATION: batch.encode()}}})
         headers = {
             "Content-Type": "application/merge-patch+json",

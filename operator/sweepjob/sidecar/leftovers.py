@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sweepjob.metrics.batch import LOG_PREFIX, MAX_BATCH_BYTES, Batch
+from sweepjob.metrics.batch import LOG_PREFIX, Batch
 from sweepjob.sidecar.relay import fill
 from sweepjob.sidecar.spool import Spool, only
 
@@ -18,7 +18,7 @@ def leftover_lines(spool: Spool, envelope: Batch, primary_metric: str) -> Iterat
         note = "Many reports never reached the operator, so the oldest of them kept only the primary metric."
         envelope = envelope._replace(notes=(note, *envelope.notes))
     while True:
-        batch = fill(spool, envelope, first, MAX_BATCH_BYTES)
+        batch = fill(spool, envelope, first)
         first = batch.end
         if first == spool.end:
             yield LOG_PREFIX + batch.encode()

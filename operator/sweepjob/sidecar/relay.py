@@ -9,14 +9,16 @@ from sweepjob.sidecar.channels import Channel, DeliveryError
 from sweepjob.sidecar.output import say
 from sweepjob.sidecar.spool import Spool
 
+_BATCH_BYTES = 64 * 1024
+"""Suits an annotation, and holds the longest notes together with the largest report."""
 _FIRST_BACKOFF = 0.1
 _MAX_BACKOFF = 5
 
 
-def fill(spool: Spool, envelope: Batch, first: int, max_bytes: int) -> Batch:
+def fill(spool: Spool, envelope: Batch, first: int) -> Batch:
     """The envelope with the reports from `first` on that fit. It is final only if none is left out."""
     batch = envelope._replace(first=first, final=False)
-    batch = batch._replace(reports=spool.read(first, max_bytes - len(batch.encode())))
+    batch = batch._replace(reports=spool.read(first, _BATCH_BYTES - len(batch.encode())))
     return batch._replace(final=envelope.final and batch.end == spool.end)
 
 
@@ -60,7 +62,7 @@ class Relay:
                     return
                 envelope = self._envelope
                 first = min(max(channel.first(self._receipt), self._spool.start), self._spool.end)
-                batch = fill(self._spool, envelope, first, channel.max_bytes)
+                batch = fill(self._spool, envelope, first)
             due = max(due, time.monotonic() - channel.burst * channel.interval) + channel.interval
             try:
                 self._accept(channel.send(batch))

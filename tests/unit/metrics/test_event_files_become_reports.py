@@ -1,6 +1,8 @@
 import os
 import shutil
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -121,14 +123,35 @@ def test_pods_that_share_a_folder_read_their_own_files(tmp_path):
         assert curve(collector.close(killed=False)) == [2]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_processes_that_share_a_folder_read_their_own_files(tmp_path):
     with collecting(tmp_path, "tensorboard", path="runs", shares_path=True) as collector:
-        collector.started(os.getsid(0))
-        write(tmp_path / "runs" / name(pid=".99999999.0"), 1)
-        write(tmp_path / "runs" / name(pid=f".{os.getpid()}.0.v2"), 2)
-        write(tmp_path / "runs" / name(pid=""), 3)
-        assert curve(collector.close(killed=False)) == [2]
-        assert "could be any trial's" in collector.notes[0]
+        write(tmp_path / "runs" / name(pid=f".{os.getpid()}.0"), 9)
+        write(tmp_path / "runs" / name(pid=""), 9)
+        unsigned = write(tmp_path / "runs" / name(pid="", time=2), 1, tag="loss")
+        # The shell's child holds the file open, as tensorboardX does.
+        command = ["sh", "-c", "sh -c 'echo $$; read line' 3<\"$0\"; true", unsigned]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as trainer:
+            child = int(trainer.stdout.readline())
+            collector.started(trainer.pid)
+            assert collector.poll() == [Report({"loss": 1})]
+        write(tmp_path / "runs" / name(pid=f".{child}.0.v2"), 2)
+        assert collector.close(killed=False) == [Report({"accuracy": 2})]
+        assert collector.notes == ()
+
+
+def test_a_shared_folder_with_only_others_files_is_a_note(tmp_path):
+    with collecting(tmp_path, "tensorboard", path="runs", shares_path=True) as collector:
+        write(tmp_path / "runs" / name("another-pod"), 1)
+        assert collector.close(killed=False) == []
+        assert "write to $SWEEP_OUTPUT_DIR, and remove spec.metrics.path" in collector.notes[0]
+
+
+def test_a_step_that_several_processes_write_counts_once(tmp_path):
+    with collecting(tmp_path, "tensorboard") as collector:
+        write(tmp_path / "output" / name(pid=".7.0"), 1, 2)
+        write(tmp_path / "output" / name(pid=".8.0"), 5, 6, 3)
+        assert curve(collector.close(killed=False)) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(("metric", "values", "notes"), [("accuracy", [1], 1), ("fold_1/accuracy", [2], 0)])

@@ -47,3 +47,10 @@ def test_outside_a_sweep_it_does_nothing_and_imports_nothing_heavy(tmp_path):
     result = subprocess.run([sys.executable, "-c", code], env=environment, cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_only_the_first_process_of_a_distributed_run_reports(collector, monkeypatch):
+    for rank in range(3):
+        monkeypatch.setenv("LOCAL_RANK", str(rank))
+        sweepjob.log(accuracy=rank)
+    assert collector.poll() == [Report({"accuracy": 0})]

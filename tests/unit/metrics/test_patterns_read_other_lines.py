@@ -23,7 +23,13 @@ def test_groups_give_names_and_values(pattern, line, report):
 
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    [("(a", "not a valid"), ("(?<=a)(b)", "no lookaround"), ("acc", "no group"), ("(?P<loss>.)", "primary metric")],
+    [
+        ("(a", "not a valid"),
+        ("(?<=a)(b)", "no lookaround"),
+        ("acc", "no group"),
+        ("(.{999})", "too large"),
+        ("(?P<loss>.)", "primary metric"),
+    ],
 )
 def test_a_bad_pattern_is_named(pattern, cause, capfd):
     with pytest.raises(ValueError, match=cause) as raised:
@@ -40,3 +46,11 @@ def test_a_match_that_is_no_number_gets_a_note():
 
 def test_a_pattern_that_would_backtrack_for_ever_ends():
     assert LogReader("acc", ["^((a+)+)+b"]).feed(b"a" * 60_000 + b"\n") == []
+
+
+def test_a_slow_pattern_is_given_up_and_the_others_go_on(monkeypatch):
+    cpu_seconds = iter([0, 60, 60])
+    monkeypatch.setattr("time.thread_time", lambda: next(cpu_seconds, 60))
+    reader = LogReader("acc", [r"(?P<loss>\d)", r"acc (\d)"])
+    assert reader.feed(b"acc 1\nacc 2\n") == [Report({"acc": 1}), Report({"acc": 2})]
+    assert "too slow" in reader.notes[0]

@@ -139,7 +139,6 @@ def test_a_history_that_is_written_out_again_counts_once(collector):
 def test_a_link_in_place_of_the_file_is_not_followed(collector, tmp_path):
     (tmp_path / "private").write_text("private text\n")
     path = Path(collector.environment["SWEEP_METRICS_FILE"])
-    path.unlink()
     path.symlink_to(tmp_path / "private")
     assert collector.poll() == []
     assert "cannot be read" in collector.notes[0]

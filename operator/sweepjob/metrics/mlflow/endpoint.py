@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from sweepjob.metrics.mlflow import can_forward_to
 from sweepjob.metrics.mlflow.folders import Folders
 from sweepjob.metrics.mlflow.forwarding import Forwarder
 from sweepjob.metrics.mlflow.points import Point, Repeats, read_points
@@ -15,7 +16,8 @@ from sweepjob.metrics.mlflow.store import Store
 from sweepjob.metrics.mlflow.upstream import Upstream
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.server import RefusedError, Request
+from sweepjob.metrics.request import Request
+from sweepjob.metrics.server import RefusedError
 from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
 from sweepjob.metrics.values import group_by_step
 
@@ -44,13 +46,13 @@ class MlflowEndpoint:
         self._store = Store(folders)
         self._forwarder: Forwarder | None = None
         server = (settings.forward_to or environment.get(TRACKING_URI, "")).strip()
-        if server.lower().startswith(("http://", "https://")):
+        if can_forward_to(server):
             self._forwarder = Forwarder(Upstream(server, environment), folders, notes)
         elif server:
             notes.add(
                 "mlflow server",
-                f"Nothing was logged to the store that {TRACKING_URI} names, as only an http or https server can be "
-                "forwarded to. Serve it with `mlflow server`, and name that in spec.metrics.forwardTo.",
+                f"Nothing was logged to {'spec.metrics.forwardTo' if settings.forward_to else TRACKING_URI}, which is "
+                "not an http or https URL. Run `mlflow server`, and name it in spec.metrics.forwardTo.",
             )
 
     @property

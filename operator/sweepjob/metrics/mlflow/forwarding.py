@@ -13,7 +13,8 @@ from urllib.parse import unquote, urlsplit
 from sweepjob.metrics.mlflow.folders import Folders
 from sweepjob.metrics.mlflow.upstream import Upstream
 from sweepjob.metrics.notes import Notes
-from sweepjob.metrics.server import PIECE_BYTES, RefusedError, Request
+from sweepjob.metrics.request import Request
+from sweepjob.metrics.server import PIECE_BYTES, RefusedError
 
 _ARTIFACTS = "/api/2.0/mlflow-artifacts/artifacts/"
 _OWN_TO_A_CONNECTION = frozenset({"connection", "host", "keep-alive", "transfer-encoding", "expect", "accept-encoding"})

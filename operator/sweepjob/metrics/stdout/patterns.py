@@ -1,5 +1,6 @@
 """Reads log lines with the user's regular expressions. RE2 runs them, in linear time whatever they are."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -9,6 +10,12 @@ import re2  # type: ignore[import-untyped]
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, Report
 from sweepjob.metrics.values import make_reports, to_number
+
+_MAX_INSTRUCTIONS = 5000
+# Linear time can still be slow. Patterns get this much CPU time, tens of times what useful ones need.
+_SECONDS_IN_HAND = 1
+_SECONDS_PER_BYTE = 1e-5
+_SECONDS_PER_SEARCH = 1e-3
 
 _GROUPS = (
     "use one group for the value, two for a name and its value, or groups named after metrics, "
@@ -29,7 +36,10 @@ class _Pattern:
                 f"the pattern {text!r} is not a valid regular expression ({cause}): "
                 "the syntax is RE2's, which has no lookaround and no backreferences"
             ) from None
+        if self._regex.programsize > _MAX_INSTRUCTIONS:
+            raise ValueError(f"the pattern {text!r} is too large: use + or * in place of long counted repeats")
         self.text = text
+        self._seconds_left: float = _SECONDS_IN_HAND
         named = {_decode(name): group for name, group in self._regex.groupindex.items()}
         unnamed = [group for group in range(1, self._regex.groups + 1) if group not in named.values()]
         self.name_group: int | None = None
@@ -43,13 +53,22 @@ class _Pattern:
         self.groups = {primary_metric if name == "value" else name: group for name, group in named.items()}
         self._value_group = named.get("value")
 
+    @property
+    def is_too_slow(self) -> bool:
+        return self._seconds_left < 0
+
     def find(self, line: bytes) -> Iterator[tuple[str, str]]:
+        allowed = min(self._seconds_left + _SECONDS_PER_SEARCH + len(line) * _SECONDS_PER_BYTE, _SECONDS_IN_HAND)
+        deadline = time.thread_time() + allowed
         for match in islice(self._regex.finditer(line), MAX_METRICS_PER_REPORT):
+            if time.thread_time() > deadline:
+                break
             for name, group in self.groups.items():
                 if self.name_group and group == self._value_group:
                     name = _decode(match[self.name_group] or b"").strip()
                 if name and match[group]:
                     yield name, _decode(match[group])
+        self._seconds_left = deadline - time.thread_time()
 
 
 def _decode(text: Any) -> str:
@@ -81,6 +100,9 @@ class Patterns:
                     self._notes.add(
                         "value", f"The pattern {quote(pattern.text)} found {quote(found)}, which is not a number."
                     )
+            if pattern.is_too_slow:
+                self._patterns = [other for other in self._patterns if other is not pattern]
+                self._notes.add("slow", f"The pattern {quote(pattern.text)} was given up as too slow: simplify it.")
         step = None if self._primary_metric == "step" else values.pop("step", None)
         return make_reports(values, step, self._notes)
 

@@ -13,6 +13,7 @@ _TQDM = re.compile(
     r"(?:(?<!\d)(?P<done>[\d.]{1,12}[kMG]?)/(?P<total>[\d.]{1,12}[kMG]?|\?)|\d[A-Za-z]{1,12})"
     r" \[[\d:]{5,12}(?:<[\d:?]{1,12})?, {1,8}[\d.?]{1,12}[^\s,\]]{2,30}(?P<postfix>[^\]]{0,2000})\]"
 )
+_MAX_BAR_LENGTH = 2000
 _KERAS_BAR = re.compile(
     r" {0,12}(?P<done>\d{1,12})/(?P<total>\d{1,12}|Unknown)(?: ━| \[[=>.]| \d{1,9}s | - \d{1,9}s \d)"
 )
@@ -51,7 +52,7 @@ class Shapes:
         text = _rank_zero(text)
         if bar := _KERAS_BAR.match(text):
             return self._read_keras(text, bar, redraws_earlier_line)
-        if bar := _TQDM.search(text) if "/s" in text or "s/" in text else None:
+        if bar := _TQDM.search(text, 0, _MAX_BAR_LENGTH) if "/s" in text or "s/" in text else None:
             text = text[bar.end() :].strip() or self._finished_postfix(text, bar)
         reports = self._read_text(text)
         return self.finish() + reports if self._has_interval(reports) or _KERAS_EPOCH.match(text) else reports
