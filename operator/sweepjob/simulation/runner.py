@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.parsing import parse_sweep
@@ -80,8 +80,14 @@ class _Simulation:
         while waiting := [
             trial for trial in self._sweep.slots.values() if trial not in trained and self._is_ready(trial)
         ]:
-            trained.update((trial, value) for trial in waiting if (value := self._pull(trial)) is not None)
-            self._settle()
+            # The longest go first: their end may stop others, whose next values should then not be pulled.
+            waiting.sort(key=lambda trial: -trial.intervals)
+            for _, group in groupby(waiting, key=lambda trial: trial.intervals):
+                values = {trial: self._pull(trial) for trial in group}
+                trained.update((trial, value) for trial, value in values.items() if value is not None)
+                if None in values.values():
+                    self._settle()
+                    break
         self._now += 1
         for trial, value in trained.items():
             if trial.index in self._sweep.slots:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, TruncationPolicy
-from sweepjob.api.spec import MAX_TRIALS, SweepSpec
+from sweepjob.api.spec import SweepSpec
 from sweepjob.stopping.asha import Asha
 from sweepjob.stopping.bandit import Bandit
 from sweepjob.stopping.judge import Judge
@@ -13,9 +13,7 @@ from sweepjob.stopping.standings import Rule, Standings
 from sweepjob.stopping.truncation import Truncation
 
 
-def make_judge(
-    spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], int] = lambda: MAX_TRIALS
-) -> Judge | None:
+def make_judge(spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], int]) -> Judge | None:
     rule: Rule
     match policy := spec.early_termination:
         case BanditPolicy():

@@ -11,9 +11,9 @@ from sweepjob.search.model import Array
 
 _PROJECTED_TRIALS = 16
 _PEERS = 200
-TOP = 0.02
-MIX = 0.5
-GAPC = 0.3
+_RANK_FLOOR = 0.02
+_GAP_FLOOR = 0.3
+_WORST_GAP = 3
 
 
 def final_scores(observations: Sequence[Observation]) -> Array:
@@ -48,20 +48,21 @@ def project_running(scores: Array, observations: Sequence[Observation], running:
     return projected
 
 
-def targets(scores: Array) -> Array:
+def targets(scores: Array, whole_share: float) -> Array:
     """The scores on a scale with unit variance that spreads out the best ones and bunches up the bad.
 
-    Ranks make it immune to a diverged loss, and gaps to the best score keep the shape of a smooth optimum.
+    Gaps to the best score keep the shape of a smooth optimum, but say little of trials cut short at different
+    lengths. So gaps count by the share of trials that ran their whole course, and ranks count for the rest.
     """
     ordered = np.sort(scores)
     below = (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / (2 * len(scores))
-    by_rank = _standardized(-np.log(1 - below + TOP))
+    by_rank = _standardized(-np.log(1 - below + _RANK_FLOOR))
     best, middle = ordered[-1] / 2, ordered[len(ordered) // 2] / 2  # Halved, so that no gap overflows.
     if not -math.inf < middle < best:
         return by_rank
     with np.errstate(over="ignore"):
-        by_gap = _standardized(-np.log(np.minimum((best - scores / 2) / (best - middle), 3) + GAPC))
-    return _standardized((1 - MIX) * by_rank + MIX * by_gap)
+        by_gap = _standardized(-np.log(np.minimum((best - scores / 2) / (best - middle), _WORST_GAP) + _GAP_FLOOR))
+    return _standardized((1 - whole_share) * by_rank + whole_share * by_gap)
 
 
 def _standardized(values: Array) -> Array:

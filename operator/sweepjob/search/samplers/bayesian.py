@@ -22,9 +22,9 @@ _PENDING_POINTS = 64
 _CANDIDATES = 200
 _FEW_CANDIDATES = 30
 _LEADERS = 8
-_PRIOR = 0.5
-_GREED = 0.0
-_UCB = None
+_LEAST_CLIMBING = 0.1
+# Unexplored places are expected to be this many deviations below the mean, or the cube's corners would lure the search.
+_PESSIMISM = 0.5
 
 
 class BayesianSampler:
@@ -52,15 +52,16 @@ class BayesianSampler:
         states = np.array([observation.state for observation in observations], object)
         running, scores = states == "running", evidence.final_scores(observations)
         settled = ~running & ~np.isnan(scores)
-        whole_runs = np.count_nonzero(settled & ((states == "complete") | (states == "failed")))
-        if not self._space.axes or (whole_runs < _FIRST_RUNS and settled.sum() < _FIRST_GLIMPSES):
+        whole = (states == "complete") | (states == "failed")
+        if not self._space.axes or (whole.sum() < _FIRST_RUNS and settled.sum() < _FIRST_GLIMPSES):
             return ()
-        kernel = self._kernel(observations, scores, np.flatnonzero(settled))
+        kernel = self._kernel(observations, scores, whole, np.flatnonzero(settled))
 
         pending = np.flatnonzero(running)[-_PENDING_POINTS:]
         scores = evidence.project_running(scores, observations, pending.tolist())
         known = np.flatnonzero(~np.isnan(scores))
-        targets = evidence.targets(scores[known]) + _PRIOR
+        whole_share = whole[settled].mean()
+        targets = evidence.targets(scores[known], whole_share) + _PESSIMISM
         kept = evidence.thinned(targets, _MODEL_POINTS)
         points = self._locate(observations, known[kept])
         inputs, busy = self._features(points), self._features(self._locate(observations, pending))
@@ -68,27 +69,27 @@ class BayesianSampler:
         best = posterior.predict(np.vstack([inputs[:_LEADERS], busy]))[0].max()
 
         def promise(candidates: Array) -> Array:
-            if _UCB is not None:
-                m, s = posterior.predict(self._features(candidates))
-                return m + _UCB * s
             return _log_improvement(*posterior.predict(self._features(candidates)), best)
 
         rng = np.random.default_rng([self._seed, len(observations)])
-        if rng.random() < _GREED + whole_runs / settled.sum():
+        if rng.random() < max(whole_share, _LEAST_CLIMBING):
             return _climb(promise, points[:_LEADERS], rng)
+        # Glimpses of trials point to a region and no closer, and following them too closely breeds fast starters.
         candidates = rng.random((_FEW_CANDIDATES, self._space.axes))
         return candidates[np.argsort(-promise(candidates), kind="stable")]
 
-    def _kernel(self, observations: Sequence[Observation], scores: Array, settled: NDArray[np.int_]) -> Kernel:
+    def _kernel(
+        self, observations: Sequence[Observation], scores: Array, whole: NDArray[np.bool_], settled: NDArray[np.int_]
+    ) -> Kernel:
         """Fitting is the slow part. It sees the trials in growing batches, so that the last fit mostly still holds."""
         batch = 2 ** max(0, len(settled).bit_length() - 4)
         rows = settled[: len(settled) // batch * batch]
-        targets = evidence.targets(scores[rows])
+        targets = evidence.targets(scores[rows], whole[rows].mean()) + _PESSIMISM
         kept = evidence.thinned(targets, _FIT_POINTS)
         data = rows.tobytes() + targets.tobytes()
         if self._fitted is None or self._fitted[0] != data:
             inputs = self._features(self._locate(observations, rows[kept]))
-            self._fitted = data, fit_kernel(inputs, targets[kept] + _PRIOR, self._features.owners)
+            self._fitted = data, fit_kernel(inputs, targets[kept], self._features.owners)
         return self._fitted[1]
 
     def _locate(self, observations: Sequence[Observation], rows: NDArray[np.int_]) -> Array:
