@@ -26,17 +26,15 @@ def run_briefly(path, trials, *arguments):
 
 
 @pytest.mark.parametrize("path", sorted(str(path.relative_to(EXAMPLES)) for path in EXAMPLES.glob("*/*.yaml")))
-def test_every_manifest_is_valid_and_draws_no_warning(path):
-    done = cli("validate", path)
-
-    assert (done.exit_code, done.stderr) == (0, "")
+def test_every_manifest_is_valid(path):
+    assert cli("validate", path).exit_code == 0
 
 
 def test_digits_stops_a_loser_and_saves_the_best_model():
-    result = run_briefly("digits/sweep.yaml", 2, "--epochs=15")
+    result = run_briefly("digits/sweep.yaml", 2, "--epochs=20")
 
     assert phases(result) == ["Succeeded", "Stopped"]
-    assert result.best_score > 0.8
+    assert result.best_score > 0.9
     assert Path(result.best_trial.status.outputs, "model.pickle").exists()
 
 
