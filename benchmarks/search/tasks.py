@@ -52,9 +52,8 @@ class Task:
         self.family: str = description["family"]
         self.goal: str = description["goal"]
         self.sign = 1 if self.goal == "maximize" else -1
-        self.part = "surrogate" if description["kind"] == "surrogate" else "reported"
-        if self.name in TUNING:
-            self.part = "tuning"
+        self.measured: bool = description["kind"] != "surrogate"
+        self.part = "tuning" if self.name in TUNING else "reported" if self.measured else "surrogate"
         self.parameters = [
             Parameter(p["name"], p["low"], p["high"], p["log"], p["int"]) for p in description["parameters"]
         ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweepjob.search.model import Array
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options
@@ -16,7 +17,7 @@ _MOST_COLUMNS = 16
 
 
 class _Axis(NamedTuple):
-    index: int
+    number: int
     condition: tuple[int, int] | None
     """The axis of a choice, and the option of it, that this axis depends on."""
     edges: Array | None
@@ -33,18 +34,19 @@ class Features:
 
     def __init__(self, space: Space) -> None:
         self._axes = list(_axes(space.root, None))
-        self.owners = np.array([axis.index for axis in self._axes for _ in range(axis.codes.shape[1])], int)
+        self.owners = np.array([axis.number for axis in self._axes for _ in range(axis.codes.shape[1])], int)
         """The axis behind each column."""
 
     def __call__(self, points: Array) -> Array:
-        columns, levels = [], {}
+        columns = []
+        levels: dict[int, NDArray[np.intp]] = {}
         for axis in self._axes:
             active = np.True_ if axis.condition is None else levels[axis.condition[0]] == axis.condition[1]
             if axis.edges is None:
-                block = points[:, axis.index, None] - 0.5
+                block = points[:, axis.number, None] - 0.5
             else:
-                level = np.searchsorted(axis.edges, points[:, axis.index], side="right")
-                levels[axis.index] = np.where(active, level, -1)
+                level = np.searchsorted(axis.edges, points[:, axis.number], side="right")
+                levels[axis.number] = np.where(active, level, -1)
                 block = axis.codes[level]
             columns.append(block * np.reshape(active, (-1, 1)))
         return np.hstack(columns)
@@ -76,4 +78,4 @@ def _option_codes(node: Options) -> Array:
         return np.eye(count) / 2
     # Random codes are nearly equidistant too, and a long list of options takes no more columns than a short one.
     bits = np.frombuffer(random_bytes(count * _MOST_COLUMNS, "codes"), np.uint8).reshape(count, -1) % 2
-    return (bits - 0.5) / np.sqrt(_MOST_COLUMNS)
+    return np.asarray((bits - 0.5) / np.sqrt(_MOST_COLUMNS))

@@ -68,8 +68,15 @@ def fit_kernel(inputs: Array, targets: Array, owners: NDArray[np.int_]) -> Kerne
         return value, spread * gradient + offsets
 
     bounds = [(-4.0, 4.0)] * len(centre)
-    options = {"maxfun": _FIT_EVALUATIONS, "ftol": 1e-3}
-    return kernel(minimize(loss, np.zeros_like(centre), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+    found = minimize(
+        loss,
+        np.zeros_like(centre),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxfun": _FIT_EVALUATIONS, "ftol": 1e-3},
+    )
+    return kernel(found.x)
 
 
 class Posterior:
