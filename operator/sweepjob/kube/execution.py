@@ -106,7 +106,8 @@ class Execution:
             self._hand_over(self.outcome or outcome)
 
     async def keep_log_tail(self, source: tuple[str, str] | None = None) -> None:
-        if source is None and (pod := self.reporter) and pod.trainer.started_at is not None and not pod.gone:
+        pod = self.reporter
+        if source is None and pod and not pod.gone and (pod.trainer.started_at is not None or self.attempt.reports):
             source = pod.name, pod.trainer_name
         if source and (tail := await logs.read_tail(self._context.api, self._context.namespace, *source)):
             self._trial.log_tail = tail

@@ -1,9 +1,8 @@
 """Reads a container's log: its tail, or the batches that a sidecar left in it."""
 
 import asyncio
-import re
-from collections import deque
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.kube.server import PODS, ApiError, ApiServer
@@ -12,20 +11,30 @@ from sweepjob.metrics.batch import LOG_PREFIX, MAX_BATCH_BYTES
 _TAIL_LINES = 50
 _TAIL_TIMEOUT = 5
 _MAX_LOG_BYTES = 64 * 2**20
-_REDRAWN = re.compile(r"[^\n]*\r(?=[^\r\n])")
+_TAIL_BYTES_READ = 256 * 1024
 
 
 async def read_tail(api: ApiServer, namespace: str, pod: str, container: str) -> str | None:
     """The end of the log, as a terminal would show it. None if it cannot be had quickly."""
-    tail: deque[int] = deque(maxlen=2 * LOG_TAIL_BYTES)
-    try:
+    with suppress(TimeoutError):
         async with asyncio.timeout(_TAIL_TIMEOUT):
-            path = PODS.path(namespace, pod, "log")
-            async for chunk in api.stream(path, container=container, tailLines=str(_TAIL_LINES)):
-                tail.extend(chunk[-2 * LOG_TAIL_BYTES :])
-    except (ApiError, TimeoutError):
-        return None
-    return _REDRAWN.sub("", bytes(tail).decode(errors="replace"))
+            while True:
+                try:
+                    return await _read_tail(api, PODS.path(namespace, pod, "log"), container)
+                except ApiError as error:
+                    # A trainer can report, and be stopped, before the kubelet knows that it has started.
+                    if "waiting to start" not in str(error):
+                        return None
+                await asyncio.sleep(0.2)
+    return None
+
+
+async def _read_tail(api: ApiServer, path: str, container: str) -> str:
+    tail = b""
+    async for chunk in api.stream(path, container=container, tailLines=str(_TAIL_LINES)):
+        tail = (tail + chunk)[-_TAIL_BYTES_READ:]
+    lines = tail.decode(errors="replace").split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)[-LOG_TAIL_BYTES:]
 
 
 async def read_batches(api: ApiServer, namespace: str, pod: str, container: str) -> AsyncIterator[bytes]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -192,7 +193,7 @@ class ApiServer:
 async def _error(response: aiohttp.ClientResponse) -> ApiError:
     text = await response.text(errors="replace")
     # A proxy in front of the API server answers in a format of its own.
-    status = json.loads(text) if text.startswith('{"kind":"Status"') else {}
+    status = json.loads(text) if re.match(r'{\s*"kind":\s*"Status"', text) else {}
     delay = response.headers.get("Retry-After", "")
     return ApiError(
         status.get("message") or f"{response.status} {text[:200]}",

@@ -130,7 +130,7 @@ class SweepWorker(Worker):
 
     async def _resync(self, supervisor: Supervisor) -> None:
         workloads = supervisor.context.workloads
-        if supervisor.sweep.slots and self.has_come(workloads.listed_at + _RESYNC_SECONDS):
+        if workloads.by_trial and self.has_come(workloads.listed_at + _RESYNC_SECONDS):
             await workloads.refresh(after=time.time())
         pause = max(_RESYNC_SECONDS, len(supervisor.sweep.trials) / _RECORDS_CHECKED_PER_SECOND)
         if self.has_come(self._records_checked_at + pause):

@@ -89,7 +89,9 @@ def test_a_node_that_shuts_down_overrules_an_exit_0_seen_earlier(kube, operator)
 )
 def test_the_kubelets_verdict_is_charged_only_if_the_trial_is_to_blame(kube, operator, reason, message, failures):
     sweep = Watched(kube, grid(trial={"retries": 1}))
-    kube.patch("Pod", sweep.await_pod(), {"status": {"phase": "Failed", "reason": reason, "message": message}}, "status")
+    kube.patch(
+        "Pod", sweep.await_pod(), {"status": {"phase": "Failed", "reason": reason, "message": message}}, "status"
+    )
     sweep.await_trial(attempt=2, failures=failures)
 
 
