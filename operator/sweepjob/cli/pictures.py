@@ -139,20 +139,20 @@ def _print_replay(replayed: "Replay") -> None:
         times = dict.fromkeys(("-" if seconds < -0.05 else "") + duration(abs(seconds)) for seconds in (least, most))
         winner = outcome.winner + ("" if outcome.winner_stopped_at is None else f" at {outcome.winner_stopped_at}")
         return [
-            _policy_text(outcome.policy) + remark,
             str(outcome.stopped),
             " to ".join(shares),
             " to ".join(times),
             winner + ("?" if outcome.unknown else ""),
             number(outcome.best_score),
             str(len(outcome.unknown)),
+            _policy_text(outcome.policy) + remark,
         ]
 
     click.echo(
         f"The winner was {replayed.winner}. With no policy, the trials take {duration(replayed.full_seconds)}.\n"
     )
     print_table(
-        ("POLICY", "STOPPED", "SAVED", "TIME SAVED", "WINNER", "BEST SCORE", "UNKNOWN"),
+        ("STOPPED", "SAVED", "TIME SAVED", "WINNER", "BEST SCORE", "UNKNOWN", "POLICY"),
         [row(replayed.actual, " (as run)"), *map(row, replayed.outcomes)],
     )
     notes = list(replayed.notes)

@@ -68,9 +68,9 @@ def test_replay_prints_a_row_for_each_policy_and_what_is_unknown(own_folder):
     outcome = sweepjob("replay", "pair", "--policy", "median", "--policy", "{type: median, delayEvaluation: 5}")
     rows = [" ".join(line.split()) for line in outcome.stdout.splitlines()[3:]]
     assert rows == [
-        "{type: bandit, slackAmount: 1.0} (as run) 1 45% 9.0s kept 9 0",
-        "{type: median} 1 45% 9.0s kept 9 0",
-        "{type: median, delayEvaluation: 5} 0 0% to 40% 0.0s to 8.0s kept? 9 1",
+        "1 45% 9.0s kept 9 0 {type: bandit, slackAmount: 1.0} (as run)",
+        "1 45% 9.0s kept 9 0 {type: median}",
+        "0 0% to 40% 0.0s to 8.0s kept? 9 1 {type: median, delayEvaluation: 5}",
     ]
     assert "UNKNOWN counts" in outcome.stderr
 

@@ -76,7 +76,14 @@ async function drawCurves(chart, store, metric) {
   });
   const markers = groups.map(([phase, trials]) => {
     const size = (phase === "Succeeded" ? 0.6 : 1) * (4 + 4 * crowding);
-    return ends(trials, { symbol: END_SYMBOLS[phase], color: colors[phase], size, line: { width: 0 } });
+    // In a crowd, only an early end is worth a mark, or a curve that is too short for a line.
+    const needsMark = (trial) => phase !== "Succeeded" || crowding > 0.5 || seriesFor(trial).length === 1;
+    return ends(trials.filter(needsMark), {
+      symbol: END_SYMBOLS[phase],
+      color: colors[phase],
+      size,
+      line: { width: 0 },
+    });
   });
   const highlights = [
     [best, colors.best],

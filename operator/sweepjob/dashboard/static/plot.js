@@ -4,6 +4,9 @@ import { h } from "./dom.js";
 import { shorten } from "./format.js";
 import { Tracer } from "./tracer.js";
 
+/** Wide enough for most labels: where they do not fit, plotly draws the chart a second time. */
+export const MARGIN = { l: 60, r: 16, t: 12, b: 48 };
+
 const CLICK_SLACK = 4;
 const DOUBLE_CLICK_MS = 300;
 const CONFIG = {
@@ -81,7 +84,7 @@ export class Chart {
     const look = {
       width: this.element.clientWidth,
       height: this.element.clientHeight,
-      margin: { l: 52, r: 16, t: 12, b: 42 },
+      margin: MARGIN,
       font: { family: colors.font, size: 11, color: colors.muted },
       paper_bgcolor: colors.card,
       plot_bgcolor: colors.card,

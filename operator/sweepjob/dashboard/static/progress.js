@@ -3,6 +3,7 @@
 import { timeUnit } from "./format.js";
 import { NO_SCORES, panel } from "./panel.js";
 import { Chart, axisLayout, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
+import { PHASES } from "./theme.js";
 
 export function progressPanel(context) {
   const { store } = context;
@@ -28,9 +29,12 @@ export function progressPanel(context) {
         line: { shape: "hv", color: colors.best, width: 2.5 },
         hoverinfo: "skip",
       };
-      const marker = { size: scored.length > 400 ? 4 : 7, color: scored.map((trial) => colors[trial.phase]) };
+      const dots = PHASES.map((phase) => {
+        const trials = scored.filter((trial) => trial.phase === phase);
+        return trialMarkers(trials, when, score.read, { size: scored.length > 400 ? 4 : 7, color: colors[phase] });
+      });
       const traces = [
-        trialMarkers(scored, when, score.read, { ...marker, opacity: 0.85 }),
+        ...dots.filter((trace) => trace.x.length),
         bestSoFar,
         ringMarkers(store, scored, when, score.read),
       ];

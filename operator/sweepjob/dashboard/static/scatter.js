@@ -4,7 +4,7 @@ import { SCORE } from "./axes.js";
 import { picker } from "./dom.js";
 import { countOf, formatValue, shorten } from "./format.js";
 import { NO_SCORES, panel } from "./panel.js";
-import { Chart, axisLayout, plainText, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
+import { Chart, MARGIN, axisLayout, plainText, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
 
 const JITTER = 0.3;
 const JITTER_STEPS = [0.618034, 0.754878, 0.56984];
@@ -118,7 +118,7 @@ function drawFlat(chart, store, axes, trials) {
     trialMarkers(scored, x, y, { ...scoreColors(store, scored), size, colorbar: colorBar(store) }),
     ringMarkers(store, trials, x, y),
   ];
-  return chart.draw(traces, { xaxis, yaxis, uirevision: revision(axes) });
+  return chart.draw(traces, { xaxis, yaxis, margin: { ...MARGIN, r: 80 }, uirevision: revision(axes) });
 }
 
 function drawSpatial(chart, store, axes, trials) {
