@@ -52,7 +52,7 @@ class Collector:
         """
         self._settings = settings
         self._output = output
-        self._has_interval = False
+        self._has_reports = False
         self._notes = Notes()
         self._parser = PushParser(settings.primary_metric, self._notes)
         self._file = PushFile(scratch / METRICS_FILE, self._parser, self._notes)
@@ -106,7 +106,7 @@ class Collector:
         reports: list[Report] = []
         while len(reports) < _REPORTS_PER_POLL and (more := self._next()) is not None:
             reports += more
-        self._has_interval = self._has_interval or any(self._settings.primary_metric in r.values for r in reports)
+        self._has_reports = self._has_reports or bool(reports)
         return reports
 
     def interrupt(self) -> None:
@@ -123,7 +123,7 @@ class Collector:
         yield self._pushed(self._file.finish())
         if self._events:
             self._events.finish()
-        elif not self._has_interval and self._settings.source != "stdout" and _holds_event_files(self._output):
+        elif not self._has_reports and self._settings.source != "stdout" and _holds_event_files(self._output):
             self._notes.add(
                 "source",
                 f"The script wrote event files, which do not count because spec.metrics.source is "
