@@ -36,7 +36,8 @@ def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) 
     kept = {}
     for name, value in values.items():
         if len(name) <= MAX_NAME_LENGTH:
-            kept[name] = value
+            # JSON can carry lone surrogates, which no record could store.
+            kept[name if name.isascii() else name.encode(errors="replace").decode()] = value
         else:
             notes.add("name", f"The metric {quote(name)} was dropped: shorten it to {MAX_NAME_LENGTH} characters.")
     return [Report(part, step) for part in split(kept)]

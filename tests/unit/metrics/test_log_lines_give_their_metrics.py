@@ -74,6 +74,7 @@ NOT_VALUES = [
     "acc: tensor([0.1, 0.2])",
     "acc: [0.1 0.2]",
     "acc: information",
+    "acc: \u0131nf",
     "acc improved from 0.4 to 0.5",
     "target acc: 0.95",
     "\r 50%|█  | 1/2 [00:01<00:01,  1.00it/s, acc=0.1]",
@@ -115,6 +116,17 @@ def test_a_doubtful_line_gets_a_note(log, values, advice):
 def test_other_metrics_and_the_step_are_kept():
     reports, _ = read("workers=4\nlr=0.1\nstep=7 train loss: 0.5 acc: 0.9\nepoch 2 step=7 acc=1")
     assert reports == [Report({"lr": 0.1}), Report({"acc": 0.9, "train loss": 0.5}, 7), Report({"acc": 1, "step": 7})]
+
+
+def test_printed_settings_do_not_crowd_out_the_metrics():
+    settings = "".join(f"setting_{number}=0.5\n" for number in range(100))
+    names = [name for report in read(f"{settings}recall=0.7\nacc=0.9\ntest_f1=0.8")[0] for name in report.values]
+    assert names[-3:] == ["recall", "acc", "test_f1"]
+    assert len(names) < 16
+
+
+def test_any_name_can_be_stored():
+    assert read('{"acc": 1, "\\ud800": 2}')[0] == [Report({"acc": 1, "?": 2})]
 
 
 def test_a_finished_keras_epoch_is_reported_at_once():

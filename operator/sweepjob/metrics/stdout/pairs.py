@@ -16,7 +16,7 @@ _WRAPPER = (
     r"|<tf\.Tensor: shape=\(\), dtype=\w{1,10}, numpy=)?"
     r"(?:\[{1,2}(?=[^\],\s]{1,40}\]))?"  # An array of one element.
 )
-_NUMBER = r"[-+]?(?:(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?|(?i:nan|infinity|inf))"
+_NUMBER = r"[-+]?(?:(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?|(?ai:nan|infinity|inf))"
 _NOT_A_VALUE = "|".join(
     [
         r"\w",

@@ -1,6 +1,7 @@
 """Cuts a log into lines as a terminal would show them, and reads the metrics in each."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 
 from sweepjob.metrics.notes import Notes
@@ -12,6 +13,8 @@ MAX_LINE_BYTES = 64 * 1024
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\b\ufeff]")
 _CURSOR_UP = b"\x1b[A"
+_EARLY_REPORTS = 20
+_EARLY_METRICS = 12
 
 
 class LogReader:
@@ -25,6 +28,8 @@ class LogReader:
             Patterns(primary_metric, patterns, self._notes) if patterns else Shapes(primary_metric, self._notes)
         )
         self._partial = b""
+        self._primary_metric = primary_metric
+        self._early: deque[Report] | None = None if patterns else deque(maxlen=_EARLY_REPORTS)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -42,11 +47,29 @@ class LogReader:
             partial = text[: MAX_LINE_BYTES + 3] + partial[len(text) :][:1]
         self._partial = partial
         wants = self._parser.wants
-        return [report for line in lines if wants(line) for report in self._read(line)]
+        return self._after_settings([report for line in lines if wants(line) for report in self._read(line)])
 
     def finish(self) -> list[Report]:
         """Call this when the log has ended."""
-        return (self.feed(b"\n") if self._partial else []) + self._parser.finish()
+        reports = (self.feed(b"\n") if self._partial else []) + self._after_settings(self._parser.finish())
+        early, self._early = self._early or (), None
+        return [*early, *reports]
+
+    def _after_settings(self, reports: list[Report]) -> list[Report]:
+        """Scripts start by printing their settings, which would use up the names that a record keeps.
+
+        So of all before the first interval, only the last few metrics are passed on.
+        """
+        if self._early is None:
+            return reports
+        for index, report in enumerate(reports):
+            if self._primary_metric in report.values:
+                early, self._early = self._early, None
+                while len({name for earlier in early for name in earlier.values}) > _EARLY_METRICS:
+                    early.popleft()
+                return [*early, *reports[index:]]
+            self._early.append(report)
+        return []
 
     def _read(self, line: bytes) -> list[Report]:
         frame = line.rstrip(b"\r").rpartition(b"\r")[2]
