@@ -7,6 +7,8 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 # Trials and test workers run side by side, so each gets one thread.
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
+# Tests start hundreds of Python processes, and each would compile all its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo test lint format generate pin tools cluster deploy cluster-down
 

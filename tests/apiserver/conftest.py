@@ -1,18 +1,13 @@
 import pytest
 
-from tests.support.control_plane import ControlPlane
+from tests.support.control_plane import installed_control_plane
 from tests.support.kube import Kube
 from tests.support.release import NAMESPACE, Release
 
 
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
-    """A real API server and controller manager with the chart installed. The operator's pod never starts."""
-    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
-        admin = Kube(plane.kubeconfig, NAMESPACE)
-        Release(admin).install({"image": {"repository": "localhost/sweepjob", "tag": "test"}})
-        admin.kubectl("wait", "--for=condition=Established", "--all", "customresourcedefinitions")
-        plane.start_controllers()
+    with installed_control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
         yield plane
 
 

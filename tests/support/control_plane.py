@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.kube import ApiError, Kube, write_kubeconfig
 from tests.support.prerequisites import tool
+from tests.support.release import NAMESPACE, Release
 from tests.support.waiting import eventually
 
 _LOOPBACK = "127.0.0.1"
@@ -20,6 +21,17 @@ _LOOPBACK = "127.0.0.1"
 def free_ports(count):
     with contextlib.ExitStack() as stack:
         return [stack.enter_context(socket.create_server((_LOOPBACK, 0))).getsockname()[1] for _ in range(count)]
+
+
+@contextlib.contextmanager
+def installed_control_plane(folder):
+    """A real API server and controller manager with the chart installed. The operator's pod never starts."""
+    with ControlPlane(folder) as plane:
+        admin = Kube(plane.kubeconfig, NAMESPACE)
+        Release(admin).install({"image": {"repository": "localhost/sweepjob", "tag": "test"}})
+        admin.kubectl("wait", "--for=condition=Established", "--all", "customresourcedefinitions")
+        plane.start_controllers()
+        yield plane
 
 
 class ControlPlane:

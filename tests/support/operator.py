@@ -18,6 +18,11 @@ http = requests.Session()
 http.trust_env = False
 
 
+def samples(metrics_text, name):
+    families = text_string_to_metric_families(metrics_text)
+    return [sample for family in families for sample in family.samples if sample.name == name]
+
+
 class OperatorProcess:
     """Runs with the chart's settings, service account and admission policies."""
 
@@ -53,11 +58,13 @@ class OperatorProcess:
     def metric(self, name, **labels):
         """None while the process does not answer or has no such sample."""
         try:
-            text = http.get(f"http://127.0.0.1:{self._admin_port}/metrics", timeout=10).text
+            text = self.metrics_text()
         except requests.ConnectionError:
             return None
-        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
-        return next((sample.value for sample in samples if (sample.name, sample.labels) == (name, labels)), None)
+        return next((sample.value for sample in samples(text, name) if sample.labels == labels), None)
+
+    def metrics_text(self):
+        return http.get(f"http://127.0.0.1:{self._admin_port}/metrics", timeout=30).text
 
     def await_leadership(self):
         eventually(lambda: self.metric("sweepjob_leader"))
@@ -73,6 +80,13 @@ def timestamp(seconds_ago=0):
 
 def batch(first, values, final=False):
     return Batch(first, [Report({"accuracy": value}) for value in values], final).encode()
+
+
+def container_statuses(state):
+    return [
+        {"name": name, "state": state, "image": "image", "imageID": "", "ready": False, "restartCount": 0}
+        for name in (SIDECAR_CONTAINER, "train")
+    ]
 
 
 class StandIn:
@@ -110,10 +124,7 @@ class StandIn:
         self.set_status(phase or ("Failed" if code else "Succeeded"), {"terminated": ended}, **status)
 
     def set_status(self, phase, state, **status):
-        statuses = [
-            {"name": name, "state": state, "image": "image", "imageID": "", "ready": False, "restartCount": 0}
-            for name in (SIDECAR_CONTAINER, "train")
-        ]
+        statuses = container_statuses(state)
         self._kube.patch(
             "Pod", self.name, {"status": {"phase": phase, "containerStatuses": statuses} | status}, "status"
         )

@@ -21,14 +21,22 @@ _FAULTS = [401, 429, 500, 503, "lost answer"]
 _EVENTS_PER_WATCH = 15
 
 
+def open_session(kubeconfig):
+    """An asynchronous client for the API server of a kubeconfig that holds a token."""
+    config = yaml.safe_load(kubeconfig.read_text())
+    cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
+    trust = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
+    return aiohttp.ClientSession(
+        cluster["server"],
+        headers={"Authorization": f"Bearer {token}"},
+        connector=aiohttp.TCPConnector(ssl=trust),
+        timeout=aiohttp.ClientTimeout(),
+    )
+
+
 class FaultyProxy:
     def __init__(self, release, fault_rate=0):
-        config = yaml.safe_load(release.as_operator().kubeconfig.read_text())
-        cluster, self._token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
-        self._server = cluster["server"]
-        self._trust = ssl.create_default_context(
-            cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
-        )
+        self._operator = release.as_operator()
         self._fault_rate, self._random = fault_rate, random.Random(0)
         (self._port,) = free_ports(1)
         self._folder = tempfile.TemporaryDirectory()
@@ -56,8 +64,7 @@ class FaultyProxy:
         return done
 
     async def _serve(self):
-        headers, connector = {"Authorization": f"Bearer {self._token}"}, aiohttp.TCPConnector(ssl=self._trust)
-        async with aiohttp.ClientSession(self._server, headers=headers, connector=connector) as self._session:
+        async with open_session(self._operator.kubeconfig) as self._session:
             runner = web.ServerRunner(web.Server(self._relay, handler_cancellation=True), shutdown_timeout=0.1)
             await runner.setup()
             await web.TCPSite(runner, "127.0.0.1", self._port).start()

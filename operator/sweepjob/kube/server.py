@@ -15,11 +15,13 @@ from kubernetes.aio.client import ApiClient, Configuration
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
+from sweepjob.kube import telemetry
 
 _TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(sock_connect=5, sock_read=300)
 _PAGE_SIZE = 200
 _CONCURRENT_CALLS = 32
+_RESOURCE = re.compile(r"^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/[^/]+)?/([^/]+).*")
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
@@ -173,6 +175,7 @@ class ApiServer:
         headers: Mapping[str, str],
         timeout: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        telemetry.API_REQUESTS.labels(method, _RESOURCE.sub(r"\1", path)).inc()
         _, url, all_headers, _, _ = await self._client.param_serialize(
             method,
             path,

@@ -16,6 +16,7 @@ INTERRUPTIONS = Counter("sweepjob_interruptions", "Attempts lost to evictions an
 GPU_SECONDS_USED = Counter("sweepjob_gpu_seconds_used", "GPU time of the trials that finished.", ["namespace"])
 GPU_SECONDS_SAVED = Counter("sweepjob_gpu_seconds_saved", "Estimated GPU time saved by stopping.", ["namespace"])
 BATCHES = Counter("sweepjob_report_batches", "Requests to the report endpoint, by HTTP status.", ["code"])
+API_REQUESTS = Counter("sweepjob_api_requests", "Requests to the API server.", ["method", "resource"])
 WATCH_RESTARTS = Counter("sweepjob_watch_restarts", "How often the watches died and were started again.")
 RECONCILE_SECONDS = Histogram("sweepjob_reconcile_seconds", "Time to reconcile a sweep.", buckets=_LATENCIES)
 DECISION_SECONDS = Histogram(
