@@ -337,6 +337,10 @@ spec:
                     type: number
                     description: How long the latest attempt ran before its first report.
                     nullable: true
+                  sparedFor:
+                    type: string
+                    description: Why the sweep is ending, if it lets this trial run on as its best.
+                    nullable: true
                   finishOrder:
                     type: integer
                     description: How many of the sweep's trials finished before this one.

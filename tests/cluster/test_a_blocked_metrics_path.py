@@ -1,12 +1,20 @@
 from tests.support.sweeps import Watched, grid
 from tests.support.waiting import eventually
 
+# With no name server, the pod cannot find the operator's Service.
+CUT_OFF = {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
+
+
+def test_a_trial_that_times_out_keeps_its_reports(kube):
+    script = "log(accuracy=1); log(accuracy=2); time.sleep(600)"
+    sweep = Watched(kube, grid(script=script, pod=CUT_OFF, limits={"trialTimeout": "8s"}))
+    assert sweep.await_end()["bestTrial"]["score"] == 2
+    assert "warnings" not in sweep.await_trial(phase="Stopped", intervals=2)
+
 
 def test_a_condition_names_it_and_the_reports_still_arrive(kube):
-    # With no name server, the pod cannot find the operator's Service.
-    cut_off = {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
     script = "log(accuracy=1); log(accuracy=2); time.sleep(40); log(accuracy=3)"
-    sweep = Watched(kube, grid(script=script, pod=cut_off))
+    sweep = Watched(kube, grid(script=script, pod=CUT_OFF))
     stalled = eventually(lambda: sweep.condition("Stalled"), timeout=90)
     assert stalled["reason"] == "MetricsBlocked"
     assert "metrics.channel: annotation" in stalled["message"]

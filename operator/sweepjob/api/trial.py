@@ -117,6 +117,8 @@ class Bookkeeping(Model):
     """This attempt's reports up to this step repeat an earlier attempt's, and are dropped."""
     first_report_seconds: float | None = None
     """How long the latest attempt ran before its first report."""
+    spared_for: str | None = None
+    """Why the sweep is ending, if it lets this trial run on as its best."""
     finish_order: int | None = None
     """How many of the sweep's trials finished before this one."""
     sweep_score: float | None = None

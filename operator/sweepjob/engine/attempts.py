@@ -11,6 +11,8 @@ from sweepjob.engine.trial import MAX_WARNINGS, Attempt, Trial
 from sweepjob.metrics.hints import explain_missing_metric
 from sweepjob.metrics.report import Report
 
+_CUT_SHORT = (TrialReason.TRIAL_TIMEOUT, TrialReason.STOPPED_BY_USER)
+
 
 def obstruct(sweep: Sweep, trial: Trial, reason: str, message: str) -> None:
     """Something outside the sweep holds the trial up. It goes on by itself when that clears."""
@@ -40,9 +42,11 @@ def reported(sweep: Sweep, trial: Trial, reports: Sequence[Report], now: float, 
     """
     attempt = trial.attempt
     repeated = 0 if first is None else attempt.reports - first
-    if trial.phase.finished or not 0 <= repeated < len(reports):
+    if not takes_reports(sweep, trial) or not 0 <= repeated < len(reports):
         return
     started(sweep, trial, now)
+    if trial.index in sweep.never_run:
+        trial.started_at = sweep.never_run.pop(trial.index).finished_at
     if is_superseded(sweep, trial):
         sweep.reset_results(trial)
     if attempt.reports == 0 and trial.running_since is not None:
@@ -51,6 +55,12 @@ def reported(sweep: Sweep, trial: Trial, reports: Sequence[Report], now: float, 
         _record(sweep, trial, report)
     attempt.reports += len(reports) - repeated
     sweep.changed(trial)
+
+
+def takes_reports(sweep: Sweep, trial: Trial) -> bool:
+    """A trial that was cut short keeps all that it reported. One that lost keeps the curve that it was judged on."""
+    is_cut_short = trial.phase is TrialPhase.CANCELLED or trial.reason in _CUT_SHORT
+    return not trial.phase.finished or (is_cut_short and trial.index in sweep.slots)
 
 
 def is_superseded(sweep: Sweep, trial: Trial) -> bool:

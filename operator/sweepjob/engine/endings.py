@@ -37,7 +37,7 @@ def outcome(sweep: Sweep, ending: Ending) -> Ending:
         return ending
     if sweep.trials and sweep.counts[TrialPhase.FAILED] == len(sweep.trials):
         return Ending(SweepReason.ALL_TRIALS_FAILED, f"Every trial failed. {_last_failure(sweep)}", SweepPhase.FAILED)
-    if sweep.leaderboard.best is None:
+    if sweep.leaderboard.best is None and sweep.deleted_best is None:
         reason = ending.reason if ending.reason is SweepReason.TIMEOUT else SweepReason.NO_SCORE
         message = f"{ending.message} No trial has a finite value of {sweep.spec.objective.primary_metric!r}."
         return Ending(reason, message, SweepPhase.FAILED)
@@ -83,9 +83,10 @@ def _timed_out(sweep: Sweep, now: float) -> Ending | None:
 
 def _on_target(sweep: Sweep) -> Ending | None:
     objective, achieved = sweep.spec.objective, sweep.leaderboard.achieved
-    if objective.target is None or achieved is None:
+    if objective.target is None:
         return None
-    if falls_short(achieved * objective.sign, objective.target * objective.sign):
+    is_reached = achieved is not None and not falls_short(achieved * objective.sign, objective.target * objective.sign)
+    if not (is_reached or ((spared := sweep.spared) and spared.spared_for == SweepReason.TARGET_REACHED)):
         return None
     return Ending(SweepReason.TARGET_REACHED, f"A trial reached the target of {objective.target:g}.", spares_best=True)
 

@@ -10,6 +10,7 @@ from sweepjob.engine.endings import Ending
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
+from sweepjob.stopping.judge import Judge
 
 
 @dataclass
@@ -27,11 +28,12 @@ class Plan:
     """Call `advance` again at this time, even if nothing happens."""
 
 
-def advance(sweep: Sweep, now: float) -> Plan:
+def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
+    """While a restarted runner is still being sent reports, nothing is decided that those could change."""
     _run_clock(sweep, now)
     plan = Plan()
     for trial in _interruptible(sweep):
-        if _stop_if_due(sweep, trial, now):
+        if _stop_if_due(sweep, trial, now) or (has_all_reports and _stop_if_losing(sweep, trial, now)):
             plan.halt.append(trial)
     for trial in [trial for trial in sweep.paused.values() if trial.stop_requested]:
         _stop_by_hand(sweep, trial, now)
@@ -39,8 +41,11 @@ def advance(sweep: Sweep, now: float) -> Plan:
     plan.ending = endings.cut_short(sweep, now)
     if plan.ending:
         plan.halt += _wind_down(sweep, plan.ending, now)
+    else:
+        _undo_ending(sweep, now)
     plan.halt += _withdraw_excess(sweep, now)
-    _fill_slots(sweep, plan, now)
+    if has_all_reports or (sweep.spec.objective.target is None and not sweep.paused):
+        _fill_slots(sweep, plan, now)
     if not (plan.ending or sweep.live or sweep.slots or sweep.trials_left or _worth_resuming(sweep, 1)):
         plan.ending = endings.out_of_trials(sweep)
         _wind_down(sweep, plan.ending, now)
@@ -67,14 +72,19 @@ def _stop_if_due(sweep: Sweep, trial: Trial, now: float) -> bool:
     elif (due := _trial_deadline(sweep, trial)) is not None and now >= due:
         message = f"The trial reached its timeout of {sweep.spec.limits.trial_timeout}."
         attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.TRIAL_TIMEOUT, message)
-    elif sweep.judge and (verdict := _verdict(sweep, trial)):
-        trial.verdict = verdict
-        if sweep.judge.pauses:
-            sweep.move(trial, TrialPhase.PAUSED, TrialReason.SET_ASIDE, _explain(verdict))
-        else:
-            attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, _explain(verdict))
     else:
         return False
+    return True
+
+
+def _stop_if_losing(sweep: Sweep, trial: Trial, now: float) -> bool:
+    if sweep.judge is None or (verdict := _verdict(sweep, sweep.judge, trial)) is None:
+        return False
+    trial.verdict = verdict
+    if sweep.judge.pauses:
+        sweep.move(trial, TrialPhase.PAUSED, TrialReason.SET_ASIDE, _explain(verdict))
+    else:
+        attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, _explain(verdict))
     return True
 
 
@@ -82,10 +92,10 @@ def _stop_by_hand(sweep: Sweep, trial: Trial, now: float) -> None:
     attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.STOPPED_BY_USER, "Stopped by hand.")
 
 
-def _verdict(sweep: Sweep, trial: Trial) -> Verdict | None:
-    if sweep.judge is None or trial.phase is not TrialPhase.RUNNING or trial.attempt.reports == 0:
+def _verdict(sweep: Sweep, judge: Judge, trial: Trial) -> Verdict | None:
+    if trial.phase is not TrialPhase.RUNNING or trial.attempt.reports == 0 or trial.spared_for:
         return None
-    if sweep.leaderboard.leads(trial) or (verdict := sweep.judge.verdict(trial)) is None:
+    if sweep.leaderboard.leads(trial) or (verdict := judge.verdict(trial)) is None:
         return None
     # The user asked for a resumed trial, so what it did in its parent sweep is not held against it.
     origin = sweep.origin(trial.resume_from)
@@ -99,13 +109,25 @@ def _explain(verdict: Verdict) -> str:
 
 
 def _wind_down(sweep: Sweep, ending: Ending, now: float) -> list[Trial]:
-    spared = sweep.leaderboard.best if ending.spares_best else None
+    spared = (sweep.spared or sweep.leaderboard.best) if ending.spares_best else None
+    if spared and spared.spared_for != ending.reason and not spared.phase.finished:
+        spared.spared_for = ending.reason
+        sweep.changed(spared)
     cancelled = [trial for trial in _interruptible(sweep) if trial is not spared]
     for trial in cancelled:
         attempts.finish(sweep, trial, now, TrialPhase.CANCELLED, ending.reason, ending.message)
     for trial in [trial for trial in sweep.paused.values() if trial is not spared]:
         attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, trial.message)
     return cancelled
+
+
+def _undo_ending(sweep: Sweep, now: float) -> None:
+    """After a limit was raised, the trials that were cancelled before they had started get their turn."""
+    for trial in sweep.reopen() if sweep.never_run else ():
+        attempts.requeue(sweep, trial, now)
+    if spared := sweep.spared:
+        spared.spared_for = None
+        sweep.changed(spared)
 
 
 def _withdraw_excess(sweep: Sweep, now: float) -> list[Trial]:
@@ -151,7 +173,8 @@ def _trial_deadline(sweep: Sweep, trial: Trial) -> float | None:
     timeout = sweep.spec.limits.trial_timeout
     if timeout is None or trial.running_since is None:
         return None
-    return trial.running_since + seconds(timeout) - trial.running_seconds
+    # An attempt that starts from scratch needs the whole time again.
+    return trial.running_since + seconds(timeout) - (trial.running_seconds if sweep.spec.trial.resumes else 0)
 
 
 def _deadlines(sweep: Sweep) -> Iterator[float]:

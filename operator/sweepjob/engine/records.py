@@ -71,6 +71,7 @@ def to_status(trial: Trial) -> TrialStatus:
             resumed_after_step=trial.attempt.resumed_after_step,
             last_step=trial.last_step,
             first_report_seconds=trial.first_report_seconds,
+            spared_for=trial.spared_for,
             finish_order=trial.finish_order,
             sweep_score=trial.sweep_score,
         ),
@@ -106,6 +107,7 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
         running_seconds=status.running_seconds,
         spans=[(span.start.timestamp(), span.end.timestamp()) for span in spans if span.end],
         first_report_seconds=kept.first_report_seconds,
+        spared_for=kept.spared_for,
         finish_order=kept.finish_order,
         sweep_score=kept.sweep_score,
     )

@@ -31,7 +31,7 @@ def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
     summary = _restate(sweep.status, standing, sweep.metadata.generation, now)
     sweep.status = summary.model_copy(
         update={
-            "progress": f"{len(sweep.finished)}/{planned}",
+            "progress": f"{sweep.next_index - len(sweep.live) - len(sweep.paused)}/{planned}",
             "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
             "best_trial": _best_trial(sweep),
             "active_seconds": sweep.active_seconds,
@@ -104,8 +104,13 @@ def _conditions(
 
 def _best_trial(sweep: Sweep) -> BestTrial | None:
     trial = sweep.leaderboard.best
-    if trial is None or trial.score is None:
-        return None
+    deleted = sweep.deleted_best
+    if (
+        trial is None
+        or trial.score is None
+        or (deleted and deleted.score * sweep.spec.objective.sign > trial.curve.score)
+    ):
+        return deleted
     return BestTrial(
         name=trial.name,
         phase=trial.phase,

@@ -52,6 +52,8 @@ class Sweep:
         self.paused: dict[int, Trial] = {}
         self.finished: list[Trial] = []
         """In order of finishing."""
+        self.never_run: dict[int, Trial] = {}
+        """Trials that the sweep's end cancelled before they had started."""
         self.slots: dict[int, Trial] = {}
         """Trials whose trainer has been asked for and is not known to be gone. A restarted runner refills it."""
         self.obstructed: dict[int, Trial] = {}
@@ -67,18 +69,35 @@ class Sweep:
         self._proposals = Proposals(self.space, self.spec.sampling.algorithm, job.status.seed, self._openings())
         self._learn_from(parents)
         self._restore(records)
+        best, known = job.status.best_trial, {trial.name for trial in self.trials.values()}
+        self.deleted_best = best if best and best.name not in known else None
+        """The status still has the best trial's result when someone has deleted its record."""
 
     def edit(self, spec: SweepSpec) -> None:
         """Takes over an edited spec. The API server allows only edits that leave the tallies valid."""
         self.spec = spec
-        patience = spec.limits.patience
-        self.plateau = Plateau(patience.min_delta if patience else 0, spec.objective.sign)
+        self._reset_plateau()
+
+    def reopen(self) -> list[Trial]:
+        """Takes the trials that never ran out of the finished ones, for the caller to move."""
+        trials = list(self.never_run.values())
+        self.finished = [trial for trial in self.finished if trial.index not in self.never_run]
+        self.never_run.clear()
+        self._reset_plateau()
+        for trial in trials:
+            trial.finished_at = trial.finish_order = trial.sweep_score = None
+        return trials
 
     def stop_clock(self, now: float) -> None:
         """Stops counting time toward `limits.timeout`."""
         if self.active_since is not None:
             self.active_seconds += max(0.0, now - self.active_since)
             self.active_since = None
+
+    @property
+    def spared(self) -> Trial | None:
+        """The trial that an ending lets run on. It stays the same one, even if an eviction resets its score."""
+        return next((trial for trial in self.live.values() if trial.spared_for), None)
 
     @property
     def trials_left(self) -> int:
@@ -145,6 +164,10 @@ class Sweep:
         job = SweepJob(metadata=self.metadata, spec=self.spec, status=self.status)
         return SweepResult(sweep=job, trials=[to_record(trial, self.metadata) for trial in self.trials.values()])
 
+    def _reset_plateau(self) -> None:
+        patience = self.spec.limits.patience
+        self.plateau = Plateau(patience.min_delta if patience else 0, self.spec.objective.sign)
+
     def _openings(self) -> list[Parameters]:
         wanted = self.spec.warm_start.resume_trials if self.spec.warm_start else []
         path = "spec.warmStart.resumeTrials"
@@ -180,6 +203,8 @@ class Sweep:
             if trial.resume_from and trial.attempt == Attempt() and record.status.curve is None:
                 self.reset_results(trial)
             self._enter(trial)
+            if trial.phase is TrialPhase.RUNNING and trial.reason:
+                self.obstructed[trial.index] = trial
         finished = (trial for trial in self.trials.values() if trial.phase.finished)
         self.finished = sorted(finished, key=lambda trial: trial.finish_order or 0)
 
@@ -194,6 +219,8 @@ class Sweep:
         self.counts[trial.phase] += 1
         if not trial.phase.finished:
             (self.paused if trial.phase is TrialPhase.PAUSED else self.live)[trial.index] = trial
+        elif trial.phase is TrialPhase.CANCELLED and trial.started_at is None:
+            self.never_run[trial.index] = trial
 
     def _observe(self, trial: Trial) -> None:
         self.leaderboard.observe(trial)

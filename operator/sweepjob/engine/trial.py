@@ -58,6 +58,7 @@ class Trial:
     spans: list[tuple[float, float]] = field(default_factory=list)
     first_report_seconds: float | None = None
 
+    spared_for: str | None = None
     finish_order: int | None = None
     sweep_score: float | None = None
 

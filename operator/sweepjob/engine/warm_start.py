@@ -16,7 +16,9 @@ def choose_parents(sweep: SweepJob, candidates: Iterable[SweepJob]) -> list[Swee
         return []
     others = {other.metadata.name: other for other in candidates if other.metadata.name != sweep.metadata.name}
     if sweep.status.parents is not None:
-        return [others[name] for name in sweep.status.parents if name in others]
+        return [
+            others[name] for name in sweep.status.parents if name in others and not _objection(sweep.spec, others[name])
+        ]
     if warm_start.selector is not None:
         wanted = warm_start.selector.items()
         matching = [

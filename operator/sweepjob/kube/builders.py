@@ -50,7 +50,7 @@ class Builder:
             path = "spec.trial.template.spec.serviceAccountName"
             raise ManifestError((path, "trials cannot run as the operator's own service account: name another"))
         spec = {"template": template | {"spec": pod}}
-        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": self._metadata(self._shared_name), "spec": spec}
+        return self._job(self._shared_name, {}, spec)
 
     def job(self, trial: Trial) -> Json:
         settings, name = self._spec.trial, names.job_name(trial.name, trial.attempt.number)
@@ -80,11 +80,9 @@ class Builder:
         labels = trial_labels(trial, self._sweep) | {names.ATTEMPT_LABEL: str(trial.attempt.number)}
         for_kubectl = {"kubectl.kubernetes.io/default-container": trainer["name"]}
         _label(template.setdefault("metadata", {}), labels, for_kubectl | {TRAINER_ANNOTATION: trainer["name"]})
-        metadata = self._metadata(name) | (settings.job_metadata.to_dict() if settings.job_metadata else {})
-        _label(metadata, labels, {TEMPLATE_ANNOTATION: self.template_hash})
         together = {"completionMode": "Indexed", "completions": settings.nodes, "parallelism": settings.nodes}
         spec = {"backoffLimit": 0, "template": template} | (together if settings.nodes > 1 else {})
-        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+        return self._job(name, labels, spec)
 
     def service(self) -> Json | None:
         """Gives each pod of a multi-node trial a DNS name."""
@@ -112,6 +110,12 @@ class Builder:
 
     def _metadata(self, name: str) -> dict[str, Json]:
         return names.owned_by(self._sweep.name, self._sweep.uid, name)
+
+    def _job(self, name: str, labels: dict[str, str], spec: Json) -> Json:
+        ours, theirs = self._metadata(name), self._spec.trial.job_metadata
+        metadata = ours | (theirs.to_dict() if theirs else {})
+        _label(metadata, ours["labels"] | labels, {TEMPLATE_ANNOTATION: self.template_hash})
+        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
 
     def _add_folders(self, pod: Json, trainer: Json, trial: Trial) -> Json:
         """Mounts the output folder, and that of the trial which this one resumes. Returns the first mount."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sweepjob.engine.sweep import Sweep
-from sweepjob.kube.events import Recorder
+from sweepjob.kube.events import Recorder, Warnings
 from sweepjob.kube.factory import Factory
 from sweepjob.kube.server import ApiServer
 from sweepjob.kube.settings import Settings
@@ -33,6 +33,7 @@ class Context:
 
     api: ApiServer
     events: Recorder
+    warnings: Warnings
     intakes: dict[str, "Intake"]
     namespace: str
     sweep: Sweep

@@ -8,7 +8,7 @@ from sweepjob.engine.reasons import TrialReason
 from sweepjob.kube.views import Cause, Exit, PodView
 
 NODE_SILENCE_LIMIT = 300
-"""As long as Kubernetes waits by default. This limit also holds for pods that tolerate every taint."""
+"""As long as Kubernetes waits by default. It also holds for running pods that tolerate every taint."""
 
 _NORMAL_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})
 _LOST_BY_THE_NODE = frozenset({"ContainerStatusUnknown", "Unknown"})
@@ -40,15 +40,18 @@ def imposed_outcome(pods: Sequence[PodView]) -> Outcome | None:
 
     The kubelet says so only once the whole pod has ended, which can be after the trainer's exit shows.
     """
+    has_crash = any(pod.trainer.exit and pod.trainer.exit.code for pod in pods)
     for pod in pods:
+        if has_crash and pod.node_silent_since is not None and pod.trainer.exit is None:
+            return _node_lost(pod)
         if pod.disruption and (pod.ended or pod.deleted) and not _exited_undisturbed(pod, if_never_deleted=False):
-            return interruption(pod.disruption.reason or "Evicted", pod.disruption.message)
+            return interruption(pod.disruption.reason or "Evicted", pod.disruption.message, pod)
         if pod.phase != "Failed" or pod.verdict is None or pod.told_to_end:
             continue
         is_own_fault = pod.verdict.reason in ("Evicted", "DeadlineExceeded") and "rejected" not in pod.verdict.message
         if is_own_fault:
             return Outcome(Kind.FAILED, pod.verdict, pod.trainer.exit.code if pod.trainer.exit else None)
-        return interruption(*pod.verdict)
+        return interruption(*pod.verdict, pod)
     return None
 
 
@@ -64,9 +67,9 @@ def observed_outcome(pods: Sequence[PodView], nodes: int, job_deleted: bool, now
         return interruption("JobDeleted", "The trial's Job was deleted.")
     for pod in (pod for pod in pods if not _exited_undisturbed(pod)):
         if pod.deleted or pod.ended:
-            return interruption("PodDeleted", f"The pod {pod.name} was deleted.")
+            return interruption("PodDeleted", f"The pod {pod.name} was deleted.", pod)
         if pod.node_silent_since is not None and now > pod.node_silent_since + NODE_SILENCE_LIMIT:
-            return interruption("NodeLost", f"The node of the pod {pod.name} has stopped answering.")
+            return _node_lost(pod)
     return None
 
 
@@ -89,10 +92,14 @@ def name_refusal(message: str, otherwise: str) -> Cause:
     return Cause(next((reason for sign, reason in _REFUSALS if sign in message), otherwise), message)
 
 
-def interruption(reason: str, message: str) -> Outcome:
-    return Outcome(
-        Kind.INTERRUPTED, Cause(reason, f"{message.rstrip('.') or reason}. The trial runs again at no charge.")
-    )
+def interruption(reason: str, message: str, pod: PodView | None = None) -> Outcome:
+    cause = Cause(reason, f"{message.rstrip('.') or reason}. The trial runs again at no charge.")
+    last_sign_of_life = None if pod is None else pod.trainer.exit.at if pod.trainer.exit else pod.node_silent_since
+    return Outcome(Kind.INTERRUPTED, cause, at=last_sign_of_life)
+
+
+def _node_lost(pod: PodView) -> Outcome:
+    return interruption("NodeLost", f"The node of the pod {pod.name} has stopped answering.", pod)
 
 
 def _exited_undisturbed(pod: PodView, if_never_deleted: bool = True) -> bool:

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import time
 from datetime import UTC, datetime
 
 from sweepjob.api import names
@@ -14,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 _BACKLOG = 1000
 _MESSAGE_LENGTH = 1024
+_FRESH_SECONDS = 2
 
 
 class Recorder:
@@ -51,10 +54,27 @@ class Recorder:
                 logger.debug("Dropped an event: %s", error)
 
 
-async def latest_warning(api: ApiServer, namespace: str, uid: str) -> Cause | None:
-    """A refused pod and a missing volume show nowhere else."""
-    events = api.items(EVENTS.path(namespace), fieldSelector=f"involvedObject.uid={uid},type=Warning")
-    # The scheduler's events outlive the wait that they were about, which the pod's status tells.
-    warnings = [event async for event in events if event.get("reason") != "FailedScheduling"]
-    latest = max(warnings, key=lambda event: int(event["metadata"]["resourceVersion"]), default=None)
-    return Cause(latest.get("reason") or "Warning", latest.get("message", "")) if latest else None
+class Warnings:
+    """A refused pod and a missing volume show only in Events. One list serves all of a sweep's waiting trials."""
+
+    def __init__(self, api: ApiServer, namespace: str) -> None:
+        self._api, self._namespace = api, namespace
+        self._listing = asyncio.Lock()
+        self._listed_at = -math.inf
+        self._latest: dict[str, tuple[int, Cause]] = {}
+
+    async def latest(self, uid: str) -> Cause | None:
+        async with self._listing:
+            if time.monotonic() > self._listed_at + _FRESH_SECONDS:
+                self._latest, self._listed_at = await self._list(), time.monotonic()
+        return self._latest[uid][1] if uid in self._latest else None
+
+    async def _list(self) -> dict[str, tuple[int, Cause]]:
+        latest: dict[str, tuple[int, Cause]] = {}
+        # The scheduler's events outlive the wait that they were about, which the pod's status tells.
+        selector = "type=Warning,reason!=FailedScheduling"
+        async for event in self._api.items(EVENTS.path(self._namespace), fieldSelector=selector):
+            uid = event["involvedObject"].get("uid", "")
+            entry = int(event["metadata"]["resourceVersion"]), Cause(event.get("reason", ""), event.get("message", ""))
+            latest[uid] = max(entry, latest.get(uid, entry))
+        return latest

@@ -11,7 +11,7 @@ from sweepjob.kube import diagnosis, logs, telemetry
 from sweepjob.kube.context import Context
 from sweepjob.kube.diagnosis import Kind, Outcome
 from sweepjob.kube.intake import Intake
-from sweepjob.kube.server import PODS
+from sweepjob.kube.server import PODS, ApiError
 from sweepjob.kube.views import SHORTEST_DEADLINE, JobView, PodView
 from sweepjob.kube.worker import Worker
 
@@ -34,7 +34,9 @@ class Execution:
         self._has_come = worker.has_come
         self._workload = context.workloads.by_trial[trial.index]
         self._members = {0: trial.attempt.pod_uid} if trial.attempt.pod_uid else {}
+        self._is_recovered = bool(self._members)
         self._ending_since = 0.0
+        self._is_salvaged = False
         self.attempt = trial.attempt
         self.job_name = names.job_name(trial.name, trial.attempt.number)
         self.intake = Intake(context, trial, worker.wake)
@@ -89,21 +91,37 @@ class Execution:
             attempts.release(sweep, trial)
 
     async def conclude(self, outcome: Outcome) -> None:
-        """Ends what is left of the pods, gathers the last reports and the log, and hands the outcome over."""
+        """Hands the outcome over, once the pods have ended and their last reports and log are in."""
+        if await self._wind_down():
+            await self.keep_log_tail(outcome.culprit)
+            if self.is_wanted:
+                self._hand_over(self.outcome or outcome)
+
+    async def salvage(self) -> bool:
+        """Gets a halted trial's reports out of its pod, if they may not have come. True once it may be deleted."""
+        pod = self.reporter
+        is_at_risk = self._trial.phase.finished and self.intake.may_be_behind and pod and pod.trainer.started_at
+        if self._is_salvaged or not (is_at_risk or (self._ending_since and self.outcome is None)):
+            return True
+        self._ending_since = self._ending_since or time.time()
+        self.attempt.exited = True
+        self._is_salvaged = await self._wind_down()
+        return self._is_salvaged
+
+    async def _wind_down(self) -> bool:
+        """Ends what is left of the pods, and gathers the last reports. False while there is more to wait for."""
         for pod in self.pods:
             await self._end(pod)
         is_out_of_reach = all(pod.node_silent_since is not None for pod in self.pods)
         is_late = is_out_of_reach or self._has_come(self._ending_since + _LAST_REPORTS_LIMIT)
         # A deleted pod has its whole grace period, as it may be writing a checkpoint.
         if any(not is_over(pod, self._has_come) and (pod.deleted or not is_late) for pod in self.pods):
-            return
+            return False
         if self.intake.is_reading_log and not is_late:
-            return
+            return False
         if reporter := self.reporter:
             await self.intake.drain(reporter, may_retry=not is_late)
-        await self.keep_log_tail(outcome.culprit)
-        if self.is_wanted:
-            self._hand_over(self.outcome or outcome)
+        return True
 
     async def keep_log_tail(self, source: tuple[str, str] | None = None) -> None:
         pod = self.reporter
@@ -117,24 +135,33 @@ class Execution:
         """The first pod of each rank is the attempt's for good. One that only has the same labels never is."""
         if not self.is_wanted or self.outcome or (job := self.job) is None:
             return
-        for pod in sorted(self._workload.pods.values(), key=lambda pod: pod.created_at):
-            if pod.owner_uid == job.uid and not pod.deleted:
+        for pod in sorted(self._workload.pods.values(), key=lambda pod: (pod.deleted, pod.created_at)):
+            # A deleted pod is normally left from before a suspension. After our own restart, it may tell the outcome.
+            if pod.owner_uid == job.uid and (self._is_recovered or not pod.deleted):
                 self._members.setdefault(pod.rank, pod.uid)
         self.attempt.pod_uid = self._members.get(0)
 
     def _first_sign(self, now: float) -> Outcome | None:
         if self.attempt.pod_uid and self.reporter is None:
             return diagnosis.interruption("PodDeleted", "The trial's pod was deleted.")
-        is_job_deleted = job.deleted if (job := self.job) else bool(self._members)
-        return diagnosis.observed_outcome(self.pods, self._context.sweep.spec.trial.nodes, is_job_deleted, now)
+        job, nodes = self.job, self._context.sweep.spec.trial.nodes
+        outcome = diagnosis.observed_outcome(self.pods, nodes, job.deleted if job else bool(self._members), now)
+        if outcome is None and self._is_recovered and job and job.finished and len(self.pods) < nodes:
+            return diagnosis.interruption("PodDeleted", "One of the trial's pods was deleted.")
+        return outcome
 
     async def _end(self, pod: PodView) -> None:
         """Has the kubelet stop containers that outlive the trainer. Unlike a deletion, this keeps their logs."""
         if pod.ended or pod.deleted or pod.told_to_end or not self._has_come(self._ending_since + self._patience(pod)):
             return
         patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": SHORTEST_DEADLINE}}
-        if patched := await self._context.api.patch(PODS.path(self._context.namespace, pod.name), patch):
-            self._context.workloads.apply(PODS, patched)
+        try:
+            if patched := await self._context.api.patch(PODS.path(self._context.namespace, pod.name), patch):
+                self._context.workloads.apply(PODS, patched)
+        except ApiError as error:
+            # The pod then goes with its Job, when the wait for it is over.
+            if not error.refused:
+                raise
 
     def _patience(self, pod: PodView) -> float:
         """How long a pod is given to end by itself."""

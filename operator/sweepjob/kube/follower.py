@@ -31,6 +31,7 @@ class Follower:
         self._recent: OrderedDict[bytes, None] = OrderedDict()
         self._counted_until = (trial.attempt.log_position or "").encode()
         self._forgotten_until = self._last_read = b""
+        self._run = b"", 0
         self._began_at = time.time()
         self._bytes_read = 0
         self.error: str | None = None
@@ -59,7 +60,7 @@ class Follower:
         query = {"container": self._pod.trainer_name, "follow": "true", "timestamps": "true"}
         if self._last_read:
             query["sinceTime"] = datetime.fromtimestamp(int(_seconds(self._last_read)), UTC).isoformat()
-        partial, is_first = b"", True
+        partial, is_first, self._run = b"", True, (b"", 0)
         async for chunk in self._context.api.stream(PODS.path(self._context.namespace, self._pod.name, "log"), **query):
             self.error, started = None, time.monotonic()
             *lines, rest = chunk.split(b"\n")
@@ -88,9 +89,9 @@ class Follower:
         fresh: list[bytes] = []
         for line in lines:
             stamp, _, text = line.partition(b" ")
-            if _is_timestamp(stamp) and self._is_new(stamp):
-                (counted if stamp <= self._counted_until else fresh).append(text + b"\n")
-                self._last_read = max(self._last_read, stamp)
+            if _is_timestamp(stamp) and self._is_new(position := self._position(stamp)):
+                (counted if position <= self._counted_until else fresh).append(text + b"\n")
+                self._last_read = max(self._last_read, position)
         # The reader's state depends on earlier lines, so after a restart it reads those again, to no other effect.
         self._reader.feed(b"".join(counted))
         if fresh:
@@ -100,11 +101,17 @@ class Follower:
             if self._bytes_read > _ROTATION_BYTES and time.time() > _seconds(self._last_read) + _ROTATION_CHECK_SECONDS:
                 self._warn(_GAP)
 
-    def _is_new(self, stamp: bytes) -> bool:
+    def _position(self, stamp: bytes) -> bytes:
+        """CRI-O gives one timestamp to all the lines that it reads at once, so those are numbered."""
+        previous, count = self._run
+        self._run = stamp, count + 1 if stamp == previous else 0
+        return b"%s#%06d" % self._run
+
+    def _is_new(self, position: bytes) -> bool:
         """Timestamps have a fixed width, but those of stdout and stderr can be slightly out of order."""
-        if stamp <= self._forgotten_until or stamp in self._recent:
+        if position <= self._forgotten_until or position in self._recent:
             return False
-        self._recent[stamp] = None
+        self._recent[position] = None
         if len(self._recent) > _RECENT_LINES:
             self._forgotten_until = max(self._forgotten_until, self._recent.popitem(last=False)[0])
         return True
@@ -132,4 +139,4 @@ def _is_timestamp(word: bytes) -> bool:
 
 
 def _seconds(stamp: bytes) -> float:
-    return datetime.fromisoformat(stamp.decode()).timestamp()
+    return datetime.fromisoformat(stamp.partition(b"#")[0].decode()).timestamp()

@@ -13,10 +13,10 @@ from sweepjob.kube.context import Context
 from sweepjob.kube.follower import Follower
 from sweepjob.kube.server import PODS, ApiError
 from sweepjob.kube.views import Cause, PodView
-from sweepjob.metrics.batch import Batch, Receipt
+from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, Batch, Receipt
 
 SILENCE_LIMIT = 30
-_ACKNOWLEDGE_ABOVE_BYTES = 16 * 1024
+_HEARTBEAT_LIMIT = 15
 _LOG_TIMEOUT = 20
 _INCOMPLETE = "The trial's last reports may be missing: its pod ended without handing them over."
 
@@ -32,6 +32,8 @@ class Intake:
         self._listening_since = time.time()
         self.heard_at: float | None = None
         self.final_at: float | None = None
+        self.has_caught_up = False
+        """The sidecar has been heard from, and had nothing left that the trial lacks."""
         self.stored = trial.attempt.reports
         """How many reports the trial's record holds."""
 
@@ -42,10 +44,13 @@ class Intake:
         if batch.mlflow_run_id not in (None, trial.mlflow_run_id):
             trial.mlflow_run_id = batch.mlflow_run_id
             sweep.changed(trial)
-        is_wanted = trial.attempt is self._attempt and not trial.phase.finished and self._metrics.source != "stdout"
+        is_wanted = self._is_open and self._metrics.source != "stdout"
         if is_wanted and batch.reports:
             self._context.last_report_at = now
             attempts.reported(sweep, trial, batch.reports, now, batch.first)
+        if is_wanted and not self.has_caught_up and batch.end == self._attempt.reports:
+            self.has_caught_up = True
+            self._context.replan()
         if batch.final and not self.has_final and (not is_wanted or batch.end == self._attempt.reports):
             self.final_at = now
             if trial.attempt is self._attempt and sweep.spec.trial.nodes == 1:
@@ -53,7 +58,7 @@ class Intake:
             self._wake()
         if trial.index in sweep.unstored:
             self._context.replan()
-        return Receipt(self._attempt.reports, self.stored) if is_wanted else Receipt(batch.end, batch.end)
+        return Receipt(self._attempt.reports if is_wanted else batch.end, self.stored)
 
     def observe(self, pod: PodView) -> None:
         self._context.intakes[pod.uid] = self
@@ -61,10 +66,22 @@ class Intake:
             self._annotation = pod.reports
             self._receive_encoded(pod.reports)
         has_log = pod.trainer.started_at is not None and not pod.gone
-        if self._metrics.source == "stdout" and self._following is None and has_log and not self._trial.phase.finished:
+        if self._metrics.source == "stdout" and self._following is None and has_log and self._is_open:
             self._follower = Follower(self._context, self._trial, pod)
             self._following = asyncio.create_task(self._follower.follow())
             self._following.add_done_callback(lambda _: self._wake())
+
+    @property
+    def _is_open(self) -> bool:
+        return self._trial.attempt is self._attempt and attempts.takes_reports(self._context.sweep, self._trial)
+
+    @property
+    def may_be_behind(self) -> bool:
+        """Reports may be waiting in the pod's logs, which a deletion would take along."""
+        if not self._is_open or self._metrics.source == "stdout":
+            return self._is_open
+        is_recent = self._metrics.channel == "annotation" or time.time() < (self.heard_at or 0) + _HEARTBEAT_LIMIT
+        return not (self.has_final or (self.has_caught_up and is_recent))
 
     @property
     def has_final(self) -> bool:
@@ -102,7 +119,7 @@ class Intake:
 
     @property
     def is_annotation_full(self) -> bool:
-        return len(self._annotation or "") > _ACKNOWLEDGE_ABOVE_BYTES
+        return len(self._annotation or "") > ACKNOWLEDGED_ABOVE_BYTES
 
     async def acknowledge(self, pod: PodView) -> None:
         """Lets the sidecar drop stored reports from its annotation. Most trials never report enough to need this."""
@@ -124,7 +141,7 @@ class Intake:
             except TimeoutError:
                 pass
             except ApiError as error:
-                if may_retry and not (error.not_found or error.invalid):
+                if may_retry and not (error.not_found or error.refused):
                     raise
         is_whole = not self.is_reading_log if self._metrics.source == "stdout" else self.has_final
         if not is_whole and pod.trainer.started_at is not None:

@@ -9,7 +9,6 @@ from sweepjob.engine.reasons import SweepReason, TrialReason
 from sweepjob.engine.trial import Trial
 from sweepjob.kube import diagnosis
 from sweepjob.kube.context import Context
-from sweepjob.kube.events import latest_warning
 from sweepjob.kube.execution import Execution
 from sweepjob.kube.server import JOBS, ApiError
 from sweepjob.kube.views import Cause, JobView
@@ -78,7 +77,7 @@ class Launch:
         pods = self._execution.pods
         waiting = next((pod for pod in pods if pod.trainer.started_at is None), job)
         if self._has_come(self._look_at):
-            self._warning = waiting.uid, await latest_warning(self._context.api, self._context.namespace, waiting.uid)
+            self._warning = waiting.uid, await self._context.warnings.latest(waiting.uid)
             self._look_at = self._next_try()
         uid, warning = self._warning or (None, None)
         return diagnosis.name_refusal(warning.message, warning.reason) if warning and uid == waiting.uid else None

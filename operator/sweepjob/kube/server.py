@@ -4,8 +4,8 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from http import HTTPStatus
 from typing import NamedTuple, Self
 
@@ -58,13 +58,16 @@ class ApiError(Exception):
         return self.status == HTTPStatus.NOT_FOUND
 
     @property
-    def invalid(self) -> bool:
-        return self.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
-
-    @property
     def refused(self) -> bool:
         """The object was turned down, by validation, a quota or an admission policy."""
-        return self.invalid or self.status == HTTPStatus.FORBIDDEN
+        return self.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+    @property
+    def invalid(self) -> bool:
+        """It was validation. Policies and webhooks answer with the same statuses, but may yet change their minds."""
+        return (
+            self.refused and self.status != HTTPStatus.FORBIDDEN and not re.search("denied (the )?request", str(self))
+        )
 
 
 class Page(NamedTuple):
@@ -75,10 +78,12 @@ class Page(NamedTuple):
 class ApiServer:
     """Makes each call once: retrying is up to the caller, which first looks again at what is needed."""
 
-    def __init__(self, client: ApiClient, may_write: Callable[[], bool] = lambda: True) -> None:
+    def __init__(
+        self, client: ApiClient, may_write: Callable[[], bool] = lambda: True, limits: Sequence[asyncio.Semaphore] = ()
+    ) -> None:
         self._client = client
         self._may_write = may_write
-        self._calls = asyncio.Semaphore(_CONCURRENT_CALLS)
+        self._limits = limits or [asyncio.Semaphore(_CONCURRENT_CALLS)]
 
     @classmethod
     @asynccontextmanager
@@ -95,6 +100,10 @@ class ApiServer:
     def fenced(self, may_write: Callable[[], bool]) -> Self:
         """The same connection, which sends no write while `may_write` is false."""
         return type(self)(self._client, may_write)
+
+    def share(self, calls: int) -> Self:
+        """The same connection, of which this user takes at most that many calls at a time."""
+        return type(self)(self._client, self._may_write, [asyncio.Semaphore(calls), *self._limits])
 
     async def get(self, path: str) -> Json:
         return await self._call("GET", path)
@@ -159,7 +168,9 @@ class ApiServer:
     async def _call(
         self, method: str, path: str, body: Json = None, query: Mapping[str, str] = {}, headers: Mapping[str, str] = {}
     ) -> Json:
-        async with self._calls:
+        async with AsyncExitStack() as held:
+            for limit in self._limits:
+                await held.enter_async_context(limit)
             if method != "GET" and not self._may_write():
                 raise ApiError("not writing until the Lease has been renewed")
             async with self._request(method, path, body, query, headers, _TIMEOUT) as response:

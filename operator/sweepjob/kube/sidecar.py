@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from sweepjob.api.names import SIDECAR_CONTAINER
+from sweepjob.api.names import RANK_ANNOTATION, SIDECAR_CONTAINER
 from sweepjob.api.spec import SweepSpec
 from sweepjob.kube.sidecar_access import Object, literal, share_event_files, share_tracking_server
 from sweepjob.metrics.batch import TOKEN_AUDIENCE
@@ -65,7 +65,7 @@ def add_sidecar(
         sidecar["securityContext"] = _security_context(pod, trainer, writes_outputs=spec.trial.outputs is not None)
 
     if spec.trial.nodes > 1:
-        rank = _field(RANK_VARIABLE, "metadata.annotations['batch.kubernetes.io/job-completion-index']")
+        rank = _field(RANK_VARIABLE, f"metadata.annotations['{RANK_ANNOTATION}']")
         sidecar["env"].append(rank)
         trainer.setdefault("env", []).append(rank)
     host, port, prefix = _address(pod, trainer, trial_name, spec.trial.nodes)

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.planner import Plan, advance
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.status import summarize
@@ -13,20 +14,27 @@ from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 from sweepjob.kube.builders import Builder
 from sweepjob.kube.context import Context, Operator
+from sweepjob.kube.events import Warnings
 from sweepjob.kube.factory import Factory
+from sweepjob.kube.resync import Resync
 from sweepjob.kube.server import JOBS
 from sweepjob.kube.store import Store, is_trial_of
 from sweepjob.kube.telemetry import Accountant
 from sweepjob.kube.trial_worker import TrialWorker
 from sweepjob.kube.workloads import Workloads
 
+_CALLS_PER_SWEEP = 8
+# A sidecar that holds reports which are not stored calls at least every 5 s.
+_CATCH_UP_SECONDS = 7
+
 
 class Supervisor:
     """Planning never waits for the network, so a slow call about one trial delays no decision about another."""
 
     def __init__(self, operator: Operator, sweep: Sweep, replan: Callable[[], None]) -> None:
-        api, metadata = operator.api, sweep.metadata
+        metadata = sweep.metadata
         namespace = metadata.namespace or ""
+        self._api = api = operator.api.share(_CALLS_PER_SWEEP)
         self._operator = operator
         self.sweep = sweep
         self.context = Context(
@@ -37,6 +45,7 @@ class Supervisor:
             store=Store(api, metadata),
             workloads=Workloads(api, namespace, metadata.uid or "", self._on_workload_change),
             events=operator.events,
+            warnings=Warnings(api, namespace),
             intakes=operator.intakes,
             replan=replan,
         )
@@ -46,6 +55,8 @@ class Supervisor:
         self._draw: asyncio.Task[Parameters | None] | None = None
         self._newest: TrialWorker | None = None
         self._is_ready = False
+        self._catch_up_until = 0.0
+        self._resync = Resync(self.context, lambda trial: trial.index not in self._workers, self._restore_record)
 
     async def recover(self) -> None:
         """Finds out what is running, before anything is decided."""
@@ -61,6 +72,9 @@ class Supervisor:
         self._is_ready = True
         for worker in self._workers.values():
             worker.observe()
+        if sweep.slots:
+            self._catch_up_until = time.time() + _CATCH_UP_SECONDS
+        self._spawn(self._resync.work())
 
     def edit(self, job: SweepJob) -> None:
         self.sweep.metadata = job.metadata
@@ -72,7 +86,8 @@ class Supervisor:
     def step(self) -> tuple[SweepStatus | None, float | None]:
         """Returns the status, unless it would get ahead of the trials' records, and when to step again."""
         sweep, now = self.sweep, time.time()
-        plan = advance(sweep, now)
+        is_catching_up = now < self._catch_up_until and self._awaits_reports()
+        plan = advance(sweep, now, has_all_reports=not is_catching_up)
         self._carry_out(plan)
         self._accountant.update()
         status = summarize(sweep, plan.ending, now)
@@ -80,7 +95,13 @@ class Supervisor:
             status = status.model_copy(
                 update={"trials": status.trials.model_copy(update={"total": sweep.next_index - 1})}
             )
-        return None if status.phase.finished and self._workers else status, plan.wake_at
+        wake_at = self._catch_up_until if is_catching_up else plan.wake_at
+        return None if status.phase.finished and self._workers else status, wake_at
+
+    async def confirm_end(self) -> bool:
+        """False if the cluster turns out to have something left to clean up or to restore."""
+        await self._resync.look_for_the_last_time()
+        return not self._workers
 
     def on_trial(self, body: Json, gone: bool) -> None:
         trial = self.sweep.trials.get(body["spec"]["index"])
@@ -93,24 +114,19 @@ class Supervisor:
             trial.stop_requested = True
             self.context.replan()
 
-    async def restore_deleted_records(self) -> bool:
-        """Says whether there were any."""
-        expected = [trial for trial in self.sweep.trials.values() if trial.index not in self._workers]
-        present = await self.context.store.trial_names()
-        missing = [trial for trial in expected if trial.name not in present]
-        for trial in missing:
-            self._restore_record(trial)
-        return bool(missing)
-
     def close(self) -> None:
         for task in (*self._tasks, self._draw):
             if task:
                 task.cancel()
 
+    def _awaits_reports(self) -> bool:
+        running = (index for index, trial in self.sweep.live.items() if trial.phase is TrialPhase.RUNNING)
+        return not all(self._workers[index].execution.intake.has_caught_up for index in running)
+
     def _factory(self) -> Factory:
         sweep = self.sweep
         builder = Builder(sweep.metadata, sweep.spec, sweep.space, self._operator.settings)
-        return Factory(self._operator.api, sweep.metadata.namespace, builder)
+        return Factory(self._api, sweep.metadata.namespace, builder)
 
     def _carry_out(self, plan: Plan) -> None:
         for trial in plan.halt:
@@ -131,7 +147,6 @@ class Supervisor:
         elif self._draw.done():
             draw, self._draw = self._draw, None
             if trial := self.sweep.add_trial(draw.result()):
-                trial.outputs = self.context.factory.builder.outputs_path(trial)
                 self._newest = self._worker(trial)
                 self._newest.take_new()
             self.context.replan()
@@ -157,10 +172,13 @@ class Supervisor:
     def _worker(self, trial: Trial) -> TrialWorker:
         if trial.index not in self._workers:
             self._workers[trial.index] = worker = TrialWorker(self.context, trial)
-            task = asyncio.create_task(self._work(trial.index, worker), name=trial.name)
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._spawn(self._work(trial.index, worker))
         return self._workers[trial.index]
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def _work(self, index: int, worker: TrialWorker) -> None:
         try:

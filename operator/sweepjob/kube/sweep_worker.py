@@ -13,14 +13,13 @@ from sweepjob.engine.status import refuse
 from sweepjob.kube import telemetry
 from sweepjob.kube.context import Operator
 from sweepjob.kube.loading import load
+from sweepjob.kube.resync import RESYNC_SECONDS
 from sweepjob.kube.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
 from sweepjob.kube.store import Store
 from sweepjob.kube.supervisor import Supervisor
 from sweepjob.kube.worker import Worker
 
 _STATUS_DELAY = 2
-_RESYNC_SECONDS = 30
-_RECORDS_CHECKED_PER_SECOND = 20
 
 
 def is_settled(body: Json) -> bool:
@@ -40,7 +39,7 @@ class SweepWorker(Worker):
         self._supervisor: Supervisor | None = None
         self._trial_events: deque[tuple[Json, bool]] = deque()
         self._stored = SweepStatus()
-        self._stored_at = self._fetched_at = self._records_checked_at = 0.0
+        self._stored_at = self._fetched_at = 0.0
 
     def on_change(self, resource: Resource, body: Json, gone: bool) -> None:
         if resource == SWEEPS:
@@ -55,7 +54,7 @@ class SweepWorker(Worker):
             self._supervisor.context.workloads.apply(resource, body, gone)
 
     async def reconcile(self) -> None:
-        if not self.done and self.has_come(self._fetched_at + _RESYNC_SECONDS):
+        if not self.done and self.has_come(self._fetched_at + RESYNC_SECONDS):
             await self._fetch()
         if self.done or self._body["metadata"].get("deletionTimestamp"):
             self.done = True
@@ -95,7 +94,7 @@ class SweepWorker(Worker):
     async def _load(self) -> Supervisor:
         job = parse_sweep(self._body)
         sweep = await load(self._operator, job)
-        self._stored, self._records_checked_at = job.status, time.time()
+        self._stored = job.status
         self._supervisor = supervisor = Supervisor(self._operator, sweep, self.wake)
         try:
             # Trials drawn with a seed or with parents that a restart would choose afresh would not fit together.
@@ -120,7 +119,6 @@ class SweepWorker(Worker):
             return
         if status and status != self._stored and self._is_due(status):
             await self._write(status)
-        await self._resync(supervisor)
 
     def _is_due(self, status: SweepStatus) -> bool:
         """Mere progress waits, so that one write tells of several trials."""
@@ -128,17 +126,8 @@ class SweepWorker(Worker):
         is_news = status.model_dump(include=headline) != self._stored.model_dump(include=headline)
         return is_news or self.has_come(self._stored_at + _STATUS_DELAY)
 
-    async def _resync(self, supervisor: Supervisor) -> None:
-        workloads = supervisor.context.workloads
-        if workloads.by_trial and self.has_come(workloads.listed_at + _RESYNC_SECONDS):
-            await workloads.refresh(after=time.time())
-        pause = max(_RESYNC_SECONDS, len(supervisor.sweep.trials) / _RECORDS_CHECKED_PER_SECOND)
-        if self.has_come(self._records_checked_at + pause):
-            await supervisor.restore_deleted_records()
-            self._records_checked_at = time.time()
-
     async def _finish(self, supervisor: Supervisor, status: SweepStatus) -> None:
-        if not await supervisor.restore_deleted_records():
+        if await supervisor.confirm_end():
             await self._write(status)
             self.close()
         self.wake()

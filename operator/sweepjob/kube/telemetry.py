@@ -34,6 +34,8 @@ class Accountant:
 
     def update(self) -> None:
         sweep = self._sweep
+        # Raising a limit can take trials back.
+        self._counted = min(self._counted, len(sweep.finished))
         if not (trials := sweep.finished[self._counted :]):
             return
         self._counted += len(trials)

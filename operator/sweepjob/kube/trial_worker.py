@@ -30,6 +30,7 @@ class TrialWorker(Worker):
         super().__init__({"namespace": context.namespace, "sweep": context.sweep.metadata.name, "trial": trial.name})
         self._context, self._trial = context, trial
         self._workload = context.workloads.by_trial[trial.index]
+        trial.outputs = trial.outputs or context.factory.builder.outputs_path(trial)
         self.has_record = True
         self.losing_report_at: float | None = None
 
@@ -39,6 +40,7 @@ class TrialWorker(Worker):
         self._our_pods = {trial.attempt.pod_uid}
         self._noticed_at: dict[str, float] = {}
         self._false_starts = 0
+        self._is_unrecordable = False
         self._log_tail: asyncio.Task[None] | None = None
         self._begin_attempt()
 
@@ -83,9 +85,10 @@ class TrialWorker(Worker):
             await self._store()
             await self._run()
             await self._store()
-            await self._clean_up()
-            self._release_slot()
-            await self._finish()
+            if self._is_urgent or await self.execution.salvage():
+                await self._clean_up()
+                self._release_slot()
+                await self._finish()
         finally:
             if self.done or trial.index in sweep.unstored or before != (trial.index in sweep.slots, self.has_record):
                 self._context.replan()
@@ -117,9 +120,14 @@ class TrialWorker(Worker):
             try:
                 await self._context.store.create_trial(to_record(self._trial, self._context.sweep.metadata))
             except ApiError as error:
-                if error.refused:
+                if not error.refused:
+                    raise
+                if self._trial.index in self._context.sweep.live:
                     self._show(diagnosis.name_refusal(str(error), "RecordRefused"))
-                raise
+                    raise
+                # The trial is over, and the sweep must be able to end.
+                self.log.warning("The trial has no record: %s", error)
+                self._is_unrecordable = True
             self.has_record = True
             self._context.replan()
 
@@ -154,7 +162,7 @@ class TrialWorker(Worker):
         except ApiError:
             self._changed_at = changed_at
             raise
-        if not exists:
+        if not (exists or self._is_unrecordable):
             self.lose_record()
             return
         if news != self._stored_news and trial.phase in (TrialPhase.STOPPED, TrialPhase.FAILED):

@@ -29,8 +29,7 @@ class Workloads:
         self._on_change = on_change
         self._refreshing = asyncio.Lock()
         self.by_trial: defaultdict[int, Workload] = defaultdict(Workload)
-        self.listed_at = 0.0
-        """An object that existed at this time is in the cache."""
+        self._listed_at = 0.0
 
     def apply(self, resource: Resource, body: Json, gone: bool = False) -> None:
         if (index := self._merge(resource, body, gone)) is not None:
@@ -39,17 +38,21 @@ class Workloads:
     async def refresh(self, after: float) -> None:
         """Lists everything again, unless that was done after the given time. A watch can miss deletions."""
         async with self._refreshing:
-            if self.listed_at >= after:
+            if self._listed_at >= after:
                 return
-            started_at, changed = time.time(), set()
-            for resource in (JOBS, PODS):
-                changed |= await self._list(resource)
-            self.listed_at = started_at
-        for index in sorted(changed):
-            self._on_change(index)
+            started_at = time.time()
+            changed: set[int] = set()
+            try:
+                for resource in (JOBS, PODS):
+                    await self._list(resource, changed)
+                self._listed_at = started_at
+            finally:
+                # What was merged before an error would not be news the next time.
+                for index in sorted(changed):
+                    self._on_change(index)
 
-    async def _list(self, resource: Resource) -> set[int]:
-        listed, changed, version = set(), set(), 0
+    async def _list(self, resource: Resource, changed: set[int]) -> None:
+        listed, version = set(), 0
         selector = f"{names.SWEEP_UID_LABEL}={self._sweep_uid}"
         async for page in self._api.pages(resource.path(self._namespace), labelSelector=selector):
             version = page.version
@@ -61,7 +64,6 @@ class Workloads:
                 if not view.gone and view.uid not in listed and view.version <= version:
                     view.gone = True
                     changed.add(index)
-        return changed
 
     def _merge(self, resource: Resource, body: Json, gone: bool = False) -> int | None:
         """Returns the trial's index if this is news."""

@@ -9,6 +9,8 @@ from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Rep
 REPORTS_PATH = "/v1/reports"
 TOKEN_AUDIENCE = "sweepjob.dev/reports"
 MAX_BATCH_BYTES = 128 * 1024
+ACKNOWLEDGED_ABOVE_BYTES = 16 * 1024
+"""The operator says what it has stored only once a pod's annotation of reports is this long."""
 MAX_NOTES = 8
 MAX_NOTE_LENGTH = 400
 LOG_PREFIX = "sweepjob-batch "

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from sweepjob.metrics.batch import REPORTS_PATH, Batch, Receipt
+from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, REPORTS_PATH, Batch, Receipt
 from sweepjob.metrics.connection import exchange
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 
@@ -106,7 +106,6 @@ class AnnotationChannel(Channel):
     peer = "the Kubernetes API server"
     interval = 0.5
     burst = 1
-    _ACKNOWLEDGED_ABOVE_BYTES = 16 * 1024
 
     def __init__(self, host: str, port: int, namespace: str, pod: str, credentials: Path) -> None:
         import ssl
@@ -133,7 +132,7 @@ class AnnotationChannel(Channel):
         return receipt.stored
 
     def reminder(self, unstored_bytes: int) -> float | None:
-        return 5 if unstored_bytes > self._ACKNOWLEDGED_ABOVE_BYTES else None
+        return 5 if unstored_bytes > ACKNOWLEDGED_ABOVE_BYTES else None
 
 
 def open_channel(config: Config) -> Channel:

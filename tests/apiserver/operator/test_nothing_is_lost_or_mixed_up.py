@@ -113,6 +113,17 @@ def test_a_pod_on_an_unreachable_node_gives_up_its_slot(kube, operator):
     kube.patch("Pod", pod.name, {"metadata": {"finalizers": None}})
 
 
+def test_a_sweep_whose_records_a_quota_refuses_can_be_cancelled(kube, operator):
+    hard = {"count/sweeptrials.sweepjob.dev": "0"}
+    kube.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": hard}})
+    kube.patch("ResourceQuota", "none", {"status": {"hard": hard, "used": hard}}, "status")
+    sweep = Watched(kube, grid())
+    assert eventually(lambda: sweep.condition("Stalled"))["reason"] == "QuotaExceeded"
+    sweep.edit(cancel=True)
+    sweep.await_end("Cancelled")
+    assert sweep.owned("Job") == []
+
+
 def test_a_trial_can_be_stopped_by_hand(kube, operator):
     sweep = Watched(kube, grid())
     StandIn(sweep, operator).start().report(0.5)

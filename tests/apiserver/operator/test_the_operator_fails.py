@@ -128,6 +128,23 @@ def test_after_a_restart_it_asks_again_for_what_it_had_not_stored(kube, start_op
         assert verdict == {"policy": "median", "interval": 2, "value": 0.2, "threshold": pytest.approx(0.5)}
 
 
+def test_pods_lost_while_it_was_away_cost_nothing(kube, start_operator):
+    with start_operator() as operator:
+        trial = {"nodes": 2, "outputs": {"claimName": "models"}}
+        sweep = Watched(kube, grid(trial=trial, limits={"maxFailedTrials": 0}))
+        pods = eventually(lambda: len(pods := sweep.owned("Pod")) == 2 and pods)
+        first, second = (
+            StandIn(sweep, operator, name=name).start() for name in sorted(p["metadata"]["name"] for p in pods)
+        )
+        sweep.await_trial(phase="Running")
+        operator.stop()
+        first.exit(0)
+        kube.delete("Pod", second.name)
+        eventually(lambda: not kube.exists("Pod", second.name))
+        operator.start()
+        sweep.await_trial(attempt=2, failures=0, outputs=f"sweep/{sweep.trial_name()}")
+
+
 def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_thaws(kube, start_operator):
     with start_operator() as leader:
         leader.await_leadership()

@@ -51,8 +51,32 @@ def test_exit_0_without_the_primary_metric_lists_the_names_seen():
     assert "loss" in driver[0].message
 
 
-def test_the_trial_timeout_counts_running_time_over_all_attempts():
+def test_an_attempt_that_starts_from_scratch_has_the_whole_trial_timeout():
     driver = Driver(total=1, limits={"trialTimeout": "10s"})
+    driver.wait(6)
+    driver.evict(0)
+    assert driver.plan.wake_at == 16
+
+
+def test_no_trial_is_judged_while_reports_are_known_to_be_missing():
+    driver = Driver(total=2, earlyTermination={"type": "median"})
+    driver.report(0, 0.5, settle=False)
+    driver.report(1, 0.8, settle=False)
+    assert advance(driver.sweep, 0, has_all_reports=False).halt == []
+    assert advance(driver.sweep, 0).halt == [driver[0]]
+
+
+def test_a_cancelled_trial_keeps_what_it_reports_until_its_trainer_is_gone():
+    driver = Driver(total=1, limits={"timeout": "1s"})
+    advance(driver.sweep, 1)
+    driver.report(0, 0.5, settle=False)
+    attempts.release(driver.sweep, driver[0])
+    driver.report(0, 0.9, settle=False)
+    assert (driver[0].phase, driver[0].score) == ("Cancelled", 0.5)
+
+
+def test_the_trial_timeout_counts_running_time_over_all_attempts_that_resume():
+    driver = Driver(total=1, limits={"trialTimeout": "10s"}, trial={"resumes": True})
     driver.wait(6)
     attempts.interrupted(driver.sweep, driver[0], driver.now, "Evicted", "Evicted.")
     driver.wait(500)

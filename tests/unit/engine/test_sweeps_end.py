@@ -163,6 +163,40 @@ def test_raising_the_limit_that_ended_a_sweep_continues_it(before, after, end):
     assert driver[2].phase == "Running"
 
 
+def test_raising_the_limit_gives_trials_that_never_started_their_turn():
+    driver = Driver(total=3, concurrent=1, limits={"timeout": "10s"})
+    for _ in range(2):
+        driver.sweep.add_trial(driver.sweep.prepare_draw()())
+    driver.report(0, 0.5, settle=False)
+    driver.wait(10)
+    driver.restart()
+    assert driver.phases == ["Cancelled"] * 3
+    driver.edit(limits={"timeout": "1h"})
+    assert (driver.phases, driver.status.progress) == (["Cancelled", "Running", "Pending"], "1/3")
+
+
+@pytest.mark.parametrize("spec", [{"objective": {"target": 0.9}}, {"limits": {"patience": {"trials": 1}}}])
+def test_the_spared_trial_finishes_even_if_an_eviction_resets_its_score(spec):
+    driver = Driver(concurrent=3, **spec)
+    driver.report(0, 0.95, settle=False)
+    driver.complete(1, 0.3)
+    driver.complete(2, 0.3)
+    count = len(driver.phases)
+    driver.evict(0)
+    driver.restart()
+    driver.report(0, 0.1)
+    driver.complete(0, 0.95)
+    assert (driver.status.phase, driver.status.best_trial.score, len(driver.phases)) == ("Succeeded", 0.95, count)
+
+
+def test_the_result_outlasts_the_deletion_of_the_records():
+    driver = Driver(total=1)
+    driver.complete(0, 0.9)
+    driver.sweep.trials.clear()
+    driver.restart()
+    assert (driver.status.phase, driver.status.best_trial.score) == ("Succeeded", 0.9)
+
+
 def test_success_needs_a_score():
     driver = Driver(total=1)
     driver.complete(0, math.nan)
