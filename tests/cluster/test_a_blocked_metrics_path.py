@@ -13,10 +13,11 @@ def test_a_trial_that_times_out_keeps_its_reports(kube):
 
 
 def test_a_condition_names_it_and_the_reports_still_arrive(kube):
-    script = "log(accuracy=1); log(accuracy=2); time.sleep(40); log(accuracy=3)"
+    script = "log(accuracy=1); log(accuracy=2)\nwhile not is_signalled(): time.sleep(0.1)\nlog(accuracy=3)"
     sweep = Watched(kube, grid(script=script, pod=CUT_OFF))
     stalled = eventually(lambda: sweep.condition("Stalled"), timeout=90)
     assert stalled["reason"] == "MetricsBlocked"
     assert "metrics.channel: annotation" in stalled["message"]
+    sweep.signal()
     sweep.await_end()
     assert (sweep.trial()["curve"]["values"], sweep.condition("Stalled")) == ([1, 2, 3], None)

@@ -5,32 +5,20 @@ from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.alone
 
-# Counts until an annotation on its pod tells it to finish.
 COUNTS = """
     import itertools
     for count in itertools.count(1):
         {report}
         time.sleep(0.1)
-        if "finish" in open("/signals/annotations").read():
+        if is_signalled():
             break
     print("counted", count)
 """
-SIGNALS = {
-    "pod": {
-        "volumes": [
-            {
-                "name": "signals",
-                "downwardAPI": {"items": [{"path": "annotations", "fieldRef": {"fieldPath": "metadata.annotations"}}]},
-            }
-        ]
-    },
-    "trainer": {"volumeMounts": [{"name": "signals", "mountPath": "/signals"}]},
-}
 
 
 def counting_sweep(kube, name, **metrics):
     report = 'print(f"accuracy={count}")' if metrics.get("source") == "stdout" else "log(accuracy=count)"
-    return Watched(kube, grid(script=COUNTS.format(report=report), name=name, metrics=metrics, **SIGNALS))
+    return Watched(kube, grid(script=COUNTS.format(report=report), name=name, metrics=metrics))
 
 
 @pytest.fixture
@@ -51,7 +39,7 @@ def await_progress(sweeps):
 
 def finish(sweeps):
     for sweep in sweeps:
-        sweep.kube.patch("Pod", sweep.await_pod(), {"metadata": {"annotations": {"finish": "now"}}})
+        sweep.signal()
 
 
 def assert_every_report_counted_once(sweeps):

@@ -12,6 +12,8 @@ _PRELUDE = """\
 import os, signal, sys, time
 from sweepjob import log
 x, attempt = float(os.environ["SWEEP_PARAM_X"]), int(os.environ["SWEEP_ATTEMPT"])
+def is_signalled():
+    return os.path.exists("/dev/shm/signal")
 """
 
 
@@ -85,6 +87,11 @@ class Watched:
             return next((pod for pod in pods if pod["status"]["phase"] in ("Pending", "Running")), None)
 
         return eventually(live_pod)["metadata"]["name"]
+
+    def signal(self, index=0):
+        """Makes `is_signalled()` true in that trial's script."""
+        # The script may exit on the signal, and take this command along.
+        self.kube.kubectl("exec", self.await_pod(index), "--", "touch", "/dev/shm/signal", check=False)
 
     def await_end(self, phase="Succeeded", timeout=150):
         def ended():

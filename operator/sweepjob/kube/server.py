@@ -143,14 +143,15 @@ class ApiServer:
         kind = "json-patch" if isinstance(patch, list) else "merge-patch"
         return await self._unless_gone("PATCH", path, patch, {"Content-Type": f"application/{kind}+json"})
 
-    async def delete(self, path: str, uid: str | None, version: str | None = None) -> None:
-        """Deletes this very object, and what it owns: by default a Job's pods would be left running."""
+    async def delete(self, path: str, uid: str | None, version: str | None = None) -> bool:
+        """Deletes this very object, and what it owns: by default a Job's pods would run on. False if it is gone."""
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid, "resourceVersion": version}}
         try:
-            await self._unless_gone("DELETE", path, options)
+            return await self._unless_gone("DELETE", path, options) is not None
         except ApiError as error:
             if error.status != HTTPStatus.CONFLICT:
                 raise
+            return False
 
     async def stream(self, path: str, **query: str) -> AsyncIterator[bytes]:
         async with self._request("GET", path, None, query, {"Accept": "*/*"}, _STREAM_TIMEOUT) as response:

@@ -19,7 +19,7 @@ from sweepjob.kube.worker import Worker
 _NEWS_DELAY = 1
 _CURVE_DELAY = 3
 _CURVE_WRITES_PER_SECOND = 20
-_ORPHAN_DELAY = 10
+_DELETION_RETRY = 5
 _LONGEST_RESTART_DELAY = 60
 
 
@@ -38,7 +38,7 @@ class TrialWorker(Worker):
         self._stored_milestone = None if trial.index in context.sweep.unstored else self._milestone
         self._stored_news = self._news
         self._our_pods = {trial.attempt.pod_uid}
-        self._noticed_at: dict[str, float] = {}
+        self._delete_at: dict[str, float] = {}
         self._false_starts = 0
         self._is_unrecordable = False
         self._log_tail: asyncio.Task[None] | None = None
@@ -218,11 +218,18 @@ class TrialWorker(Worker):
                 self.losing_report_at = None
             await api.delete(JOBS.path(namespace, job.name), job.uid)
             self._workload.jobs[job.uid].gone = True
-        for pod in (pod for pod in pods if not pod.deleted):
-            # The garbage collector does this too, but it has a queue, and never comes to an orphaned pod.
-            noticed_at = self._noticed_at.setdefault(pod.uid, time.time())
-            if not pod.ended or self.has_come(noticed_at + _ORPHAN_DELAY):
-                await api.delete(PODS.path(namespace, pod.name), pod.uid)
+        for pod in pods:
+            await self._delete_pod(pod)
+
+    async def _delete_pod(self, pod: PodView) -> None:
+        """The garbage collector does this too, but it has a queue, and never comes to an orphaned pod."""
+        due = self._delete_at.setdefault(pod.uid, time.time() + (_DELETION_RETRY if pod.ended else 0))
+        if pod.deleted or not self.has_come(due):
+            return
+        existed = await self._context.api.delete(PODS.path(self._context.namespace, pod.name), pod.uid)
+        pod.gone = pod.gone or not existed
+        self._delete_at[pod.uid] = time.time() + _DELETION_RETRY
+        self.wake()
 
     def _release_slot(self) -> None:
         sweep, trial = self._context.sweep, self._trial
