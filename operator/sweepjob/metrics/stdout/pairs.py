@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT
+from sweepjob.metrics.stdout.labels import Label, label_before
 
-_NAME_START = r"(?<![\w/.@\\-])"
+_NAME_START = r"(?:(?<![\w/.@\\-])|(?<=\.\.\.))"
 _WRAPPER = (
     r"(?:(?:\w{1,10}\.)?(?:[Tt]ensor|[Aa]rray|float\d{0,2}|int\d{0,2}|Decimal)\("
     r"|<tf\.Tensor: shape=\(\), dtype=\w{1,10}, numpy=)?"
@@ -33,7 +34,11 @@ _VALUE = (
 _ANY_PAIR = re.compile(rf"{_NAME_START}(?P<name>(?>(?:\w{{1,40}}'s )?[^\W\d][\w/.@-]{{0,120}})){_VALUE}")
 _WORDS_BEFORE = re.compile(r"(?<![\w'])(?:[^\W\d][\w']{0,30} ){1,3}$")
 
-_NEVER_THE_METRIC = frozenset({"train", "training", "best", "target", "previous"})
+# Tracebacks and warnings quote lines of code, such as `    loss = 0.5 * error`.
+_SOURCE_CODE = re.compile(r"[ \t]{2,80}[\w.]{1,120} = [\d.e-]{1,40} (?:[-+*/]|\*\*) (?![\w ]{1,120}[:=])")
+
+_NOT_MEASURED = frozenset({"best", "target", "previous"})
+_NEVER_THE_METRIC = _NOT_MEASURED | {"train", "training"}
 _SPLITS = _NEVER_THE_METRIC | {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing"}
 
 
@@ -41,6 +46,7 @@ class Pair(NamedTuple):
     name: str
     number: str
     unit: str | None = None
+    label: Label | None = None
 
 
 class PairReader:
@@ -50,11 +56,18 @@ class PairReader:
         self._primary = re.compile(f"{_NAME_START}{re.escape(primary_metric)}{_VALUE}")
         self._split: str | None = None
         """The word, such as `val`, before the values counted so far. Empty if they had none."""
+        self._names_its_data = bool((_SPLITS - _NOT_MEASURED) & set(re.findall("[a-z]+", primary_metric.lower())))
+        """As `val_acc` does, so that `training` or `test` before it is only prose."""
 
-    def read(self, text: str) -> dict[str, float]:
-        """Whole numbers count only beside the primary metric: elsewhere they are mostly settings and counters."""
+    def read(self, text: str) -> tuple[dict[str, float], Label | None]:
+        """The values, and the label of the primary one.
+
+        Whole numbers count only beside the primary metric: elsewhere they are mostly settings and counters.
+        """
+        if _SOURCE_CODE.match(text):
+            return {}, None
         matches = list(islice(self._primary.finditer(text), MAX_METRICS_PER_REPORT))
-        candidates = [Pair(_full_name(match, self._name), match["number"], match["unit"]) for match in matches]
+        candidates = [self._candidate(match) for match in matches]
         chosen = self._choose(candidates) if candidates else None
         values = {self._name: float(chosen.number)} if chosen else {}
         ends = {match.end("number") for match in matches}
@@ -73,28 +86,37 @@ class PairReader:
                 f"{quote(self._name)} is printed as a percentage and is read as printed: 93% is 93. "
                 "A target of 0.95 would be met at once, so write objective.target and slackAmount in percent too.",
             )
-        return values
+        return values, chosen.label if chosen else None
 
     def mentions_primary(self, text: str) -> bool:
         return self._primary.search(text) is not None
+
+    def _candidate(self, match: re.Match[str]) -> Pair:
+        name = _full_name(match, self._name)
+        if not self._names_its_data:
+            return Pair(name, match["number"], match["unit"], label_before(match.string, match.start()))
+        is_measured = _NOT_MEASURED.isdisjoint(name.removesuffix(self._name).lower().split())
+        return Pair(self._name if is_measured else name, match["number"], match["unit"])
 
     def _choose(self, candidates: list[Pair]) -> Pair | None:
         exact = [pair for pair in candidates if pair.name == self._name]
         if not exact and len({pair.name for pair in candidates}) > 1:
             self.note_ambiguity([pair.name for pair in candidates], "such lines were ignored")
             return None
-        chosen = (exact or candidates)[0]
+        chosen = max(exact or candidates, key=lambda pair: pair.label or Label.VALIDATION)
         split = _split_word(chosen.name.removesuffix(self._name))
-        if split in _NEVER_THE_METRIC or self._split not in (None, split):
+        if not exact and (split in _NEVER_THE_METRIC or self._split not in (None, split)):
             self._notes.add(
                 "longer name",
                 f"{quote(chosen.name)} in the log was not counted as {quote(self._name)}. "
                 f"To optimise it, set spec.objective.primaryMetric: {quote(chosen.name)}.",
             )
             return None
-        self._split = split
+        if self._split is None and chosen.label is not Label.TRAINING:
+            self._split = split
         if len(candidates) > 1:
-            self.note_ambiguity([pair.name for pair in candidates], f"the first {quote(chosen.name)} was taken")
+            which = "first" if chosen is (exact or candidates)[0] else "held-out"
+            self.note_ambiguity([pair.name for pair in candidates], f"the {which} {quote(chosen.name)} was taken")
         return chosen
 
     def note_ambiguity(self, names: list[str], outcome: str) -> None:

@@ -5,6 +5,7 @@ import re
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import Report
+from sweepjob.metrics.stdout.labels import LabelledIntervals
 from sweepjob.metrics.stdout.pairs import PairReader
 from sweepjob.metrics.values import flatten, make_reports, to_number
 
@@ -32,6 +33,7 @@ class Shapes:
         self._name = primary_metric
         self._notes = notes
         self._pairs = PairReader(primary_metric, notes)
+        self._labelled = LabelledIntervals(primary_metric, notes)
         # Colours, JSON's escapes and nesting leave at least the name's last run of letters in one piece.
         self._needle = (re.findall(r"[A-Za-z]+", primary_metric) or [""])[-1].encode()
         self._lines_to_read = _LINES_AT_START
@@ -55,21 +57,24 @@ class Shapes:
         if bar := _TQDM.search(text, 0, _MAX_BAR_LENGTH) if "/s" in text or "s/" in text else None:
             text = text[bar.end() :].strip() or self._finished_postfix(text, bar)
         reports = self._read_text(text)
-        return self.finish() + reports if self._has_interval(reports) or _KERAS_EPOCH.match(text) else reports
+        return self._release() + reports if self._has_interval(reports) or _KERAS_EPOCH.match(text) else reports
 
     def finish(self) -> list[Report]:
+        return self._labelled.finish() + self._release()
+
+    def _release(self) -> list[Report]:
         held, self._held = self._held, []
         return held
 
     def _read_keras(self, text: str, bar: re.Match[str], redraws_earlier_line: bool) -> list[Report]:
         # A callback that prints breaks the bar's line before the epoch's final frame, which then replaces it.
-        earlier = self.finish()
+        earlier = self._release()
         if redraws_earlier_line:
             earlier = []
         if bar["done"] != bar["total"] or " - ETA: " in text:
             return earlier
         self._held = self._read_text(text)
-        return earlier + self.finish() if " - val_" in text else earlier
+        return earlier + self._release() if " - val_" in text else earlier
 
     def _finished_postfix(self, text: str, bar: re.Match[str]) -> str:
         """The values of a tqdm bar count once, when it is full."""
@@ -89,15 +94,17 @@ class Shapes:
         return f"{text[: bar.start()].partition('%|')[0].rstrip('0123456789 ')} |{postfix}"
 
     def _read_text(self, text: str) -> list[Report]:
-        values = self._read_azure(text) or self._read_json(text) or self._pairs.read(text)
+        values = self._read_azure(text) or self._read_json(text)
+        values, label = (values, None) if values else self._pairs.read(text)
         step = None
         # Beside an epoch, a step may count from the epoch's start.
         if self._name != "step" and "step" in values and "epoch" not in text.lower():
             step = values.pop("step")
         reports = make_reports(values, step, self._notes)
-        if self._has_interval(reports):
-            self._lines_to_read = max(self._lines_to_read, _LINES_AFTER_INTERVAL)
-        return reports
+        if not self._has_interval(reports):
+            return reports
+        self._lines_to_read = max(self._lines_to_read, _LINES_AFTER_INTERVAL)
+        return self._labelled.admit(reports, label)
 
     def _has_interval(self, reports: list[Report]) -> bool:
         return any(self._name in report.values for report in reports)
