@@ -70,7 +70,8 @@ def _trainer(section: Section, pod: Members) -> Members:
         if container.text("name") == name:
             for key in ("command", "args", "volumeMounts"):
                 container.items(key, [])
-            container.sections("env")
+            for variable in container.sections("env"):
+                variable.text("name")
             return container.members
     raise section.refusal("primaryContainerName", f"the template has no container named {name}")
 

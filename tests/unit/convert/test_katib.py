@@ -135,6 +135,7 @@ def test_a_template_is_found_in_a_config_map_in_the_same_file(katib):
         ({COLLECTOR: {"collector": {"kind": "Custom"}}}, "kind: a Custom collector"),
         ({f"{KATIB_RESOURCE}/kind": "Workflow"}, "kind: Workflow cannot be carried over"),
         ({f"{KATIB_CONTAINER}/image": "trainer:${trialParameters.rate}"}, "outside the trainer's command"),
+        ({f"{KATIB_CONTAINER}/env": [{"name": {"A": "1"}}]}, "env[0].name: "),
         ({f"{KATIB_CONTAINER}/command": ["run"]}, "lr never reaches the trainer"),
         ({"spec/objective/metricStrategies": [{"name": "score", "value": "min"}]}, "by its worst value"),
         (pytorch_job(worker=KATIB_POD | {"metadata": {"labels": {"a": "b"}}}), "templates differ"),
