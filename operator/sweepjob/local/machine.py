@@ -1,5 +1,6 @@
 """Shares this machine's cores and GPUs among the trials."""
 
+import math
 import os
 import re
 import subprocess
@@ -58,7 +59,9 @@ class Machine:
         try:
             resources = template.container.get("resources", {})
             amount = str((resources.get("limits", {}) | resources.get("requests", {})).get(resource, 0))
-            return float(amount.removesuffix("m")) / (1000 if amount.endswith("m") else 1)
+            if not math.isfinite(number := float(amount.removesuffix("m"))):
+                raise ValueError(amount)
+            return number / (1000 if amount.endswith("m") else 1)
         except (AttributeError, TypeError, ValueError):
             raise ManifestError(
                 (self._path, f"give {resource} as a number, as in `limits: {{{resource}: 1}}`")

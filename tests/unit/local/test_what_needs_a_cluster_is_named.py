@@ -17,6 +17,7 @@ SECRET = {"env": [{"name": "API_LEVEL", "valueFrom": {"secretKeyRef": {"name": "
         ({"container": {"command": ["no-such-program"]}}, "command: 'no-such-program' is not on your PATH"),
         ({"container": {"command": ["/app/train"]}}, "command: '/app/train' is not an executable file"),
         ({"container": {"resources": {"limits": {"cpu": "lots"}}}}, "resources: give cpu as a number"),
+        ({"container": {"resources": {"limits": {"nvidia.com/gpu": "inf"}}}}, "give nvidia.com/gpu as a number"),
     ],
 )
 def test_it_is_refused_before_anything_is_stored(fields, message):
