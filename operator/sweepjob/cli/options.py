@@ -94,4 +94,6 @@ def _complete_name(context: click.Context, _: click.Parameter, start: str) -> li
         names = {listed.handle.name for listed in list_sweeps(_take_scope(dict(context.params)))}
     except SweepError:
         return []
+    finally:
+        logging.disable(logging.NOTSET)
     return [CompletionItem(name) for name in sorted(names) if name.startswith(start)]
