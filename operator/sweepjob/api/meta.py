@@ -1,10 +1,16 @@
 """The part of Kubernetes object metadata that SweepJob reads."""
 
+import re
 from datetime import datetime
 
 from pydantic import Field
 
 from sweepjob.api.base import Model
+
+
+def to_name(text: str) -> str:
+    """The nearest thing to the text that Kubernetes allows as a sweep's name."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:63].rstrip("-") or "sweep"
 
 
 class Metadata(Model):

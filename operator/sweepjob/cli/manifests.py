@@ -26,14 +26,15 @@ def run(file: str, restart: bool, output: str | None) -> None:
     """
     from rich.console import Console
 
-    from sweepjob.api.documents import load_sweep
     from sweepjob.client.progress import progress
+    from sweepjob.local.manifests import load_for_run
     from sweepjob.local.running import Interrupted, run_locally
 
-    job = _checked(load_sweep(file))
+    job, folder = load_for_run(file)
+    _checked(job)
     try:
         with progress(Console(stderr=True)) as show:
-            result = run_locally(job, Path(file).parent, restart=restart, show=show)
+            result = run_locally(job, folder, restart=restart, show=show)
     except Interrupted as interruption:
         report_outcome(interruption.result, output, exit_code=128 + interruption.signal)
     report_outcome(result, output)
@@ -67,8 +68,11 @@ def submit(file: str, code: Path | None, watch: bool, scope: "Scope") -> None:
 def validate(file: str, log: BinaryIO | None) -> None:
     """Check a manifest, and warn of likely mistakes."""
     from sweepjob.api.documents import load_sweep, source_name
+    from sweepjob.local.template import Template
 
     job = _checked(load_sweep(file))
+    if not (template := Template(job.spec)).container.get("image"):
+        print_notes("warning", [(f"{template.path}.image", "is missing, so only `sweepjob run` can run this sweep")])
     if log:
         from sweepjob.cli.sample_log import print_curve
 
@@ -93,9 +97,9 @@ def convert(file: str, image: str | None) -> None:
 
 def _checked(job: "SweepJob") -> "SweepJob":
     from sweepjob.api.advice import likely_mistakes
-    from sweepjob.engine.checks import check_sweep
+    from sweepjob.client.checking import check_manifest
 
-    check_sweep(job)
+    check_manifest(job)
     print_notes("warning", likely_mistakes(job.spec))
     return job
 

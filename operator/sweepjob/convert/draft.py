@@ -1,9 +1,9 @@
 """The manifest that a converter fills in, and the parts of it that all converters build alike."""
 
-import re
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
+from sweepjob.api.meta import to_name
 from sweepjob.api.names import API_VERSION
 from sweepjob.convert.source import Section, Source
 
@@ -89,7 +89,7 @@ def metadata(section: Section, source: Source, *name_keys: str) -> Members:
     """Named after the first of the keys that is set, or else after the file."""
     key, *others = [key for key in name_keys if section.get(key) is not None] or [""]
     written = section.text(key) if key else source.path.stem
-    name = re.sub(r"[^a-z0-9]+", "-", written.lower()).strip("-")[:63].rstrip("-") or "sweep"
+    name = to_name(written)
     if key and name != written:
         section.note(key, f"written as {name}, which Kubernetes allows as a name")
     for other in others:

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,36 @@ def test_run_ends_with_the_best_trial():
     assert "\x1b" not in done.output
 
 
+def test_run_needs_no_names_and_no_image():
+    sweep = manifest()
+    [trainer] = sweep["spec"]["trial"]["template"]["spec"]["containers"]
+    del sweep["metadata"], trainer["name"], trainer["image"]
+
+    done = cli("run", write(sweep, "My_Search.json"))
+
+    assert "my-search Succeeded" in done.stdout
+    assert cli("validate", "My_Search.json").stderr.startswith("error: metadata: is missing")
+
+
+def test_a_manifest_from_a_pipe_runs_in_the_current_folder():
+    reader, writer = os.pipe()
+    os.write(writer, json.dumps(manifest()).encode())
+    os.close(writer)
+
+    done = cli("run", f"/dev/fd/{reader}")
+    os.close(reader)
+
+    assert done.exit_code == 0
+    assert Path(".sweepjob/sweep").is_dir()
+
+
+def test_validate_says_that_a_cluster_needs_an_image():
+    done = cli("validate", write(manifest(container={"image": None})))
+
+    assert done.exit_code == 0
+    assert "containers[0].image: is missing" in done.stderr
+
+
 def test_a_failed_run_says_why_and_exits_with_3():
     done = cli("run", write(manifest("echo no data; exit 1")))
 
@@ -39,6 +70,8 @@ def test_a_failed_run_says_why_and_exits_with_3():
 @pytest.mark.parametrize(
     ("sweep", "message"),
     [(manifest(limits={"maxTotalTrails": 3}), "spec.limits.maxTotalTrails: "), (None, "sweep.json: cannot be read"),
+     (manifest(container={"arg": ["x"]}), "spec.trial.template.spec.containers[0].arg: unknown field: did you mean"),
+     (manifest(pod={"env": []}), "spec.trial.template.spec.env: unknown field"),
      (manifest("report ${{parameters.y}}"), "spec.trial.template.spec.containers[0]: ")],
 )  # fmt: skip
 def test_a_bad_manifest_is_refused_with_its_field(command, sweep, message):

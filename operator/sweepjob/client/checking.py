@@ -1,0 +1,40 @@
+"""The checks on a manifest before it is run here or sent anywhere."""
+
+from collections.abc import Iterator
+
+from sweepjob.api.base import Json
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.explaining import closest
+from sweepjob.api.sweep import SweepJob
+from sweepjob.engine.checks import check_sweep
+
+# Kubernetes' own lists take half a second to import, which a template with only these need not wait for.
+_EVERYDAY_FIELDS = {
+    "V1PodSpec": {"containers", "restartPolicy", "terminationGracePeriodSeconds"},
+    "V1Container": {"name", "image", "command", "args", "env", "resources"},
+}
+
+
+def check_manifest(job: SweepJob) -> None:
+    """Raises ManifestError. With no API server to refuse it, a misspelt `args` would just never reach the trials."""
+    check_sweep(job)
+    assert job.spec.trial.template is not None
+    path, pod = "spec.trial.template.spec", job.spec.trial.template["spec"]
+    problems = list(_unknown_fields(path, pod, "V1PodSpec"))
+    for position, container in enumerate(pod["containers"]):
+        problems += _unknown_fields(f"{path}.containers[{position}]", container, "V1Container")
+    if problems:
+        raise ManifestError(*problems)
+
+
+def _unknown_fields(path: str, members: dict[str, Json], model: str) -> Iterator[tuple[str, str]]:
+    if members.keys() <= _EVERYDAY_FIELDS[model]:
+        return
+    from kubernetes import client
+
+    known = list(getattr(client, model).attribute_map.values())
+    for name in members:
+        if name not in known:
+            meant = closest(name, known)
+            advice = f"did you mean {meant}?" if meant else "check its spelling and indentation"
+            yield f"{path}.{name}", f"unknown field: {advice}"
