@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 
 from sweepjob.api.advice import likely_mistakes
-from sweepjob.api.base import Json, Parameters
+from sweepjob.api.base import Json, Model, Parameters
 from sweepjob.api.documents import as_applied, dump_yaml, find_sweep, load_objects, source_name
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import Expression
@@ -20,10 +20,10 @@ from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import Metrics, Patience, WarmStart
 from sweepjob.api.sweep import SweepJob
+from sweepjob.client.checking import check_manifest
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.progress import conclusion, progress
 from sweepjob.client.scope import Scope
-from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.commands import PLACEHOLDER
 from sweepjob.local.running import run_locally
 
@@ -122,7 +122,7 @@ class Sweep:
             "warmStart": warm_start,
         }
         metadata = {"name": name, "labels": labels}
-        given = {key: value for key, value in _plain(spec).items() if value != {}}
+        given = {key: value for key, value in _plain(spec, "spec").items() if value != {}}
         self._adopt({"apiVersion": API_VERSION, "kind": "SweepJob", "metadata": _plain(metadata), "spec": given}, None)
 
     @classmethod
@@ -164,27 +164,38 @@ class Sweep:
 
     def _reviewed(self) -> SweepJob:
         job = parse_sweep(_plain(self.manifest), complete=True)
+        check_manifest(job)
         for path, advice in likely_mistakes(job.spec):
             _log.warning("%s: %s", path, advice)
         return job
 
     def _adopt(self, manifest: dict[str, Json], folder: Path | None) -> None:
-        check_sweep(parse_sweep(manifest, complete=True))
+        check_manifest(parse_sweep(manifest, complete=True))
         self.manifest, self._folder = manifest, folder
 
 
 def _words(command: str | Sequence[str]) -> Sequence[str]:
     if not isinstance(command, str):
         return command
-    words = shlex.split(PLACEHOLDER.sub(r"${{\1}}", command))
+    try:
+        words = shlex.split(PLACEHOLDER.sub(r"${{\1}}", command))
+    except ValueError as error:
+        raise ManifestError(("command", f"cannot be split into words ({error}): give a list")) from None
     if operators := sorted(_SHELL_OPERATORS.intersection(words)):
         raise ManifestError(("command", f'{operators[0]} needs a shell: write ["sh", "-c", SCRIPT]'))
     return words
 
 
-def _plain(data: Json) -> Json:
+def _plain(data: Json, path: str = "") -> Json:
     """The data as it would be after a trip through a YAML file, with models as maps and numpy's values as Python's."""
-    return as_applied(to_jsonable_python(data, by_alias=True, fallback=_from_array))
+    return as_applied(to_jsonable_python(_without_models(data), fallback=_from_array), path)
+
+
+def _without_models(data: Json) -> Json:
+    """A model's own JSON form would turn infinity and NaN into null, instead of leaving them to be refused."""
+    if isinstance(data, Model):
+        return data.model_dump(by_alias=True)
+    return {key: _without_models(each) for key, each in data.items()} if isinstance(data, Mapping) else data
 
 
 def _from_array(value: Json) -> Json:

@@ -1,6 +1,7 @@
 """The expressions of a search space, as Python calls."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Iterable, Mapping
 
 from sweepjob.api import expressions as models
 from sweepjob.api.base import Json
@@ -8,7 +9,7 @@ from sweepjob.api.base import Json
 
 def choice(values: Iterable[Json]) -> models.Choice:
     """One of the values. A dict among them may hold expressions, which are searched only when it is chosen."""
-    if isinstance(values, str | set | frozenset):
+    if isinstance(values, str | set | frozenset | Mapping):
         raise TypeError(f"choice takes a list of values, not a {type(values).__name__}")
     return models.Choice(values=list(values))
 
@@ -25,7 +26,7 @@ def steps(min: float, max: float, step: float = 1) -> models.Steps:
 
 def randint(upper: int) -> models.RandInt:
     """An integer from 0 up to, but not including, `upper`."""
-    return models.RandInt(upper=upper)
+    return models.RandInt(upper=operator.index(upper))
 
 
 def uniform(min: float, max: float) -> models.Uniform:

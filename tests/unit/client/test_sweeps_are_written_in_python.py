@@ -46,7 +46,7 @@ def test_the_yaml_holds_what_was_given_and_reads_back():
 
 @pytest.mark.parametrize(
     ("name", "arguments"),
-    [("choice", [[1, 2]]), ("constant", [3]), ("steps", [1, 9, 2]), ("randint", [4]), ("uniform", [1, 9]),
+    [("choice", [[1, 2]]), ("constant", [3]), ("steps", [1, 9, 2]), ("randint", [np.int64(4)]), ("uniform", [1, 9]),
      ("loguniform", [1, 9]), ("normal", [1, 9]), ("lognormal", [1, 2]), ("quniform", [1, 9, 2]),
      ("qloguniform", [1, 9, 2]), ("qnormal", [1, 9, 2]), ("qlognormal", [1, 3, 2])],
 )  # fmt: skip
@@ -60,11 +60,19 @@ def test_each_expression_has_a_function(name, arguments):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [({"timeout": "soon"}, "spec.limits.timeout"), ({"command": "prepare && train"}, "needs a shell"),
+     ({"command": "train 'x"}, "cannot be split"), ({"container": {"arg": ["x"]}}, "did you mean args"),
+     ({"search_space": {"x": choice([1, float("inf")])}}, r"values\[1\]: .* infinity"),
      ({"max_total_trials": None}, "maxTotalTrials is required")],
 )  # fmt: skip
 def test_a_mistake_is_refused_at_once(fields, message):
     with pytest.raises(ManifestError, match=message):
         sweep(**fields)
+
+
+@pytest.mark.parametrize("values", ["abc", {1, 2}, {"sgd": 0.1, "adam": 0.01}])
+def test_a_choice_takes_only_what_has_values_in_order(values):
+    with pytest.raises(TypeError, match="takes a list"):
+        choice(values)
 
 
 def test_a_local_run_gives_the_best_trial_and_a_dataframe():
