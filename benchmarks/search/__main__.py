@@ -16,7 +16,8 @@ from benchmarks.search.tasks import Task, load_tasks
 
 METHODS = OURS | PEERS
 BASELINE = "optuna-default"
-PLOTTED = ["adaptive", "optuna-default", "optuna-tpe-halving", "optuna-tpe-hyperband", "ray-asha"]
+HEADLINE = ["adaptive", "adaptive-pausing"]
+PLOTTED = [*HEADLINE, BASELINE, "optuna-tpe-halving", "optuna-random-halving"]
 
 
 @dataclass
@@ -95,8 +96,9 @@ def main(
     families = regrets[BASELINE]
     over_baseline = {method: compare(regrets[method], regrets[BASELINE]) for method in methods if method != BASELINE}
     print_table(f"Speed-up over {BASELINE}", families, over_baseline)
-    over_each = {method: compare(regrets["adaptive"], regrets[method]) for method in methods[1:]}
-    print_table("Speed-up of adaptive over", families, over_each)
+    for ours in filter(regrets.__contains__, HEADLINE):
+        over_peers = {peer: compare(regrets[ours], regrets[peer]) for peer in methods if peer in PEERS}
+        print_table(f"Speed-up of {ours} over", families, over_peers)
     finals = {method: [mean_regret(runs)[-1] for runs in regrets[method].values()] for method in methods}
     rounded = {method: [f"{value:.3f}" for value in (*values, np.mean(values))] for method, values in finals.items()}
     print_table("Final regret", families, rounded)
