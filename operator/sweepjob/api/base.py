@@ -3,10 +3,13 @@
 import json
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
+
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.plain import as_plain
 
 Json = Any
 Parameters = dict[str, Json]
@@ -33,6 +36,21 @@ class SpecModel(Model):
     """Something that users write: like the API server, it refuses unknown fields and converts no types."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    if not TYPE_CHECKING:  # Type checkers keep the signature that the fields give.
+
+        def __init__(self, /, **fields: Json) -> None:
+            name = type(self).__name__
+            try:
+                super().__init__(**as_plain(fields, name))
+            except ValidationError as error:
+                from sweepjob.api.explaining import explain
+
+                problems = explain(error, type(self))
+                raise ManifestError(*((f"{name}.{path}".rstrip("."), advice) for path, advice in problems)) from None
+
+        # Only for calls from Python. Without this mark, pydantic would also call it for each part of a manifest.
+        __init__.__pydantic_base_init__ = True
 
 
 _SECONDS_PER_UNIT = {"d": 86400, "h": 3600, "m": 60, "s": 1}

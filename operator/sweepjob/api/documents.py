@@ -9,9 +9,10 @@ import yaml
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.parsing import parse_sweep, refuse_other_format
+from sweepjob.api.plain import MAX_DEPTH, TOO_DEEP
 from sweepjob.api.scalars import read_scalar, stored_number
 from sweepjob.api.sweep import SweepJob
-from sweepjob.api.yaml_reader import MAX_BYTES, MAX_DEPTH, TOO_DEEP, read_documents
+from sweepjob.api.yaml_reader import MAX_BYTES, read_documents
 
 _MAX_FLOW_LENGTH = 80
 

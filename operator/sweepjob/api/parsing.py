@@ -7,6 +7,7 @@ from sweepjob.api.errors import ManifestError
 from sweepjob.api.explaining import explain, unknown_field
 from sweepjob.api.formats import other_format
 from sweepjob.api.names import API_VERSION
+from sweepjob.api.plain import as_plain
 from sweepjob.api.sweep import SweepJob
 
 _HEADER = {"apiVersion": API_VERSION, "kind": "SweepJob"}
@@ -20,6 +21,7 @@ _OBJECT_META_FIELDS = (
 
 def parse_sweep(manifest: Json, *, complete: bool = False) -> SweepJob:
     """Unless it must be `complete`, as a file must, a manifest may leave out apiVersion, kind and metadata."""
+    manifest = as_plain(manifest)
     if not isinstance(manifest, dict):
         raise ManifestError(("", "a manifest is a map with apiVersion, kind, metadata and spec"))
     refuse_other_format(manifest)

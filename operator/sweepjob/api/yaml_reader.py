@@ -8,13 +8,12 @@ import yaml
 
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
+from sweepjob.api.plain import MAX_DEPTH, TOO_DEEP
 from sweepjob.api.scalars import key_text, read_scalar
 
 MAX_BYTES = 3 * 2**20
-MAX_DEPTH = 100
 _TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = {_TAG + name for name in ("int", "float", "bool", "null")}
-TOO_DEEP = f"lists and maps are nested more than {MAX_DEPTH} deep"
 
 
 @dataclass

@@ -4,18 +4,19 @@ import logging
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NoReturn, Self
 
 from pydantic_core import to_jsonable_python
 from rich.console import Console
 
 from sweepjob.api.advice import likely_mistakes
-from sweepjob.api.base import Json, Model, Parameters
+from sweepjob.api.base import Json, Parameters
 from sweepjob.api.documents import as_applied, dump_yaml, find_sweep, load_objects, source_name
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import Expression
 from sweepjob.api.names import API_VERSION
 from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.plain import as_plain
 from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import Metrics, Patience, WarmStart
@@ -187,18 +188,9 @@ def _words(command: str | Sequence[str]) -> Sequence[str]:
 
 
 def _plain(data: Json, path: str = "") -> Json:
-    """The data as it would be after a trip through a YAML file, with models as maps and numpy's values as Python's."""
-    return as_applied(to_jsonable_python(_without_models(data), fallback=_from_array), path)
+    """The data as it would be after a trip through a YAML file."""
+    return as_applied(to_jsonable_python(as_plain(data, path), fallback=_refuse), path)
 
 
-def _without_models(data: Json) -> Json:
-    """A model's own JSON form would turn infinity and NaN into null, instead of leaving them to be refused."""
-    if isinstance(data, Model):
-        return data.model_dump(by_alias=True)
-    return {key: _without_models(each) for key, each in data.items()} if isinstance(data, Mapping) else data
-
-
-def _from_array(value: Json) -> Json:
-    if not hasattr(value, "tolist"):
-        raise TypeError(f"{value!r} cannot be written in a manifest: use numbers, text, booleans, lists and dicts")
-    return value.tolist()
+def _refuse(value: object) -> NoReturn:
+    raise TypeError(f"{value!r} cannot be written in a manifest: use numbers, text, booleans, lists and dicts")

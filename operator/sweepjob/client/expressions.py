@@ -1,6 +1,5 @@
 """The expressions of a search space, as Python calls."""
 
-import operator
 from collections.abc import Iterable, Mapping
 
 from sweepjob.api import expressions as models
@@ -26,7 +25,7 @@ def steps(min: float, max: float, step: float = 1) -> models.Steps:
 
 def randint(upper: int) -> models.RandInt:
     """An integer from 0 up to, but not including, `upper`."""
-    return models.RandInt(upper=operator.index(upper))
+    return models.RandInt(upper=upper)
 
 
 def uniform(min: float, max: float) -> models.Uniform:

@@ -1,5 +1,6 @@
 import copy
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,6 +116,24 @@ def test_another_systems_file_is_sent_to_convert(document, system):
     [advice] = problems(document).values()
     assert system in advice
     assert "sweepjob convert" in advice
+
+
+def test_tuples_and_numpy_values_mean_what_lists_and_numbers_do():
+    def manifest(values, upper):
+        space = {"a": {"type": "choice", "values": values}, "b": {"type": "randint", "upper": upper}}
+        return edited("spec.searchSpace", space)
+
+    given = manifest((np.float32(0.5), (1, 2), np.arange(2), {"on": np.True_}), np.int64(4))
+
+    assert repr(parse_sweep(given)) == repr(parse_sweep(manifest([0.5, [1, 2], [0, 1], {"on": True}], 4)))
+
+
+@pytest.mark.parametrize(
+    ("value", "place"), [("a\ud83d", "spec.searchSpace.lr.value"), ([{"\udc00": 1}], "spec.searchSpace.lr.value[0]")]
+)
+def test_half_of_a_character_is_refused(value, place):
+    found = problems(edited("spec.searchSpace.lr", {"type": "constant", "value": value}))
+    assert "half of a character" in found[place]
 
 
 def test_a_flood_of_problems_is_cut_short():

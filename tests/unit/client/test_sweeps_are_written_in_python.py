@@ -69,6 +69,19 @@ def test_a_mistake_is_refused_at_once(fields, message):
         sweep(**fields)
 
 
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [(lambda: uniform(1, 0), "^Uniform: min .* swap them$"), (lambda: choice([]), "Choice.values: must not be empty"),
+     (lambda: BanditPolicy(slack_factor=-1), "BanditPolicy.slack_factor: must be at least 0"),
+     (lambda: BanditPolicy(slack_facter=1), "did you mean slackFactor"),
+     (lambda: sweepjob.Metrics(source="Stdout"), "did you mean stdout"),
+     (lambda: sweepjob.Patience(), "Patience.trials: is missing")],
+)  # fmt: skip
+def test_a_mistake_in_a_part_is_refused_in_the_same_way(build, message):
+    with pytest.raises(ManifestError, match=message):
+        build()
+
+
 @pytest.mark.parametrize("values", ["abc", {1, 2}, {"sgd": 0.1, "adam": 0.01}])
 def test_a_choice_takes_only_what_has_values_in_order(values):
     with pytest.raises(TypeError, match="takes a list"):
