@@ -36,6 +36,8 @@ _WORDS_BEFORE = re.compile(r"(?<![\w'])(?:[^\W\d][\w']{0,30} ){1,3}$")
 
 # Tracebacks and warnings quote lines of code, such as `    loss = 0.5 * error`.
 _SOURCE_CODE = re.compile(r"[ \t]{2,80}[\w.]{1,120} = [\d.e-]{1,40} (?:[-+*/]|\*\*) (?![\w ]{1,120}[:=])")
+# Scripts print their settings, as in `Namespace(lr=0.1, accuracy=0.99)`, where such a name is a goal or a threshold.
+_SETTINGS_OR_BRACKET = re.compile(r"(Namespace|Config|Configuration|Args|Arguments|Options|Settings|Params)?\(|\)")
 
 _NOT_MEASURED = frozenset({"best", "target", "previous"})
 _NEVER_THE_METRIC = _NOT_MEASURED | {"train", "training"}
@@ -66,6 +68,7 @@ class PairReader:
         """
         if _SOURCE_CODE.match(text):
             return {}, None
+        text = _without_settings(text)
         matches = list(islice(self._primary.finditer(text), MAX_METRICS_PER_REPORT))
         candidates = [self._candidate(match) for match in matches]
         chosen = self._choose(candidates) if candidates else None
@@ -125,6 +128,20 @@ class PairReader:
             f"{quote(self._name)} is ambiguous: one log line has {' and '.join(map(quote, names[:3]))}, and {outcome}. "
             "Give the full name in spec.objective.primaryMetric, or set spec.metrics.patterns.",
         )
+
+
+def _without_settings(text: str) -> str:
+    if "(" not in text:
+        return text
+    kept, start, depth = [], 0, 0
+    for mark in _SETTINGS_OR_BRACKET.finditer(text):
+        if depth:
+            depth += -1 if mark[0] == ")" else 1
+            start = mark.start()
+        elif mark[1]:
+            kept.append(text[start : mark.end()])
+            depth = 1
+    return "".join(kept) + ("" if depth else text[start:])
 
 
 def _full_name(match: re.Match[str], name: str) -> str:
