@@ -3,7 +3,7 @@
 from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.result import SweepResult
 from sweepjob.engine import attempts
-from sweepjob.engine.planner import advance
+from sweepjob.engine.instant import settle
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.metrics.report import Report
@@ -45,15 +45,8 @@ class Driver:
         return [trial.phase for trial in self.sweep.trials.values()]
 
     def settle(self):
-        sweep = self.sweep
-        while (plan := advance(sweep, self.now)).halt or plan.start or plan.new_trials:
-            for trial in plan.halt:
-                attempts.release(sweep, trial)
-            for trial in [*plan.start, *(sweep.add_trial(sweep.prepare_draw()()) for _ in range(plan.new_trials))]:
-                if trial:
-                    attempts.started(sweep, trial, self.now)
-        self.plan = plan
-        summarize(sweep, plan.ending, self.now)
+        self.plan = settle(self.sweep, self.now)
+        summarize(self.sweep, self.plan.ending, self.now)
 
     def report(self, index, *values, settle=True):
         reports = [value if isinstance(value, Report) else Report({"score": value}) for value in values]

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from statistics import median
 
+from sweepjob.api.base import Parameters
 from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, Limits, Objective, Sampling
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.engine import attempts
+from sweepjob.engine.instant import settle
 from sweepjob.engine.pace import Pace
-from sweepjob.engine.planner import advance
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.records import from_record
 from sweepjob.engine.savings import FullRun
@@ -110,15 +111,13 @@ class _Playback:
             self._settle()
 
     def _settle(self) -> None:
-        sweep = self._sweep
-        while (plan := advance(sweep, self._now)).halt or plan.start or plan.new_trials:
-            for trial in plan.halt:
-                self._release(trial)
-            tapes = self._tapes[sweep.next_index : sweep.next_index + plan.new_trials]
-            added = [sweep.add_trial(tape.recording.record.spec.parameters) for tape in tapes]
-            for trial in [*plan.start, *filter(None, added)]:
-                attempts.started(sweep, trial, self._now)
-                self._expect(trial, self._tapes[trial.index].recording.pace.startup)
+        settle(self._sweep, self._now, on_start=self._start, draw=self._next_parameters)
+
+    def _next_parameters(self) -> Parameters:
+        return self._tapes[self._sweep.next_index].recording.record.spec.parameters
+
+    def _start(self, trial: Trial) -> None:
+        self._expect(trial, self._tapes[trial.index].recording.pace.startup)
 
     def _expect(self, trial: Trial, delay: float = 0) -> None:
         tape = self._tapes[trial.index]
@@ -141,8 +140,4 @@ class _Playback:
                 return
         reason = OUTLIVED if tape.recording.is_cut_short else None
         attempts.finish(self._sweep, trial, self._now, tape.recording.record.status.phase, reason)
-        self._release(trial)
-
-    def _release(self, trial: Trial) -> None:
-        trial.stop_clock(self._now)
         attempts.release(self._sweep, trial)

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Literal
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.trial import Trial
 from sweepjob.search import make_sampler
-from sweepjob.search.history import History, Observation
+from sweepjob.search.history import History, Observation, State
 from sweepjob.search.space import Space
 
-_STATES: dict[TrialPhase, Literal["running", "paused", "complete", "stopped", "failed"]] = {
+_STATES: dict[TrialPhase, State] = {
     TrialPhase.PENDING: "running",
     TrialPhase.RUNNING: "running",
     TrialPhase.PAUSED: "paused",

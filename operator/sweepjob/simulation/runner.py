@@ -11,7 +11,8 @@ from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine import attempts
 from sweepjob.engine.checks import check_search
-from sweepjob.engine.planner import Plan, advance
+from sweepjob.engine.instant import end_attempt, settle
+from sweepjob.engine.planner import Plan
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
@@ -58,21 +59,12 @@ class _Simulation:
         while sweep.slots:
             self._tick()
             plan = self._settle()
-        for trial in list(self._trainers):
-            self._discard(trial)
+        self._trainers.clear()
         summarize(sweep, plan.ending, self._now)
         return sweep.result()
 
     def _settle(self) -> Plan:
-        """Carries out plans until there is nothing more to do at this moment."""
-        sweep = self._sweep
-        while (plan := advance(sweep, self._now)).halt or plan.start or plan.new_trials:
-            for trial in plan.halt:
-                self._end_attempt(trial)
-            drawn = [sweep.add_trial(sweep.prepare_draw()()) for _ in range(plan.new_trials)]
-            for trial in [*plan.start, *filter(None, drawn)]:
-                attempts.started(sweep, trial, self._now)
-        return plan
+        return settle(self._sweep, self._now, on_halt=self._discard_if_finished)
 
     def _tick(self) -> None:
         """Every running trial trains for a second. One that turns out to be over hands that second to the next."""
@@ -110,7 +102,8 @@ class _Simulation:
             trial.log_tail = traceback.format_exc()
             self._discard(trial)
             attempts.failed(self._sweep, trial, self._now, exit_code=1)
-        self._end_attempt(trial)
+        self._discard_if_finished(trial)
+        end_attempt(self._sweep, trial, self._now)
         return None
 
     def _start_trainer(self, trial: Trial) -> Iterator[float]:
@@ -118,12 +111,9 @@ class _Simulation:
         checkpoint = trial.curve.count if self._sweep.spec.trial.resumes else origin.status.intervals if origin else 0
         yield from islice(self._train(deepcopy(trial.parameters)), checkpoint, None)
 
-    def _end_attempt(self, trial: Trial) -> None:
+    def _discard_if_finished(self, trial: Trial) -> None:
         if trial.phase.finished:
             self._discard(trial)
-        if trial.running_since is not None:
-            attempts.exited(self._sweep, trial, self._now)
-        attempts.release(self._sweep, trial)
 
     def _discard(self, trial: Trial) -> None:
         self._trainers.pop(trial, None)
