@@ -89,7 +89,8 @@ class ApiServer:
     @asynccontextmanager
     async def connect(cls) -> AsyncIterator[Self]:
         # Each followed log holds a connection, so the pool has no limit of its own.
-        configuration = Configuration(connection_pool_maxsize=0)
+        # Trusting the environment would have a thread look for .netrc before every call.
+        configuration = Configuration(connection_pool_maxsize=0, client_session_kwargs={"trust_env": False})
         if path := os.environ.get("KUBECONFIG"):
             await config.load_kube_config(path, client_configuration=configuration)  # type: ignore[no-untyped-call]
         else:

@@ -72,9 +72,24 @@ def _registry(deliver: Callable[[Resource, Json, bool], object]) -> kopf.Operato
     return registry
 
 
+class _NoDiffs(kopf.DiffBaseStorage):
+    """kopf would copy every object several times, for diffs that event handlers never get."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        return None
+
+
 def _settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
+    settings.persistence.diffbase_storage = _NoDiffs()
+    settings.persistence.progress_storage = kopf.MultiProgressStorage([])
     settings.scanning.disabled = True
     settings.process.ultimate_exiting_timeout = None
     settings.networking.error_backoffs = itertools.repeat(1)
