@@ -19,11 +19,10 @@ def main() -> None:
     start_time = time.time()
 
     from sweepjob.sidecar.config import Config
+    from sweepjob.sidecar.imports import spare_memory
 
     config = Config.decode(settings)
-    # The standard library's HTTP modules load these if they can, at a cost of 4 MB.
-    for module in ("bz2", "lzma", "zlib", *(() if config.needs_tls else ("ssl",))):
-        sys.modules[module] = None  # type: ignore[assignment]
+    spare_memory(needs_tls=config.needs_tls)
 
     from sweepjob.sidecar.agent import run
 

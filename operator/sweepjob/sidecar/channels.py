@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
 from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, REPORTS_PATH, Batch, Receipt
 from sweepjob.metrics.connection import exchange
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
@@ -117,9 +118,6 @@ class AnnotationChannel(Channel):
         self._path = f"/api/v1/namespaces/{namespace}/pods/{pod}"
 
     def send(self, batch: Batch) -> Receipt:
-        # That module loads OpenSSL, which the other channel does without.
-        from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
-
         patch = json.dumps({"metadata": {"annotations": {REPORTS_ANNOTATION: batch.encode()}}})
         headers = {
             "Content-Type": "application/merge-patch+json",
