@@ -99,17 +99,17 @@ class SweepHandle(ABC):
         self._download(record, destination)
         return destination
 
-    def _numbered(self, index: str) -> Iterable[SweepTrial]:
-        """Some trials, among them the one with that index if there is one."""
-        return self.result().trials
-
-    def _has_ended(self) -> bool:
-        return self.status().phase.finished
-
     def _set_while_unfinished(self, field: str, value: bool) -> None:
         if (phase := self.status().phase).finished:
             raise SweepError(f"the sweep {self.name!r} has ended ({phase}): raise a limit to continue it")
         self._set(field, value)
+
+    @abstractmethod
+    def _numbered(self, index: str) -> Iterable[SweepTrial]:
+        """Some trials, among them the one with that index if there is one."""
+
+    @abstractmethod
+    def _has_ended(self) -> bool: ...
 
     @abstractmethod
     def _set(self, field: str, value: bool) -> None: ...

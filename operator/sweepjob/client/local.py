@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -64,6 +64,9 @@ class LocalSweep(SweepHandle):
                 if not growing:
                     return
                 time.sleep(0.2)
+
+    def _numbered(self, index: str) -> Iterable[SweepTrial]:
+        return self._after_kill().trials if self._was_killed() else self._store.numbered(int(index))
 
     def _is_training(self, record: SweepTrial) -> bool:
         now = self.trial(record.spec.index).status

@@ -6,10 +6,10 @@ the grace period or once `KILL` arrives. Standard output is a lock, which is hel
 The exit code is the trainer's. It imports little, so that it starts fast.
 """
 
+import _signal as signal  # type: ignore[import-not-found]
 import ctypes
 import os
 import select
-import signal
 import sys
 import time
 

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from sweepjob.api.base import Parameters
@@ -26,6 +26,9 @@ _ROUND_SECONDS = 0.25
 """How often curves are stored and shown, and the user's edits are read."""
 _HEARTBEAT_SECONDS = 5
 """A quiet sweep is saved this often, so that its clocks lose little if the runner is killed."""
+_QUICK_DRAW_SECONDS = 0.005
+"""Draws that take no longer are waited for, so that their trials share one write to the disk."""
+_STARTS_PER_STEP = 16
 
 
 class Runner:
@@ -116,16 +119,19 @@ class Runner:
 
     def _drawn(self, plan: Plan) -> list[Trial]:
         """Parameters are drawn in a thread, so that fitting a model does not delay the stopping of losers."""
-        if not plan.new_trials:
-            return []
-        if self._draw is None:
-            self._draw = self._drawer.submit(self._sweep.prepare_draw())
-            self._draw.add_done_callback(lambda _: self._wake.set())
-        if not self._draw.done():
-            return []
-        trial, self._draw = self._sweep.add_trial(self._draw.result()), None
-        self._wake.set()
-        return [trial] if trial else []
+        trials: list[Trial] = []
+        while len(trials) < min(plan.new_trials, _STARTS_PER_STEP):
+            if self._draw is None:
+                self._draw = self._drawer.submit(self._sweep.prepare_draw())
+                self._draw.add_done_callback(lambda _: self._wake.set())
+            if not wait([self._draw], _QUICK_DRAW_SECONDS).done:
+                break
+            trial, self._draw = self._sweep.add_trial(self._draw.result()), None
+            self._wake.set()
+            if trial is None:
+                break
+            trials.append(trial)
+        return trials
 
     def _start(self, trial: Trial) -> None:
         try:

@@ -106,6 +106,12 @@ class Store:
         with self._transaction() as database:
             return self._sweep(database)
 
+    def numbered(self, index: int) -> list[SweepTrial]:
+        """The one trial with that index, or none."""
+        with self._transaction() as database:
+            rows = database.execute("SELECT record FROM trials WHERE number = ?", (index,))
+            return [self._trial(record) for (record,) in rows]
+
     def result(self) -> SweepResult:
         """Reads only the trials that have changed since the last call."""
         with self._transaction() as database:
