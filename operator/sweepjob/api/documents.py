@@ -100,15 +100,12 @@ def as_applied(value: Json, path: str = "", depth: int = 0) -> Json:
 
 def dump_yaml(data: Json) -> str:
     """YAML in the order given, which means the same to kubectl, to PyYAML and to `load_objects`."""
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1)
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: Json) -> bool:
         return True
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
 
     def represent_text(self, text: str) -> yaml.Node:
         style = None

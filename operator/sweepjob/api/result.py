@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sweepjob.api.base import Json, Model, Parameters
+from sweepjob.api.extras import needing_extra
 from sweepjob.api.flattening import flatten
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
@@ -57,8 +58,9 @@ class SweepResult(Model):
         return sorted(self.trials, key=rank)
 
     def to_dataframe(self) -> "pandas.DataFrame":
-        """A row for each trial, with the columns of `sweepjob trials -o csv`. Needs pandas."""
-        import pandas
+        """A row for each trial, with the columns of `sweepjob trials -o csv`. Needs the extra `dataframe`."""
+        with needing_extra("dataframe"):
+            import pandas
 
         return pandas.DataFrame(trial_columns(self.trials)).set_index("index")
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.cli import completion, controls, manifests, pictures, views
+from sweepjob.cli import completion, controls, manifests, pictures, replaying, views
 from sweepjob.errors import SweepError
 
 
@@ -56,5 +56,6 @@ def main() -> None:
     """Hyperparameter sweeps, on Kubernetes or on this machine."""
 
 
-for command in (*manifests.COMMANDS, *views.COMMANDS, *pictures.COMMANDS, *controls.COMMANDS, *completion.COMMANDS):
-    main.add_command(command)
+for module in (manifests, views, pictures, replaying, controls, completion):
+    for command in module.COMMANDS:
+        main.add_command(command)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import click
@@ -14,6 +15,14 @@ def print_data(data: Any, output: str) -> None:
         from sweepjob.api.documents import dump_yaml
 
         click.echo(dump_yaml(data), nl=False)
+
+
+def print_list(items: Iterable[Any], output: str) -> None:
+    """A Kubernetes `List`. YAML is written an item at a time, as all at once takes many times the memory."""
+    header, items = {"apiVersion": "v1", "kind": "List"}, iter(items)
+    print_data(header | {"items": list(islice(items, 1 if output == "yaml" else None))}, output)
+    for item in items:
+        print_data([item], output)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -11,7 +11,7 @@ import click
 
 from sweepjob.cli.options import output_option, scope_options, sweep_argument
 from sweepjob.cli.outcomes import NOT_ENDED, follow, report_outcome
-from sweepjob.cli.printing import print_data, print_table
+from sweepjob.cli.printing import print_data, print_list, print_table
 from sweepjob.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def list_(all_namespaces: bool, output: str | None, scope: "Scope") -> None:
 
     found = list_sweeps(scope, all_namespaces=all_namespaces)
     if output:
-        print_data({"apiVersion": "v1", "kind": "List", "items": [listed.manifest for listed in found]}, output)
+        print_list((listed.manifest for listed in found), output)
         return
     if not found:
         click.echo("No sweeps found.", err=True)
@@ -108,7 +108,7 @@ def trials(sweep: "SweepHandle", sort: str, phase: tuple[str, ...], limit: int |
     if output == "csv":
         click.echo(tables.to_csv(chosen).encode(), nl=False)
     elif output:
-        print_data({"apiVersion": "v1", "kind": "List", "items": [trial.to_dict() for trial in chosen]}, output)
+        print_list((trial.to_dict() for trial in chosen), output)
     elif chosen:
         print_table(*tables.to_text(chosen, result.sweep.spec.objective.primary_metric, now))
     else:

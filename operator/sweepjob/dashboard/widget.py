@@ -3,9 +3,9 @@
 import threading
 import time
 
+from sweepjob.api.extras import needing_extra
 from sweepjob.api.result import SweepResult
 from sweepjob.client import SweepHandle, find_sweep
-from sweepjob.dashboard.extras import needing_extra
 from sweepjob.errors import SweepError
 
 with needing_extra("notebook"):

@@ -36,7 +36,15 @@ def test_trials_come_best_first_and_failed_last(finished):
     assert column(cli("trials", "sweep").stdout, "X") == ["3", "1", "9"]
     assert column(cli("trials", "sweep", "--sort", "index", "--limit", 2).stdout, "X") == ["1", "9"]
     assert column(cli("trials", "sweepjob/sweep", "--phase", "failed").stdout, "WHY") == ["Error"]
-    assert yaml.safe_load(cli("trials", "sweep", "-o", "yaml").stdout)["items"][0] == finished.trials[2].to_dict()
+
+
+@pytest.mark.parametrize("output", ["json", "yaml"])
+def test_trials_are_printed_as_one_list(finished, output):
+    def items(*options):
+        return yaml.safe_load(cli("trials", "sweep", "-o", output, *options).stdout)["items"]
+
+    assert items() == [finished.trials[index].to_dict() for index in (2, 0, 1)]
+    assert items("--phase", "paused") == []
 
 
 def test_csv_keeps_formulas_from_running_and_numbers_as_numbers():

@@ -37,7 +37,7 @@ def test_report_replaces_no_file_that_was_not_named(own_folder):
 def test_a_missing_library_is_one_line_with_the_fix():
     code = "import sys; sys.modules['plotly'] = None; from sweepjob.cli import main; main(['report', 'resnet'])"
     outcome = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert outcome.stderr == 'error: plotly is not installed: run `pip install ".[plots]"` in SweepJob\'s folder\n'
+    assert outcome.stderr == 'error: plotly is not installed: run `pip install "sweepjob[plots]"`\n'
 
 
 def test_dashboard_prints_its_address_and_ends_on_ctrl_c():

@@ -13,4 +13,4 @@ def needing_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
-        raise SweepError(f'{library} is not installed: run `pip install ".[{extra}]"` in SweepJob\'s folder') from None
+        raise SweepError(f'{library} is not installed: run `pip install "sweepjob[{extra}]"`') from None
