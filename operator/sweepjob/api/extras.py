@@ -1,5 +1,7 @@
 """The error for a library that only an extra installs."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,4 +15,6 @@ def needing_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
-        raise SweepError(f'{library} is not installed: run `pip install "sweepjob[{extra}]"`') from None
+        # Another environment's pip would not find SweepJob installed, and would fetch whatever has that name.
+        command = shlex.join([sys.executable, "-m", "pip", "install", f"sweepjob[{extra}]"])
+        raise SweepError(f"{library} is not installed: run `{command}`") from None

@@ -98,6 +98,14 @@ def test_a_local_run_gives_the_best_trial_and_a_dataframe():
     assert frame[["score", "parameters.x", "metrics.loss"]].to_numpy().tolist() == [[1, 1, -1], [2, 2, -2], [3, 3, -3]]
 
 
+def test_a_dataframe_without_pandas_names_the_extra(monkeypatch):
+    result = sweepjob.simulate(sweep(sampling="random").manifest, lambda parameters: [parameters["x"]])
+    monkeypatch.setitem(sys.modules, "pandas", None)
+
+    with pytest.raises(sweepjob.SweepError, match=r"^pandas is not installed: .*sweepjob\[dataframe\]"):
+        result.to_dataframe()
+
+
 def test_asking_for_the_best_of_a_failed_sweep_says_why_there_is_none():
     result = sweep(command="false", max_total_trials=1, sampling="random").run(quiet=True)
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 import socket
 import subprocess
@@ -37,7 +38,8 @@ def test_report_replaces_no_file_that_was_not_named(own_folder):
 def test_a_missing_library_is_one_line_with_the_fix():
     code = "import sys; sys.modules['plotly'] = None; from sweepjob.cli import main; main(['report', 'resnet'])"
     outcome = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert outcome.stderr == 'error: plotly is not installed: run `pip install "sweepjob[plots]"`\n'
+    fix = f"{shlex.quote(sys.executable)} -m pip install 'sweepjob[plots]'"
+    assert outcome.stderr == f"error: plotly is not installed: run `{fix}`\n"
 
 
 def test_dashboard_prints_its_address_and_ends_on_ctrl_c():
