@@ -1,6 +1,7 @@
 """Starts the operator: serves its two ports, waits for the Lease, and runs sweeps while it holds it."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -18,10 +19,13 @@ from sweepjob.kube.controller import Controller
 from sweepjob.kube.endpoint import Endpoint
 from sweepjob.kube.events import Recorder
 from sweepjob.kube.lease import Lease
+from sweepjob.kube.listing import Lister
 from sweepjob.kube.server import ApiServer
 from sweepjob.kube.settings import Settings
 
 logger = logging.getLogger("sweepjob.kube")
+
+_TOKEN_REVIEWS_AT_ONCE = 8
 
 
 def main() -> None:
@@ -29,6 +33,7 @@ def main() -> None:
     _configure_logging(settings)
     # Loading scipy now spares the first sweep the wait.
     import_module("sweepjob.search.samplers.bayesian")
+    _calm_the_garbage_collector()
     with suppress(asyncio.CancelledError):
         asyncio.run(_operate(settings))
         sys.exit("Another replica has taken the Lease.")
@@ -45,8 +50,9 @@ async def _operate(settings: Settings) -> None:
         lease = Lease(unfenced, settings.namespace, settings.lease_name, settings.pod_name)
         telemetry.LEADER.set_function(lease.held)
         api = unfenced.fenced(lease.held)
-        operator = Operator(api, settings, Recorder(api))
-        reports = Endpoint(unfenced, operator.intakes, lease.held).application()
+        operator = Operator(api, Lister(api), settings, Recorder(api))
+        # After a restart every pod's token is reviewed, and the Lease's renewal must not queue behind them.
+        reports = Endpoint(unfenced.share(_TOKEN_REVIEWS_AT_ONCE), operator.intakes, lease.held).application()
         async with (
             _serving(reports, settings.bind_address, settings.reports_port),
             _serving(_admin_application(), settings.bind_address, settings.admin_port),
@@ -84,6 +90,12 @@ async def _serving(application: web.Application, host: str | None, port: int) ->
         yield
     finally:
         await runner.cleanup()
+
+
+def _calm_the_garbage_collector() -> None:
+    """Parsed pods are many small objects. By default they set off a full collection, and a pause, every second."""
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 5)
 
 
 def _configure_logging(settings: Settings) -> None:

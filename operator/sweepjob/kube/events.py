@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 _BACKLOG = 1000
 _MESSAGE_LENGTH = 1024
 _FRESH_SECONDS = 2
+# The API server has no cache of Events, and reads them all for each list.
+_REST_PER_LISTING_SECOND = 20
 
 
 class Recorder:
@@ -55,18 +57,20 @@ class Recorder:
 
 
 class Warnings:
-    """A refused pod and a missing volume show only in Events. One list serves all of a sweep's waiting trials."""
+    """A refused pod and a missing volume show only in Events. One list serves a namespace's waiting trials."""
 
     def __init__(self, api: ApiServer, namespace: str) -> None:
         self._api, self._namespace = api, namespace
         self._listing = asyncio.Lock()
-        self._listed_at = -math.inf
+        self._fresh_until = -math.inf
         self._latest: dict[str, tuple[int, Cause]] = {}
 
     async def latest(self, uid: str) -> Cause | None:
         async with self._listing:
-            if time.monotonic() > self._listed_at + _FRESH_SECONDS:
-                self._latest, self._listed_at = await self._list(), time.monotonic()
+            if (began := time.monotonic()) > self._fresh_until:
+                self._latest = await self._list()
+                now = time.monotonic()
+                self._fresh_until = now + max(_FRESH_SECONDS, _REST_PER_LISTING_SECOND * (now - began))
         return self._latest[uid][1] if uid in self._latest else None
 
     async def _list(self) -> dict[str, tuple[int, Cause]]:

@@ -16,6 +16,8 @@ from sweepjob.kube.worker import Worker
 
 _RETRY_SECONDS = 3
 _LONGEST_WAIT = 30
+# A trial is created while the last one's pod still holds the GPU. That wait is no news.
+_HANDOVER_SECONDS = 5
 
 
 class Launch:
@@ -43,7 +45,10 @@ class Launch:
             return None
         if job.suspended:
             return Cause(TrialReason.QUEUED, f"The Job {job.name} is suspended, and waits for its queue to admit it.")
-        return diagnosis.obstacle(self._execution.pods) or await self._warning_about(job)
+        obstacle = diagnosis.obstacle(self._execution.pods)
+        if obstacle and obstacle.reason == TrialReason.UNSCHEDULABLE:
+            return obstacle if self._has_come(self._began_at + _HANDOVER_SECONDS) else None
+        return obstacle or await self._warning_about(job)
 
     def _has_started(self) -> bool:
         return any(pod.trainer.started_at is not None for pod in self._execution.pods)

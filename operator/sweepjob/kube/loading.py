@@ -22,7 +22,7 @@ from sweepjob.stopping.schedule import Schedule
 
 async def load(operator: Operator, job: SweepJob) -> Sweep:
     """Raises ManifestError. Once there are trials, a bad edit of the template only holds up those yet to start."""
-    store = Store(operator.api, job.metadata)
+    store = Store(operator.api, operator.lister, job.metadata)
     records, parents = await store.trials(), await store.parents(job)
     if not records:
         await _check(operator, job, parents)

@@ -5,10 +5,16 @@ from collections.abc import Callable
 
 from sweepjob.engine.trial import Trial
 from sweepjob.kube.context import Context
+from sweepjob.kube.server import TRIALS
 from sweepjob.kube.worker import Worker
 
 RESYNC_SECONDS = 30
 _RECORDS_CHECKED_PER_SECOND = 20
+
+
+def _next_round(moment: float) -> float:
+    """All sweeps look at the same moments, so that they share their lists."""
+    return (moment // RESYNC_SECONDS + 1) * RESYNC_SECONDS
 
 
 class Resync(Worker):
@@ -22,12 +28,10 @@ class Resync(Worker):
         sweep, workloads = self._context.sweep, self._context.workloads
         if workloads.by_trial:
             await workloads.refresh(after=time.time() - RESYNC_SECONDS / 2)
-        if time.time() >= self._records_checked_at + max(
-            RESYNC_SECONDS, len(sweep.trials) / _RECORDS_CHECKED_PER_SECOND
-        ):
+        if time.time() >= _next_round(self._records_checked_at + len(sweep.trials) / _RECORDS_CHECKED_PER_SECOND):
             for trial in await self._unrecorded():
                 self._restore(trial)
-        self.has_come(time.time() + RESYNC_SECONDS)
+        self.has_come(_next_round(time.time()))
 
     async def look_for_the_last_time(self) -> None:
         """Nothing looks after a finished sweep, so a Job whose creation was never confirmed must be found now."""
@@ -40,6 +44,6 @@ class Resync(Worker):
 
     async def _unrecorded(self) -> list[Trial]:
         expected = list(filter(self._is_idle, self._context.sweep.trials.values()))
-        present = await self._context.store.trial_names()
+        present = {record.name for record in await self._context.store.identities(TRIALS)}
         self._records_checked_at = time.time()
         return [trial for trial in expected if trial.name not in present]

@@ -109,7 +109,7 @@ class ApiServer:
     async def get(self, path: str) -> Json:
         return await self._call("GET", path)
 
-    async def pages(self, path: str, *, metadata_only: bool = False, **selectors: str) -> AsyncIterator[Page]:
+    async def pages(self, path: str, *, metadata_only: bool, **selectors: str) -> AsyncIterator[Page]:
         query = {"limit": str(_PAGE_SIZE), **selectors}
         while True:
             page = await self._call(
@@ -120,8 +120,8 @@ class ApiServer:
                 return
             query["continue"] = token
 
-    async def items(self, path: str, *, metadata_only: bool = False, **selectors: str) -> AsyncIterator[Json]:
-        async for page in self.pages(path, metadata_only=metadata_only, **selectors):
+    async def items(self, path: str, **selectors: str) -> AsyncIterator[Json]:
+        async for page in self.pages(path, metadata_only=False, **selectors):
             for item in page.items:
                 yield item
 

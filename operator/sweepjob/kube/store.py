@@ -1,5 +1,7 @@
 """Reads and writes a sweep's records."""
 
+from typing import NamedTuple
+
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
@@ -9,23 +11,34 @@ from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.warm_start import choose_parents
-from sweepjob.kube.server import SWEEPS, TRIALS, ApiServer
+from sweepjob.kube.listing import Lister
+from sweepjob.kube.server import SWEEPS, TRIALS, ApiServer, Resource
+
+
+class Identity(NamedTuple):
+    name: str
+    uid: str
+    owner_uids: list[str]
 
 
 class Store:
     """The operator is the only writer of a status, so each write replaces it whole."""
 
-    def __init__(self, api: ApiServer, sweep: Metadata) -> None:
-        self._api = api
+    def __init__(self, api: ApiServer, lister: Lister, sweep: Metadata) -> None:
+        self._api, self._lister = api, lister
         self._sweep = sweep
 
     async def trials(self) -> list[SweepTrial]:
-        bodies = self._api.items(TRIALS.path(self._sweep.namespace), labelSelector=self._selector)
-        return [SweepTrial.model_validate(body) async for body in bodies if is_trial_of(self._sweep, body)]
+        def read(body: Json) -> SweepTrial | None:
+            return SweepTrial.model_validate(body) if is_trial_of(self._sweep, body) else None
 
-    async def trial_names(self) -> set[str]:
-        bodies = self._api.items(TRIALS.path(self._sweep.namespace), labelSelector=self._selector, metadata_only=True)
-        return {body["metadata"]["name"] async for body in bodies}
+        trials, _ = await self._lister.of_sweep(TRIALS.path(self._sweep.namespace), self._sweep.uid or "", read)
+        return trials
+
+    async def identities(self, resource: Resource) -> list[Identity]:
+        path, uid = resource.path(self._sweep.namespace), self._sweep.uid or ""
+        found, _ = await self._lister.of_sweep(path, uid, _identity, metadata_only=True)
+        return found
 
     async def parents(self, sweep: SweepJob) -> list[SweepResult]:
         if sweep.spec.warm_start is None:
@@ -34,7 +47,7 @@ class Store:
             other async for body in self._api.items(SWEEPS.path(self._sweep.namespace)) if (other := _valid(body))
         ]
         return [
-            SweepResult(sweep=parent, trials=await Store(self._api, parent.metadata).trials())
+            SweepResult(sweep=parent, trials=await Store(self._api, self._lister, parent.metadata).trials())
             for parent in choose_parents(sweep, others)
         ]
 
@@ -57,14 +70,16 @@ class Store:
         ]
         return await self._api.patch(SWEEPS.path(self._sweep.namespace, self._sweep.name, "status"), patch)
 
-    @property
-    def _selector(self) -> str:
-        return f"{names.SWEEP_UID_LABEL}={self._sweep.uid}"
-
 
 def is_trial_of(sweep: Metadata, body: Json) -> bool:
     """A copy of a record under another name keeps its labels."""
     return bool(body["metadata"]["name"] == names.trial_name(sweep.name, sweep.uid or "", body["spec"]["index"]))
+
+
+def _identity(body: Json) -> Identity:
+    metadata = body["metadata"]
+    owners = [owner["uid"] for owner in metadata.get("ownerReferences", ())]
+    return Identity(metadata["name"], metadata["uid"], owners)
 
 
 def _valid(body: Json) -> SweepJob | None:

@@ -42,10 +42,10 @@ class Supervisor:
             namespace=namespace,
             sweep=sweep,
             factory=self._factory(),
-            store=Store(api, metadata),
-            workloads=Workloads(api, namespace, metadata.uid or "", self._on_workload_change),
+            store=Store(api, operator.lister, metadata),
+            workloads=Workloads(operator.lister, namespace, metadata.uid or "", self._on_workload_change),
             events=operator.events,
-            warnings=Warnings(api, namespace),
+            warnings=operator.warnings.setdefault(namespace, Warnings(operator.api, namespace)),
             intakes=operator.intakes,
             replan=replan,
         )

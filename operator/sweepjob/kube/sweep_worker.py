@@ -3,7 +3,6 @@
 import time
 from collections import deque
 
-from sweepjob.api import names
 from sweepjob.api.base import Json, seconds
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
@@ -11,7 +10,7 @@ from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.engine.status import refuse
 from sweepjob.kube import telemetry
-from sweepjob.kube.context import Operator
+from sweepjob.kube.context import Operator, slowdown
 from sweepjob.kube.loading import load
 from sweepjob.kube.resync import RESYNC_SECONDS
 from sweepjob.kube.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
@@ -19,7 +18,7 @@ from sweepjob.kube.store import Store
 from sweepjob.kube.supervisor import Supervisor
 from sweepjob.kube.worker import Worker
 
-_STATUS_DELAY = 2
+_STATUS_DELAY = 3
 
 
 def is_settled(body: Json) -> bool:
@@ -33,7 +32,7 @@ class SweepWorker(Worker):
         self.metadata = Metadata.model_validate(body["metadata"])
         super().__init__({"namespace": self.metadata.namespace, "sweep": self.metadata.name})
         self._operator = operator
-        self._store = Store(operator.api, self.metadata)
+        self._store = Store(operator.api, operator.lister, self.metadata)
         self._path = SWEEPS.path(self.metadata.namespace, self.metadata.name)
         self._body = body
         self._supervisor: Supervisor | None = None
@@ -124,7 +123,7 @@ class SweepWorker(Worker):
         """Mere progress waits, so that one write tells of several trials."""
         headline = {"phase", "observed_generation", "active_since"}
         is_news = status.model_dump(include=headline) != self._stored.model_dump(include=headline)
-        return is_news or self.has_come(self._stored_at + _STATUS_DELAY)
+        return is_news or self.has_come(self._stored_at + _STATUS_DELAY * slowdown(self._operator.intakes))
 
     async def _finish(self, supervisor: Supervisor, status: SweepStatus) -> None:
         if await supervisor.confirm_end():
@@ -134,11 +133,9 @@ class SweepWorker(Worker):
 
     async def _refuse(self, error: ManifestError) -> None:
         self.close()
-        api, namespace = self._operator.api, self.metadata.namespace
-        selector = f"{names.SWEEP_UID_LABEL}={self.metadata.uid}"
-        async for job in api.items(JOBS.path(namespace), metadata_only=True, labelSelector=selector):
-            if any(owner["uid"] == self.metadata.uid for owner in job["metadata"].get("ownerReferences", ())):
-                await api.delete(JOBS.path(namespace, job["metadata"]["name"]), job["metadata"]["uid"])
+        for job in await self._store.identities(JOBS):
+            if self.metadata.uid in job.owner_uids:
+                await self._operator.api.delete(JOBS.path(self.metadata.namespace, job.name), job.uid)
         self._stored = SweepStatus.model_validate(self._body.get("status", {}))
         await self._write(refuse(self._stored, str(error), self._body["metadata"]["generation"], time.time()))
         self.wake()

@@ -9,7 +9,7 @@ from sweepjob.engine import attempts
 from sweepjob.engine.records import to_record, to_status
 from sweepjob.engine.trial import Attempt, Trial
 from sweepjob.kube import diagnosis, telemetry
-from sweepjob.kube.context import Context
+from sweepjob.kube.context import Context, slowdown
 from sweepjob.kube.execution import Execution, is_gone, is_over
 from sweepjob.kube.launching import Launch
 from sweepjob.kube.server import JOBS, PODS, ApiError
@@ -18,7 +18,6 @@ from sweepjob.kube.worker import Worker
 
 _NEWS_DELAY = 1
 _CURVE_DELAY = 3
-_CURVE_WRITES_PER_SECOND = 20
 _DELETION_RETRY = 5
 _LONGEST_RESTART_DELAY = 60
 
@@ -143,7 +142,7 @@ class TrialWorker(Worker):
             self.note_change()
             self._context.replan()
         if not self._is_urgent:
-            delay = max(_CURVE_DELAY, len(sweep.slots) / _CURVE_WRITES_PER_SECOND)
+            delay = _CURVE_DELAY * slowdown(self._context.intakes)
             if self._news != self._stored_news or self.execution.intake.is_annotation_full:
                 delay = _NEWS_DELAY
             if self._changed_at is None or not (at_once or self.has_come(self._changed_at + delay)):

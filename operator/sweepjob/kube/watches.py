@@ -90,6 +90,8 @@ def _settings() -> kopf.OperatorSettings:
     settings.posting.enabled = False
     settings.persistence.diffbase_storage = _NoDiffs()
     settings.persistence.progress_storage = kopf.MultiProgressStorage([])
+    # Each object's worker keeps its last event in memory for this long.
+    settings.queueing.idle_timeout = 0.5
     settings.scanning.disabled = True
     settings.process.ultimate_exiting_timeout = None
     settings.networking.error_backoffs = itertools.repeat(1)

@@ -5,10 +5,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
-from sweepjob.kube.server import JOBS, PODS, ApiServer, Resource
+from sweepjob.kube.listing import Lister
+from sweepjob.kube.server import JOBS, PODS, Resource
 from sweepjob.kube.views import JobView, PodView, View
 
 
@@ -19,12 +22,15 @@ class Workload:
     jobs: dict[str, JobView] = field(default_factory=dict)
     pods: dict[str, PodView] = field(default_factory=dict)
 
+    def of(self, resource: Resource) -> dict[str, Any]:
+        return self.pods if resource == PODS else self.jobs
+
 
 class Workloads:
     """Merges watch events, lists and the replies to our own writes, so that no object ever goes back in time."""
 
-    def __init__(self, api: ApiServer, namespace: str, sweep_uid: str, on_change: Callable[[int], None]) -> None:
-        self._api = api
+    def __init__(self, lister: Lister, namespace: str, sweep_uid: str, on_change: Callable[[int], None]) -> None:
+        self._lister = lister
         self._namespace, self._sweep_uid = namespace, sweep_uid
         self._on_change = on_change
         self._refreshing = asyncio.Lock()
@@ -32,8 +38,8 @@ class Workloads:
         self._listed_at = 0.0
 
     def apply(self, resource: Resource, body: Json, gone: bool = False) -> None:
-        if (index := self._merge(resource, body, gone)) is not None:
-            self._on_change(index)
+        if (found := self._read(resource, body, gone)) and self._merge(resource, *found):
+            self._on_change(found[0])
 
     async def refresh(self, after: float) -> None:
         """Lists everything again, unless that was done after the given time. A watch can miss deletions."""
@@ -44,43 +50,39 @@ class Workloads:
             changed: set[int] = set()
             try:
                 for resource in (JOBS, PODS):
-                    await self._list(resource, changed)
+                    changed |= await self._list(resource)
                 self._listed_at = started_at
             finally:
                 # What was merged before an error would not be news the next time.
                 for index in sorted(changed):
                     self._on_change(index)
 
-    async def _list(self, resource: Resource, changed: set[int]) -> None:
-        listed, version = set(), 0
-        selector = f"{names.SWEEP_UID_LABEL}={self._sweep_uid}"
-        async for page in self._api.pages(resource.path(self._namespace), labelSelector=selector):
-            version = page.version
-            listed |= {body["metadata"]["uid"] for body in page.items}
-            changed |= {index for body in page.items if (index := self._merge(resource, body)) is not None}
+    async def _list(self, resource: Resource) -> set[int]:
+        """Returns the trials of which there is news."""
+        path, read = resource.path(self._namespace), partial(self._read, resource)
+        found, version = await self._lister.of_sweep(path, self._sweep_uid, read)
+        changed = {index for index, view in found if self._merge(resource, index, view)}
+        listed = {view.uid for _, view in found}
         for index, workload in self.by_trial.items():
-            views: list[View] = [*workload.jobs.values()] if resource == JOBS else [*workload.pods.values()]
-            for view in views:
+            for view in workload.of(resource).values():
                 if not view.gone and view.uid not in listed and view.version <= version:
                     view.gone = True
                     changed.add(index)
+        return changed
 
-    def _merge(self, resource: Resource, body: Json, gone: bool = False) -> int | None:
-        """Returns the trial's index if this is news."""
+    def _read(self, resource: Resource, body: Json, gone: bool = False) -> tuple[int, View] | None:
+        """The trial's index and the object's view, unless it is none of a trial's."""
         label = body["metadata"].get("labels", {}).get(names.INDEX_LABEL, "")
         if not label.isdecimal():
             return None
-        index = int(label)
-        if resource == PODS:
-            return index if _keep_newer(self.by_trial[index].pods, PodView.of(body, gone)) else None
-        job = JobView.of(body, gone)
-        is_ours = job.owner_uid == self._sweep_uid
-        return index if is_ours and _keep_newer(self.by_trial[index].jobs, job) else None
+        view = PodView.of(body, gone) if resource == PODS else JobView.of(body, gone)
+        return (int(label), view) if resource == PODS or view.owner_uid == self._sweep_uid else None
 
-
-def _keep_newer(views: dict[str, Json], view: View) -> bool:
-    known = views.get(view.uid)
-    if known and (known.gone or known.version > view.version or (known.version == view.version and not view.gone)):
-        return False
-    views[view.uid] = view
-    return True
+    def _merge(self, resource: Resource, index: int, view: View) -> bool:
+        """True if this is news."""
+        views = self.by_trial[index].of(resource)
+        known = views.get(view.uid)
+        if known and (known.gone or known.version > view.version or (known.version == view.version and not view.gone)):
+            return False
+        views[view.uid] = view
+        return True
