@@ -24,13 +24,13 @@ def free_ports(count):
 
 
 @contextlib.contextmanager
-def installed_control_plane(folder):
+def installed_control_plane(folder, controller_qps=500):
     """A real API server and controller manager with the chart installed. The operator's pod never starts."""
     with ControlPlane(folder) as plane:
         admin = Kube(plane.kubeconfig, NAMESPACE)
         Release(admin).install({"image": {"repository": "localhost/sweepjob", "tag": "test"}})
         admin.kubectl("wait", "--for=condition=Established", "--all", "customresourcedefinitions")
-        plane.start_controllers()
+        plane.start_controllers(controller_qps)
         yield plane
 
 
@@ -76,7 +76,7 @@ class ControlPlane:
         )
         self.start_apiserver()
 
-    def start_controllers(self):
+    def start_controllers(self, qps):
         """Call this after installing the CRDs: the garbage collector looks for new kinds only every 30 s."""
         self._spawn(
             "kube-controller-manager",
@@ -86,8 +86,8 @@ class ControlPlane:
             f"--flex-volume-plugin-dir={self.folder / 'volume-plugins'}",
             "--leader-elect=false",
             "--secure-port=0",
-            "--kube-api-qps=500",
-            "--kube-api-burst=1000",
+            f"--kube-api-qps={qps}",
+            f"--kube-api-burst={qps * 3 // 2}",
         )
 
     def start_apiserver(self):
