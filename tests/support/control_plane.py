@@ -112,11 +112,6 @@ class ControlPlane:
     def stop_apiserver(self):
         self._kill("kube-apiserver")
 
-    def restart_apiserver(self):
-        """Kills it, and returns once a new one is ready at the same address, with the same data."""
-        self.stop_apiserver()
-        self.start_apiserver()
-
     def _is_ready(self):
         for name, process in self._processes.items():
             if process.poll() is not None:

@@ -5,6 +5,7 @@ import re
 
 from sweepjob.api.base import Json
 from sweepjob.api.documents import as_applied
+from sweepjob.api.flattening import flatten
 from sweepjob.api.spec import TrialSettings
 from sweepjob.engine.commands import (
     PARAMETER_PREFIX,
@@ -17,7 +18,6 @@ from sweepjob.engine.commands import (
 )
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.values import format_for_hydra, format_value
-from sweepjob.search import flatten
 from sweepjob.search.space import Space
 
 

@@ -166,7 +166,7 @@ def _fill_slots(sweep: Sweep, plan: Plan, now: float) -> None:
 def _worth_resuming(sweep: Sweep, free: int) -> list[Trial]:
     if not (sweep.judge and sweep.paused):
         return []
-    return [sweep.paused[index] for index in sweep.judge.to_resume(free, sweep.trials_left)]
+    return [sweep.paused[index] for index in sweep.judge.to_resume(free)]
 
 
 def _trial_deadline(sweep: Sweep, trial: Trial) -> float | None:

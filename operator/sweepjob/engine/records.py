@@ -2,13 +2,13 @@
 
 from sweepjob.api import names
 from sweepjob.api.base import Json, Parameters, stored_size, to_datetime, to_timestamp
+from sweepjob.api.flattening import flatten
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import Bookkeeping, Span, SweepTrial, TrialSpec, TrialStatus
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import Attempt, Trial
 from sweepjob.engine.values import format_value
-from sweepjob.search import flatten
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.schedule import Schedule
 

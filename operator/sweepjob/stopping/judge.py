@@ -43,7 +43,7 @@ class Judge(Protocol):
     def verdict(self, trial: Contender) -> Verdict | None:
         """Why this running trial should not go on, or None if it should."""
 
-    def to_resume(self, free_slots: int, trials_left: int) -> Sequence[int]:
+    def to_resume(self, free_slots: int) -> Sequence[int]:
         """The indices of paused trials that should get free slots ahead of new trials.
 
         The sweep ends when nothing runs, no trials are left and this is empty.

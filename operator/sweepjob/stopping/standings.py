@@ -70,7 +70,7 @@ class Standings:
             )
         return None
 
-    def to_resume(self, free_slots: int, trials_left: int) -> Sequence[int]:
+    def to_resume(self, free_slots: int) -> Sequence[int]:
         return ()
 
     def _entries(self, curve: Curve, start: int, stop: int) -> Iterator[tuple[list[float], float]]:

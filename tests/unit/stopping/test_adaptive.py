@@ -134,7 +134,7 @@ def test_a_resumed_trial_continues_its_curve():
 def test_a_restart_changes_no_decision(resumes, score_by):
     def decisions(sweep):
         verdicts = [sweep.judge.verdict(trial) for trial in sweep.trials.values() if trial.phase == "Running"]
-        return verdicts, sweep.judge.to_resume(100, sweep.trials_left)
+        return verdicts, sweep.judge.to_resume(100)
 
     rng = random.Random(0)
     spec = {"earlyTermination": ADAPTIVE, "trial": {"resumes": resumes}, "objective": {"scoreBy": score_by}}

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sweepjob.search.history import Observation
 from sweepjob.search.model import Array
 
-_PROJECTED_TRIALS = 16
 _PEERS = 200
 _RANK_FLOOR = 0.02
 _GAP_FLOOR = 0.3

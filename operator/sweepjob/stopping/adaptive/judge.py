@@ -89,7 +89,7 @@ class Adaptive:
             policy="adaptive", interval=rung.interval, value=curve.unsigned(score), threshold=curve.unsigned(needed)
         )
 
-    def to_resume(self, free_slots: int, trials_left: int) -> Sequence[int]:
+    def to_resume(self, free_slots: int) -> Sequence[int]:
         return list(islice(self._worth_resuming(), free_slots))
 
     def _worth_resuming(self) -> Iterator[int]:
