@@ -47,6 +47,23 @@ def test_two_thousand_trials(visit, report_url):
     expect(screen.page.get_by_role("status")).to_have_text(f"{count:,} of 2,000 trials")
 
 
+def test_a_crowd_is_thinned_and_a_rare_phase_is_not(visit, report_url):
+    def train(parameters):
+        yield parameters["row"]
+        if parameters["row"] % 4 == 0:
+            raise MemoryError
+
+    spec = {"searchSpace": {"row": {"type": "randint", "upper": 2800}}, "earlyTermination": None}
+    result = sweep(2800, trainer=train, **spec, limits={"maxTotalTrials": 2800, "maxFailedTrials": 2800})
+    failed = {trial.spec.index for trial in result.trials if trial.status.phase == "Failed"}
+    screen = visit(report_url(result))
+    dotted = screen.plotted_trials("progress")
+    assert failed < dotted
+    assert len(dotted) < 2000
+    for panel in ("curves", "progress"):
+        expect(screen.panel(panel)).to_contain_text("The picture is thinned")
+
+
 def test_of_many_parameters_the_most_important_are_shown_first(visit, report_url):
     space = {f"p{number:02}": {"type": "uniform", "min": 0, "max": 1} for number in range(20)}
     screen = visit(report_url(sweep(40, trainer=lambda parameters: [parameters["p19"]], searchSpace=space)))

@@ -4,11 +4,13 @@ import { picker } from "./dom.js";
 import { countOf } from "./format.js";
 import { panel } from "./panel.js";
 import { Chart, axisLayout, scaleLayout, trialMarkers } from "./plot.js";
-import { endOf, intervalTicks, lineTrace, metricNames, seriesOf } from "./series.js";
+import { endOf, intervalTicks, lineTrace, metricNames, seriesOf, thinned } from "./series.js";
 import { translucent } from "./theme.js";
 
 const POINT_BUDGET = 30000;
 const MIN_POINTS_A_LINE = 6;
+/** Each mark is an element of its own, which costs far more than a point of a line. */
+const MOST_MARKS_A_PHASE = 500;
 /** From the back to the front. */
 const END_SYMBOLS = {
   Cancelled: "square",
@@ -74,11 +76,14 @@ async function drawCurves(chart, store, metric) {
     const line = { color: translucent(colors[phase], 0.05 + 0.55 * crowding), width: crowding < 0.5 ? 1 : 1.4 };
     return lineTrace(trials, seriesFor, { metric, most, line });
   });
+  let lacksMarks = false;
   const markers = groups.map(([phase, trials]) => {
     const size = (phase === "Succeeded" ? 0.6 : 1) * (4 + 4 * crowding);
     // In a crowd, only an early end is worth a mark, or a curve that is too short for a line.
     const needsMark = (trial) => phase !== "Succeeded" || crowding > 0.5 || seriesFor(trial).length === 1;
-    return ends(trials.filter(needsMark), {
+    const marked = trials.filter(needsMark);
+    lacksMarks ||= marked.length > MOST_MARKS_A_PHASE;
+    return ends(thinned(marked, MOST_MARKS_A_PHASE), {
       symbol: END_SYMBOLS[phase],
       color: colors[phase],
       size,
@@ -108,7 +113,7 @@ async function drawCurves(chart, store, metric) {
   return [
     drawn.some((trial) => trial.phase === "Stopped") && "× marks a stop: point at it to see why. ",
     "Drag to zoom, double-click to undo. ",
-    most < Infinity && "Lines are thinned; filter to see every point. ",
+    (most < Infinity || lacksMarks) && "The picture is thinned; filter to see every point. ",
     drawn.length < matching.length && `Not shown: ${countOf(matching.length - drawn.length, "trial")} with no value.`,
   ];
 }

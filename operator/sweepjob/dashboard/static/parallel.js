@@ -7,6 +7,7 @@ import { h, picker } from "./dom.js";
 import { panel } from "./panel.js";
 import { AxisColumn } from "./parallel-axis.js";
 import { Chart } from "./plot.js";
+import { thinned } from "./series.js";
 import { translucent } from "./theme.js";
 
 const MIN_AXIS_GAP = 120;
@@ -94,7 +95,7 @@ function drawLines(chart, store, columns, isLight) {
 
   const matched = new Set(matching);
   const others = store.listed.filter((trial) => !matched.has(trial));
-  const grey = others.filter((_, at) => at % Math.ceil(others.length / MOST_GREY_LINES) === 0);
+  const grey = thinned(others, MOST_GREY_LINES);
   // A trace has one colour, so lines are grouped in bands of score. The best are drawn last, on top.
   const bands = Array.from({ length: COLOR_BANDS + 1 }, () => []);
   for (const trial of matching) bands[Math.ceil((store.merit(trial) ?? 0) * COLOR_BANDS)].push(trial);

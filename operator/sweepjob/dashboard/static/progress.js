@@ -3,7 +3,10 @@
 import { timeUnit } from "./format.js";
 import { NO_SCORES, panel } from "./panel.js";
 import { Chart, axisLayout, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
+import { thinned } from "./series.js";
 import { PHASES } from "./theme.js";
+
+const MOST_DOTS_A_PHASE = 2000;
 
 export function progressPanel(context) {
   const { store } = context;
@@ -30,7 +33,8 @@ export function progressPanel(context) {
         hoverinfo: "skip",
       };
       const dots = PHASES.map((phase) => {
-        const trials = scored.filter((trial) => trial.phase === phase);
+        const inPhase = scored.filter((trial) => trial.phase === phase);
+        const trials = thinned(inPhase, MOST_DOTS_A_PHASE);
         return trialMarkers(trials, when, score.read, { size: scored.length > 400 ? 4 : 7, color: colors[phase] });
       });
       const traces = [
@@ -45,7 +49,11 @@ export function progressPanel(context) {
         shapes: target == null ? [] : [targetLine(target, colors)],
         uirevision: `${unit.name} ${score.scale}`,
       });
-      return "Each dot is a trial, at the time when it finished. Click one for its details.";
+      const isThinned = dots.reduce((count, trace) => count + trace.x.length, 0) < scored.length;
+      return [
+        "Each dot is a trial, at the time when it finished. Click one for its details.",
+        isThinned && " The picture is thinned; filter to see every trial.",
+      ];
     },
   });
 }
