@@ -5,6 +5,7 @@ From the repository's root: python -m benchmarks.commands [TRIALS ...]
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweepjob.local.store import Store
 
@@ -60,20 +61,30 @@ def wandb_sweep(parameters: int) -> dict[str, Any]:
     return {"program": "train.py", "method": "random", "metric": {"name": "loss"}, "parameters": space}
 
 
-def seconds(folder: Path, *command: str | Path, runs: int = RUNS) -> float:
+class Seconds(NamedTuple):
+    clock: float
+    processor: float
+
+
+def now() -> Seconds:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Seconds(time.perf_counter(), children.ru_utime + children.ru_stime)
+
+
+def seconds(folder: Path, *command: str | Path, runs: int = RUNS) -> Seconds:
     """The median. No kubeconfig and no other local sweep is in sight."""
     environment = os.environ | {"XDG_STATE_HOME": str(folder), "KUBECONFIG": str(folder / "none")}
     times = []
     for _ in range(runs):
-        start = time.perf_counter()
+        start = now()
         done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        times.append(time.perf_counter() - start)
+        times.append([after - before for before, after in zip(start, now(), strict=True)])
         if done.returncode:
             sys.exit(f"{command} failed: {done.stderr.decode()[-2000:]}")
-    return statistics.median(times)
+    return Seconds(*map(statistics.median, zip(*times, strict=True)))
 
 
-def measure(folder: Path, trials: int) -> Iterator[tuple[str, float]]:
+def measure(folder: Path, trials: int) -> Iterator[tuple[str, Seconds]]:
     """The other inputs grow with `trials`: 200 go with 10 parameters, 20 sweeps and a log of 10 MB."""
     talkative = f'BEGIN {{ while (n++ < {trials * 500}) printf "%99d\\n", n }} {TRAINER}'
     inputs = {
@@ -103,10 +114,10 @@ def measure(folder: Path, trials: int) -> Iterator[tuple[str, float]]:
 
 def main() -> None:
     for trials in map(int, sys.argv[1:] or (200, 2000)):
-        print(f"{trials} trials")
+        print(f"{trials} trials: seconds by the clock, and of the processor")
         with tempfile.TemporaryDirectory() as folder:
             for label, elapsed in measure(Path(folder), trials):
-                print(f"{elapsed:8.2f} s  {label}", flush=True)
+                print(f"{elapsed.clock:8.2f} {elapsed.processor:8.2f}  {label}", flush=True)
 
 
 if __name__ == "__main__":
