@@ -52,6 +52,10 @@ class Receiver(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     server: Peer
 
+    def handle(self) -> None:
+        with suppress(OSError):  # The sidecar is killed in the end.
+            super().handle()
+
     def receive(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         batch = json.loads(body)["metadata"]["annotations"][REPORTS_ANNOTATION] if self.command == "PATCH" else body
