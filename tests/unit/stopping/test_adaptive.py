@@ -62,6 +62,14 @@ def test_it_grows_patient_where_the_winners_started_slowly():
     assert share_stopped_at_once(slow_starters_win) < 0.3
 
 
+@pytest.mark.parametrize(("curve", "phase"), [([0, 2, 3, 4], "Running"), ([0, 3.9, 3.95, 4], "Stopped")])
+def test_a_trial_in_last_place_goes_on_only_while_it_is_on_course_for_the_best_score(curve, phase):
+    driver = Driver(total=10, earlyTermination=ADAPTIVE)
+    driver.complete(0, *[8] * 32)
+    driver.report_together([], *[[7.9] * 4] * 8, curve)
+    assert driver[9].phase == phase
+
+
 def test_it_gives_trials_longer_where_a_start_is_costly():
     assert lengths(run(saturating, start_seconds=5)).count(1) < lengths(run(saturating)).count(1) / 3
 

@@ -38,7 +38,7 @@ class _Cut(NamedTuple):
 
 
 class Adaptive:
-    """Lets a trial past a rung if its outlook there is among the best few.
+    """Lets a trial past a rung if its outlook there is among the best few, or if it is on course for the best score.
 
     A rung has fewer places the later it is, and more if the sweep's leaders were far from the front when they
     passed it, or if trials are slow to start. NaN ranks last, and ties survive.
@@ -82,9 +82,10 @@ class Adaptive:
             return None
         cut, row = self._cut(rung), rung.rows[trial.index]
         score, outlook = rung.scores[row], float(cut.outlooks[row])
-        if not falls_short(outlook, cut.to_go_on):
+        to_catch_up = self._best_score - rung.gain_to_come(curve, self._longest)
+        if not (falls_short(outlook, cut.to_go_on) and falls_short(score, to_catch_up)):
             return None
-        needed = cut.to_go_on - (outlook - score if outlook != score else 0)
+        needed = min(cut.to_go_on - (outlook - score if outlook != score else 0), to_catch_up)
         return Verdict(
             policy="adaptive", interval=rung.interval, value=curve.unsigned(score), threshold=curve.unsigned(needed)
         )
@@ -122,12 +123,20 @@ class Adaptive:
         self._entered[trial.index] = trial.curve, reached
 
     @property
+    def _best_score(self) -> float:
+        return -self._losses.quantile(0, math.inf)
+
+    @property
+    def _longest(self) -> float:
+        return self._lengths.quantile(1, 1)
+
+    @property
     def _step(self) -> float:
         """The least training worth judging, in intervals. It makes the rule the same however often trials report."""
-        return max(1, self._lengths.quantile(1, 1) / _STEPS_IN_A_RUN)
+        return max(1, self._longest / _STEPS_IN_A_RUN)
 
     def _is_time_to_judge(self, count: int) -> bool:
-        longest = self._lengths.quantile(1, 1)
+        longest = self._longest
         if self._full_length >= longest:
             return self._step <= count <= _HOME_STRETCH * longest
         # Nobody knows yet how long a run is, so a sweep with few trials must not use them up on its first moments.
@@ -136,7 +145,7 @@ class Adaptive:
 
     def _cut(self, rung: Rung) -> _Cut:
         if rung not in self._cuts:
-            outlooks = rung.outlooks(best=-self._losses.quantile(0, math.inf))
+            outlooks = rung.outlooks(self._best_score)
             start_cost = self._start_costs.quantile(0.5, 0)
             places = max(self._usual_places(rung, start_cost), self._places_in_hindsight(rung, outlooks))
             # Going on is free, but resuming pays for another start.
@@ -162,7 +171,12 @@ class Adaptive:
 def _rungs(schedule: Schedule) -> Iterator[Rung]:
     """By default at 1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36 and so on."""
     judged, position = schedule.judged, 0
+
+    def half(interval: int) -> int:
+        exact = (interval + 1) // 2
+        return exact if schedule.keeps(exact) else judged[bisect_left(judged, exact)]
+
     while position < len(judged):
-        half = (judged[position] + 1) // 2
-        yield Rung(judged[position], half if schedule.keeps(half) else judged[bisect_left(judged, half)])
-        position = bisect_left(judged, judged[position] * _RUNG_RATIO)
+        interval = judged[position]
+        yield Rung(interval, half(interval), half(half(interval)))
+        position = bisect_left(judged, interval * _RUNG_RATIO)

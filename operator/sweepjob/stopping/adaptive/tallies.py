@@ -1,12 +1,13 @@
 """Views of all trials that cost little to keep up to date. None depends on the order in which trials came."""
 
+import math
 from array import array
 from bisect import bisect_left, insort
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sweepjob.stopping.curve import NO_VALUE, Curve
+from sweepjob.stopping.curve import Curve
 
 # A trial is credited with twice its recent gain, but that alone never takes it all the way to the best score.
 _GAIN_WEIGHT = 2
@@ -35,9 +36,9 @@ class Tally:
 class Rung:
     """Every trial that has reached one interval, with its score there and its gain since about half as far."""
 
-    def __init__(self, interval: int, earlier: int) -> None:
+    def __init__(self, interval: int, half: int, quarter: int) -> None:
         self.interval = interval
-        self._earlier = earlier
+        self._half, self._quarter = half, quarter
         self.rows: dict[int, int] = {}
         """By trial index."""
         self.indices = array("q")
@@ -50,12 +51,11 @@ class Rung:
         # A parent sweep's policy may have kept other intervals than ours.
         if (point := curve.at(self.interval)) is None:
             return
-        earlier = curve.at(self._earlier)
         self.rows[index] = len(self.indices)
         self.indices.append(index)
         self.scores.append(curve.score_of(point))
         self.waiting.append(False)
-        self._gains.append(point.best - earlier.best if earlier and earlier.best != NO_VALUE else 0)
+        self._gains.append(_gain(curve, self._half, self.interval))
 
     def remove(self, index: int) -> None:
         if (row := self.rows.get(index)) is None:
@@ -77,3 +77,19 @@ class Rung:
             room = _MOST_CATCH_UP * np.fmax(best - scores, 0)
             outlooks = scores + np.minimum(_GAIN_WEIGHT * np.array(self._gains), room)
         return np.where(np.isfinite(outlooks), outlooks, scores)
+
+    def gain_to_come(self, curve: Curve, run_length: float) -> float:
+        """What a trial adds by the end of a run, if each doubling of its training gains less as the last one did."""
+        gain, before = _gain(curve, self._half, self.interval), _gain(curve, self._quarter, self._half)
+        doublings = max(0.0, math.log2(run_length / self.interval))
+        if gain >= before:
+            return gain * doublings
+        fading = gain / before
+        return gain * fading * (1 - math.pow(fading, doublings)) / (1 - fading)
+
+
+def _gain(curve: Curve, start: int, stop: int) -> float:
+    """How much the best value rose between two intervals. 0 where that is not a finite number."""
+    first, last = curve.at(start), curve.at(stop)
+    gain = last.best - first.best if first and last else 0
+    return gain if math.isfinite(gain) else 0
