@@ -23,6 +23,8 @@ _CANDIDATES = 200
 _FEW_CANDIDATES = 30
 _LEADERS = 8
 _LEAST_CLIMBING = 0.1
+# Where first epochs mislead, a model of them would keep the search from ever finding that out.
+_BLIND_SHARE = 1 / 3
 # Unexplored places are expected to be this many deviations below the mean, or the cube's corners would lure the search.
 _PESSIMISM = 0.5
 
@@ -55,12 +57,16 @@ class BayesianSampler:
         whole = (states == "complete") | (states == "failed")
         if not self._space.axes or (whole.sum() < _FIRST_RUNS and settled.sum() < _FIRST_GLIMPSES):
             return ()
+        whole_share = whole[settled].mean()
+        rng = np.random.default_rng([self._seed, len(observations)])
+        climbs = rng.random() < max(whole_share, _LEAST_CLIMBING)
+        if not climbs and rng.random() < _BLIND_SHARE:
+            return ()
         kernel = self._kernel(observations, scores, whole, np.flatnonzero(settled))
 
         pending = np.flatnonzero(running)[-_PENDING_POINTS:]
         scores = evidence.project_running(scores, observations, pending.tolist())
         known = np.flatnonzero(~np.isnan(scores))
-        whole_share = whole[settled].mean()
         targets = evidence.targets(scores[known], whole_share) + _PESSIMISM
         kept = evidence.thinned(targets, _MODEL_POINTS)
         points = self._locate(observations, known[kept])
@@ -71,8 +77,7 @@ class BayesianSampler:
         def promise(candidates: Array) -> Array:
             return _log_improvement(*posterior.predict(self._features(candidates)), best)
 
-        rng = np.random.default_rng([self._seed, len(observations)])
-        if rng.random() < max(whole_share, _LEAST_CLIMBING):
+        if climbs:
             return _climb(promise, points[:_LEADERS], rng)
         # Glimpses of trials point to a region and no closer, and following them too closely breeds fast starters.
         candidates = rng.random((_FEW_CANDIDATES, self._space.axes))
