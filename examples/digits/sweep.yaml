@@ -13,7 +13,7 @@ spec:
     batch_size: {type: choice, values: [16, 32]}
   sampling:
     algorithm: sobol
-    seed: 57
+    seed: 1
   # From the fifth epoch on, stop every trial that is more than 2% behind the best one at the same epoch.
   earlyTermination:
     type: bandit
