@@ -38,6 +38,7 @@ def dashboard(name: str | None, scope: "Scope", port: int, browser: bool) -> Non
     # Without a sweep or a cluster, this fails here and not in the browser.
     found = [find_sweep(name.rpartition("/")[2], scope)] if name else newest_first()
     logging.disable(logging.WARNING)  # Each later listing would repeat the warnings of the first.
+    click.get_current_context().call_on_close(lambda: logging.disable(logging.NOTSET))
     try:
         server = DashboardServer((lambda: found) if name else newest_first, port)
     except OSError as error:

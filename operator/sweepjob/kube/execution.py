@@ -35,6 +35,7 @@ class Execution:
         self._workload = context.workloads.by_trial[trial.index]
         self._members = {0: trial.attempt.pod_uid} if trial.attempt.pod_uid else {}
         self._is_recovered = bool(self._members)
+        self._was_running = self._is_recovered and trial.phase is TrialPhase.RUNNING
         self._ending_since = 0.0
         self._is_salvaged = False
         self.attempt = trial.attempt
@@ -146,9 +147,15 @@ class Execution:
             return diagnosis.interruption("PodDeleted", "The trial's pod was deleted.")
         job, nodes = self.job, self._context.sweep.spec.trial.nodes
         outcome = diagnosis.observed_outcome(self.pods, nodes, job.deleted if job else bool(self._members), now)
-        if outcome is None and self._is_recovered and job and job.finished and len(self.pods) < nodes:
+        if outcome is None and self._lost_a_pod_unseen(nodes):
             return diagnosis.interruption("PodDeleted", "One of the trial's pods was deleted.")
         return outcome
+
+    def _lost_a_pod_unseen(self, nodes: int) -> bool:
+        """While the operator was away. The Job's controller may have missed that too, or made a pod in its place."""
+        if self._was_running:
+            return sum(pod.rank == 0 or pod.trainer.started_at is not None for pod in self.pods) < nodes
+        return self._is_recovered and self.job is not None and self.job.finished and len(self.pods) < nodes
 
     async def _end(self, pod: PodView) -> None:
         """Has the kubelet stop containers that outlive the trainer. Unlike a deletion, this keeps their logs."""

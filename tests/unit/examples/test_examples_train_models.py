@@ -16,10 +16,11 @@ def _copy_of_the_examples(own_folder):
     shutil.copytree(EXAMPLES, own_folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".sweepjob"))
 
 
-def run_briefly(path, trials, *arguments):
+def run_briefly(path, trials, *arguments, **overrides):
     """One trial at a time, so that what is stopped does not depend on timing."""
     sweep = Sweep.load(path)
     spec = sweep.manifest["spec"]
+    spec |= overrides
     spec["limits"] = {"maxTotalTrials": trials, "maxConcurrentTrials": 1}
     spec["trial"]["template"]["spec"]["containers"][0]["command"][:] = [sys.executable, "train.py", *arguments]
     return sweep.run(quiet=True)
@@ -31,7 +32,8 @@ def test_every_manifest_is_valid(path):
 
 
 def test_digits_stops_a_loser_and_saves_the_best_model():
-    result = run_briefly("digits/sweep.yaml", 2, "--epochs=20")
+    good, bad = ({"learning_rate": rate, "hidden_units": 64, "batch_size": 32} for rate in (0.05, 1e-4))
+    result = run_briefly("digits/sweep.yaml", 2, "--epochs=20", sampling={"initialParameters": [good, bad]})
 
     assert phases(result) == ["Succeeded", "Stopped"]
     assert result.best_score > 0.9

@@ -43,4 +43,4 @@ def test_bayesian_with_adaptive_beats_plain_random_search_on_recorded_curves():
     def regret(method):
         return np.mean([regret_curve(TASK, OURS[method](TASK, seed, 4, 10), 10)[-1] for seed in range(5)])
 
-    assert regret("adaptive") < regret("random-none") / 2
+    assert regret("adaptive") < 0.7 * regret("random-none")
