@@ -32,6 +32,8 @@ def pod_template(workload: Workload, folder: str, *arguments: str) -> Json:
         "image": DIGITS_IMAGE,
         "imagePullPolicy": "Never",
         "command": ["python", "-u", f"{MOUNT}/trainer.py", workload.trainer, *arguments],
+        # Katib's collector runs as root, and a trainer of another user cannot be stopped early.
+        "securityContext": {"runAsUser": 0},
         "resources": {"limits": {"nvidia.com/gpu": 1}},
         "volumeMounts": [{"name": NAME, "mountPath": MOUNT}],
     }
@@ -125,11 +127,14 @@ class Katib(Contestant):
             "algorithm": {"algorithmName": "random", "algorithmSettings": _settings(random_state=seed)},
             "earlyStopping": median if workload.policy else None,
             "maxTrialCount": workload.trials,
+            "maxFailedTrialCount": 1,
             "parallelTrialCount": GPUS,
             "trialTemplate": {
+                # Otherwise a stopped trial's Job goes before its metrics are read, and its slot is never refilled.
+                "retain": bool(workload.policy),
                 "primaryContainerName": "train",
                 "trialParameters": [{"name": name, "reference": name} for name in names],
-                "trialSpec": {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": template}},
+                "trialSpec": {"apiVersion": "batch/v1", "kind": "Job", "spec": {"backoffLimit": 0, "template": template}},
             },
         }
 

@@ -83,6 +83,7 @@ def run(admin: Kube, contestant: Contestant, workload: Workload, seed: int) -> R
         kube.kubectl("apply", "--filename", "-", input=manifest)
         eventually(lambda: kube.get(contestant.kind, NAME)["status"]["completionTime"], timeout=1800, interval=0.5)
         finished_at, status = time.time(), kube.get(contestant.kind, NAME)["status"]
+        assert not any((each["type"], each["status"]) == ("Failed", "True") for each in status["conditions"]), status
         journals = _read_journals(folder)
         result = Run(
             applied_at, finished_at, journals, pods, jobs, contestant.writes() - writes, contestant.best_score(status)

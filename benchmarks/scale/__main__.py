@@ -66,8 +66,8 @@ async def sample_slots(kube: Kube, pods: StandIns, load: Load) -> list[Counter[s
         for _ in range(3):
             await asyncio.sleep(1)
             running = pods.running_by_sweep()
-            if not filled and running.total() >= load.sweeps * load.concurrent:
-                click.echo(f"The slots filled {time.monotonic() - began:.0f} s after the last sweep was created")
+            if not filled and running.total() >= 0.95 * load.sweeps * load.concurrent:
+                click.echo(f"The slots were 95% full {time.monotonic() - began:.0f} s after the last sweep was created")
                 filled.append(running)
             elif filled:
                 filled.append(running)

@@ -23,10 +23,11 @@ class StandIns:
         self._api, self._reports_url = api, reports_url
         self._addresses = ipaddress.ip_network("127.1.0.0/16").hosts()
         self._epochs, self._seconds = epochs, seconds
-        self._running: dict[str, tuple[str, asyncio.Task[None]]] = {}
+        self._running: dict[str, str] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
 
     def running_by_sweep(self) -> Counter[str]:
-        return Counter(sweep for sweep, _ in self._running.values())
+        return Counter(self._running.values())
 
     async def play_all(self) -> None:
         async with self._api.get(f"{NAMESPACE}/pods", params={"watch": "true"}) as events:
@@ -37,22 +38,23 @@ class StandIns:
         metadata = object["metadata"]
         name = metadata["name"]
         if type == "ADDED":
-            task = asyncio.create_task(self._play(name))
-            task.add_done_callback(lambda _: self._running.pop(name))
-            self._running[name] = metadata["labels"][SWEEP_LABEL], task
-        elif "deletionTimestamp" in metadata and name in self._running:
-            self._running[name][1].cancel()
+            self._tasks[name] = asyncio.create_task(self._play(name, metadata["labels"][SWEEP_LABEL]))
+            self._tasks[name].add_done_callback(lambda _: (self._tasks.pop(name), self._running.pop(name, None)))
+        elif "deletionTimestamp" in metadata and name in self._tasks:
+            self._tasks[name].cancel()
 
-    async def _play(self, name: str) -> None:
+    async def _play(self, name: str, sweep: str) -> None:
         request = {"spec": {"audiences": [TOKEN_AUDIENCE], "boundObjectRef": {"kind": "Pod", "name": name}}}
         async with self._api.post(f"{NAMESPACE}/serviceaccounts/default/token", json=request) as reply:
             token = (await reply.json())["status"]["token"]
         started = {"startedAt": timestamp()}
         await self._set_status(name, "Running", {"running": started})
+        self._running[name] = sweep
         # Like a pod, each has an address and a connection of its own.
         connector = aiohttp.TCPConnector(local_addr=(str(next(self._addresses)), 0))
         async with aiohttp.ClientSession(connector=connector, headers={"Authorization": f"Bearer {token}"}) as http:
             await self._train(http)
+        del self._running[name]
         await self._set_status(name, "Succeeded", {"terminated": started | {"exitCode": 0, "finishedAt": timestamp()}})
 
     async def _train(self, http: aiohttp.ClientSession) -> None:

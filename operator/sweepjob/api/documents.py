@@ -109,7 +109,9 @@ class _Dumper(yaml.CSafeDumper):
 
     def represent_text(self, text: str) -> yaml.Node:
         style = None
-        if read_scalar(text) != text or not text.replace("\n", "").isprintable():
+        # A block that keeps blank lines at its end would close the document, and lists are written in pieces.
+        ends_blank = f"\n{text}".endswith("\n\n")
+        if ends_blank or read_scalar(text) != text or not text.replace("\n", "").isprintable():
             style = '"'
         elif "\n" in text:
             style = "|"

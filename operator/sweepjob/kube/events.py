@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 _BACKLOG = 1000
 _MESSAGE_LENGTH = 1024
-_FRESH_SECONDS = 2
+_SHORTEST_REST, _LONGEST_REST = 2, 60
 # The API server has no cache of Events, and reads them all for each list.
 _REST_PER_LISTING_SECOND = 20
 
@@ -61,16 +61,19 @@ class Warnings:
 
     def __init__(self, api: ApiServer, namespace: str) -> None:
         self._api, self._namespace = api, namespace
-        self._listing = asyncio.Lock()
         self._fresh_until = -math.inf
         self._latest: dict[str, tuple[int, Cause]] = {}
 
     async def latest(self, uid: str) -> Cause | None:
-        async with self._listing:
-            if (began := time.monotonic()) > self._fresh_until:
+        """While one trial waits for a new list, the others make do with the last."""
+        if (began := time.monotonic()) > self._fresh_until:
+            self._fresh_until = math.inf
+            try:
                 self._latest = await self._list()
+            finally:
                 now = time.monotonic()
-                self._fresh_until = now + max(_FRESH_SECONDS, _REST_PER_LISTING_SECOND * (now - began))
+                rest = _REST_PER_LISTING_SECOND * (now - began)
+                self._fresh_until = now + min(max(rest, _SHORTEST_REST), _LONGEST_REST)
         return self._latest[uid][1] if uid in self._latest else None
 
     async def _list(self) -> dict[str, tuple[int, Cause]]:

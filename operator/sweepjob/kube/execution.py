@@ -17,6 +17,7 @@ from sweepjob.kube.worker import Worker
 
 _LAST_REPORTS_LIMIT = 30
 _DELETION_MARGIN = 15
+_CLOCK_SKEW = 5
 
 
 def is_gone(pod: PodView, has_come: Callable[[float], bool]) -> bool:
@@ -35,7 +36,7 @@ class Execution:
         self._workload = context.workloads.by_trial[trial.index]
         self._members = {0: trial.attempt.pod_uid} if trial.attempt.pod_uid else {}
         self._is_recovered = bool(self._members)
-        self._was_running = self._is_recovered and trial.phase is TrialPhase.RUNNING
+        self._recorded_start = trial.running_since if self._is_recovered else None
         self._ending_since = 0.0
         self._is_salvaged = False
         self.attempt = trial.attempt
@@ -153,8 +154,8 @@ class Execution:
 
     def _lost_a_pod_unseen(self, nodes: int) -> bool:
         """While the operator was away. The Job's controller may have missed that too, or made a pod in its place."""
-        if self._was_running:
-            return sum(pod.rank == 0 or pod.trainer.started_at is not None for pod in self.pods) < nodes
+        if (start := self._recorded_start) is not None:
+            return sum(not _is_replacement(pod, start) for pod in self.pods) < nodes
         return self._is_recovered and self.job is not None and self.job.finished and len(self.pods) < nodes
 
     async def _end(self, pod: PodView) -> None:
@@ -198,6 +199,11 @@ class Execution:
             telemetry.INTERRUPTIONS.labels(context.namespace).inc()
         if trial.phase is TrialPhase.PENDING:
             context.events.record(sweep.metadata, "TrialRestarted", f"{trial.name}: {trial.message}", warning=True)
+
+
+def _is_replacement(pod: PodView, trial_start: float) -> bool:
+    margin = 0 if pod.trainer.started_at is None else _CLOCK_SKEW
+    return pod.rank > 0 and pod.created_at > trial_start + margin
 
 
 def _moment(whole_seconds: float | None) -> float:

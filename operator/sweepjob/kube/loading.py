@@ -23,7 +23,7 @@ from sweepjob.stopping.schedule import Schedule
 async def load(operator: Operator, job: SweepJob) -> Sweep:
     """Raises ManifestError. Once there are trials, a bad edit of the template only holds up those yet to start."""
     store = Store(operator.api, operator.lister, job.metadata)
-    records, parents = await store.trials(), await store.parents(job)
+    records, parents = await store.trials(job.status.trials.total), await store.parents(job)
     if not records:
         await _check(operator, job, parents)
     return await asyncio.to_thread(Sweep, with_seed(job), records, parents)

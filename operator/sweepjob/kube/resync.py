@@ -31,7 +31,8 @@ class Resync(Worker):
         if time.time() >= _next_round(self._records_checked_at + len(sweep.trials) / _RECORDS_CHECKED_PER_SECOND):
             for trial in await self._unrecorded():
                 self._restore(trial)
-        self.has_come(_next_round(time.time()))
+        if self.has_come(_next_round(time.time())):
+            self.wake()
 
     async def look_for_the_last_time(self) -> None:
         """Nothing looks after a finished sweep, so a Job whose creation was never confirmed must be found now."""

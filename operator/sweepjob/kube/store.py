@@ -14,6 +14,8 @@ from sweepjob.engine.warm_start import choose_parents
 from sweepjob.kube.listing import Lister
 from sweepjob.kube.server import SWEEPS, TRIALS, ApiServer, Resource
 
+_MOST_TRIALS_IN_A_SHARED_LIST = 500
+
 
 class Identity(NamedTuple):
     name: str
@@ -28,11 +30,13 @@ class Store:
         self._api, self._lister = api, lister
         self._sweep = sweep
 
-    async def trials(self) -> list[SweepTrial]:
+    async def trials(self, expected: int) -> list[SweepTrial]:
         def read(body: Json) -> SweepTrial | None:
             return SweepTrial.model_validate(body) if is_trial_of(self._sweep, body) else None
 
-        trials, _ = await self._lister.of_sweep(TRIALS.path(self._sweep.namespace), self._sweep.uid or "", read)
+        # Small sweeps must not queue behind the many pages of a large one.
+        lister = self._lister if expected <= _MOST_TRIALS_IN_A_SHARED_LIST else Lister(self._api)
+        trials, _ = await lister.of_sweep(TRIALS.path(self._sweep.namespace), self._sweep.uid or "", read)
         return trials
 
     async def identities(self, resource: Resource) -> list[Identity]:
@@ -46,10 +50,11 @@ class Store:
         others = [
             other async for body in self._api.items(SWEEPS.path(self._sweep.namespace)) if (other := _valid(body))
         ]
-        return [
-            SweepResult(sweep=parent, trials=await Store(self._api, self._lister, parent.metadata).trials())
-            for parent in choose_parents(sweep, others)
-        ]
+        return [await self._result(parent) for parent in choose_parents(sweep, others)]
+
+    async def _result(self, sweep: SweepJob) -> SweepResult:
+        store = Store(self._api, self._lister, sweep.metadata)
+        return SweepResult(sweep=sweep, trials=await store.trials(sweep.status.trials.total))
 
     async def create_trial(self, record: SweepTrial) -> None:
         metadata = names.owned_by(self._sweep.name, self._sweep.uid, record.metadata.name)

@@ -151,6 +151,11 @@ def test_what_is_written_reads_back_the_same_with_either_set_of_rules(value):
     assert yaml.safe_load(text) == data
 
 
+@pytest.mark.parametrize("text", ["\n", "done\n", "done\n\n"])
+def test_a_list_can_be_written_an_item_at_a_time(text):
+    assert yaml.safe_load(dump_yaml([{"log": text}]) * 2) == [{"log": text}] * 2
+
+
 @given(st.text("ab1 :-[]{},&*!|>'\"#?<%\t\n", max_size=30))
 def test_any_text_is_read_or_refused_by_name(text):
     try:

@@ -89,6 +89,7 @@ NOT_VALUES = [
     "acc improved from 0.4 to 0.5",
     "target acc: 0.95",
     "Namespace(acc=0.99)",
+    "Namespace(prompt='1) answer', acc=0.99)",
     "INFO args: Namespace(betas=(0.9, 0.99), acc=0.99, lr=0.1)",
     "TrainingArguments(lr=0.1, acc=0.99,",
     '  File "train.py", line 3, in test\n    acc = 100. * correct / total',

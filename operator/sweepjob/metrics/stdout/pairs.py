@@ -37,7 +37,8 @@ _WORDS_BEFORE = re.compile(r"(?<![\w'])(?:[^\W\d][\w']{0,30} ){1,3}$")
 # Tracebacks and warnings quote lines of code, such as `    loss = 0.5 * error`.
 _SOURCE_CODE = re.compile(r"[ \t]{2,80}[\w.]{1,120} = [\d.e-]{1,40} (?:[-+*/]|\*\*) (?![\w ]{1,120}[:=])")
 # Scripts print their settings, as in `Namespace(lr=0.1, accuracy=0.99)`, where such a name is a goal or a threshold.
-_SETTINGS_OR_BRACKET = re.compile(r"(Namespace|Config|Configuration|Args|Arguments|Options|Settings|Params)?\(|\)")
+_SETTINGS = re.compile(r"(?:Namespace|Config|Configuration|Args|Arguments|Options|Settings|Params)\(")
+_BRACKET_OR_QUOTED = re.compile(r"""[()]|'[^']*'|"[^"]*\"""")
 
 _NOT_MEASURED = frozenset({"best", "target", "previous"})
 _NEVER_THE_METRIC = _NOT_MEASURED | {"train", "training"}
@@ -133,15 +134,20 @@ class PairReader:
 def _without_settings(text: str) -> str:
     if "(" not in text:
         return text
-    kept, start, depth = [], 0, 0
-    for mark in _SETTINGS_OR_BRACKET.finditer(text):
-        if depth:
-            depth += -1 if mark[0] == ")" else 1
-            start = mark.start()
-        elif mark[1]:
-            kept.append(text[start : mark.end()])
-            depth = 1
-    return "".join(kept) + ("" if depth else text[start:])
+    kept, start = [], 0
+    while settings := _SETTINGS.search(text, start):
+        kept.append(text[start : settings.end()])
+        start = _closing_bracket(text, settings.end())
+    return "".join(kept) + text[start:]
+
+
+def _closing_bracket(text: str, start: int) -> int:
+    depth = 1
+    for mark in _BRACKET_OR_QUOTED.finditer(text, start):
+        depth += (mark[0] == "(") - (mark[0] == ")")
+        if not depth:
+            return mark.start()
+    return len(text)
 
 
 def _full_name(match: re.Match[str], name: str) -> str:
