@@ -142,8 +142,8 @@ def settle(operator: OperatorProcess) -> None:
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--sweeps", default=100)
 @click.option("--concurrent", default=10, help="Trials at once in each sweep.")
-@click.option("--trials", default=45, help="Trials in each sweep.")
-@click.option("--epochs", default=24)
+@click.option("--trials", default=40, help="Trials in each sweep.")
+@click.option("--epochs", default=20)
 @click.option("--seconds", default=5.0, help="Between two reports.")
 @click.option("--qps", default=500, help="The controller manager's rate limit. Kubernetes' default is 20.")
 def main(qps: int, **options: Any) -> None:
