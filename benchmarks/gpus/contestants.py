@@ -134,7 +134,11 @@ class Katib(Contestant):
                 "retain": bool(workload.policy),
                 "primaryContainerName": "train",
                 "trialParameters": [{"name": name, "reference": name} for name in names],
-                "trialSpec": {"apiVersion": "batch/v1", "kind": "Job", "spec": {"backoffLimit": 0, "template": template}},
+                "trialSpec": {
+                    "apiVersion": "batch/v1",
+                    "kind": "Job",
+                    "spec": {"backoffLimit": 0, "template": template},
+                },
             },
         }
 

@@ -103,11 +103,12 @@ def test_user_roles_are_opt_in_and_never_write_results(kube, second):
     assert not user.can("create", "sweeptrials", "sweepjob.dev")
 
 
-def test_upgrading_renews_the_crds_and_uninstalling_keeps_the_sweeps(tmp_path):
+def test_upgrading_the_packaged_chart_renews_the_crds_and_uninstalling_keeps_the_sweeps(tmp_path):
     crd = ("CustomResourceDefinition", "sweepjobs.sweepjob.dev")
     with ControlPlane(tmp_path) as plane:
         kube = Kube(plane.kubeconfig)
-        release = Release(kube)
+        kube.helm("package", CHART, "--destination", tmp_path)
+        release = Release(kube, chart=next(tmp_path.glob("*.tgz")))
         release.install(IMAGE)
         eventually(lambda: kube.create(sweep()))
         kube.patch(*crd, {"spec": {"names": {"shortNames": ["outdated"]}}})

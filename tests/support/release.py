@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 from hack.paths import CHART
 from tests.support.kube import Kube
@@ -16,13 +17,14 @@ class Release:
 
     kube: Kube
     name: str = NAME
+    chart: Path = CHART
 
     def install(self, values, *options):
         """Installs or upgrades, into a namespace that enforces the restricted Pod Security profile."""
         metadata = {"name": self.kube.namespace, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
         self.kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-        arguments = ("--install", self.name, CHART, "--values", "-", "--reset-values", "--force-conflicts", *options)
-        self.kube.helm("upgrade", *arguments, input=json.dumps(values))
+        flags = ("--install", "--values", "-", "--reset-values", "--force-conflicts", *options)
+        self.kube.helm("upgrade", self.name, self.chart, *flags, input=json.dumps(values))
 
     def uninstall(self):
         self.kube.helm("uninstall", self.name)
