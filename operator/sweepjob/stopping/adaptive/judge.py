@@ -82,8 +82,10 @@ class Adaptive:
             return None
         cut, row = self._cut(rung), rung.rows[trial.index]
         score, outlook = rung.scores[row], float(cut.outlooks[row])
+        if not falls_short(outlook, cut.to_go_on):
+            return None
         to_catch_up = self._best_score - rung.gain_to_come(curve, self._longest)
-        if not (falls_short(outlook, cut.to_go_on) and falls_short(score, to_catch_up)):
+        if not falls_short(score, to_catch_up):
             return None
         needed = min(cut.to_go_on - (outlook - score if outlook != score else 0), to_catch_up)
         return Verdict(
