@@ -1,7 +1,8 @@
 """Compares SweepJob's search with other tuners on recorded learning curves: `python -m benchmarks.search`."""
 
 import json
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ from benchmarks.search.tasks import Task, load_tasks
 METHODS = OURS | PEERS
 BASELINE = "optuna-default"
 HEADLINE = ["adaptive", "adaptive-pausing"]
-PLOTTED = [*HEADLINE, BASELINE, "optuna-tpe-halving", "optuna-random-halving"]
+PLOTTED = [*HEADLINE, BASELINE, "optuna-random-halving", "optuna-tpe-halving", "syne-tune-cqr"]
 
 
 @dataclass
@@ -67,7 +68,8 @@ def plot(regrets: Mapping[str, Regrets], budget: int, path: Path) -> None:
 @click.option("--curves", multiple=True, type=click.Path(True, file_okay=False, path_type=Path), help="More tasks.")
 @click.option("--part", type=click.Choice(["reported", "tuning", "surrogate"]), default="reported")
 @click.option("--method", "methods", multiple=True, type=click.Choice(list(METHODS)), help="If unset, all.")
-@click.option("--seeds", default=20)
+@click.option("--seeds", default=20, help="For each task.")
+@click.option("--share-seeds", is_flag=True, help="Divide the seeds among a family's tasks.")
 @click.option("--workers", default=4)
 @click.option("--budget", default=30, help="In full trainings.")
 @click.option("--runs", type=click.Path(path_type=Path), default=".sweepjob/benchmark", help="Empty it after a change.")
@@ -77,6 +79,7 @@ def main(
     part: str,
     methods: Sequence[str],
     seeds: int,
+    share_seeds: bool,
     workers: int,
     budget: int,
     runs: Path,
@@ -89,9 +92,11 @@ def main(
     runs.mkdir(parents=True, exist_ok=True)
     store = Runs(runs, workers, budget)
     regrets: dict[str, dict[str, list[Array]]] = {method: defaultdict(list) for method in methods}
-    for method in methods:
-        for task in tasks:
-            regrets[method][task.family].append(np.array([store.regrets(method, task, seed) for seed in range(seeds)]))
+    family_sizes = Counter(task.family for task in tasks)
+    for task in tasks:
+        own_seeds = range(math.ceil(seeds / family_sizes[task.family]) if share_seeds else seeds)
+        for method in methods:
+            regrets[method][task.family].append(np.array([store.regrets(method, task, seed) for seed in own_seeds]))
 
     families = regrets[BASELINE]
     over_baseline = {method: compare(regrets[method], regrets[BASELINE]) for method in methods if method != BASELINE}

@@ -65,9 +65,8 @@ def proposal_costs(result: SweepResult) -> tuple[float, float]:
     return statistics.median(times), peak / 1e6
 
 
-def verdict_milliseconds(trials: int) -> float:
+def verdict_milliseconds(result: SweepResult) -> float:
     """From a new trial's first report, where it has the most peers, to the plan that follows."""
-    result = finished_sweep(trials, curve, earlyTermination={"type": "adaptive"}, trial={"resumes": True})
     sweep, times = restarted(result, "random"), []
     for _ in range(REPEATS):
         trial = sweep.add_trial(sweep.prepare_draw()())
@@ -100,12 +99,13 @@ def optuna_milliseconds(result: SweepResult) -> float:
 @click.option("--optuna", "with_optuna", is_flag=True, help="Also time Optuna's GPSampler, which needs torch.")
 def main(with_optuna: bool) -> None:
     for trials in (100, 1000, 10_000):
-        result = finished_sweep(trials, lambda parameters: [score(parameters)])
-        proposal, megabytes = proposal_costs(result)
-        line = f"{trials} trials: proposal {proposal:.0f} ms in {megabytes:.1f} MB"
-        line += f", verdict {verdict_milliseconds(trials):.2f} ms"
+        whole = finished_sweep(trials, lambda parameters: [score(parameters)])
+        cut_short = finished_sweep(trials, curve, earlyTermination={"type": "adaptive"}, trial={"resumes": True})
+        line = f"{trials} trials: verdict {verdict_milliseconds(cut_short):.2f} ms"
+        for name, result in (("whole runs", whole), ("adaptive", cut_short)):
+            line += ", proposal after {} {:.0f} ms in {:.1f} MB".format(name, *proposal_costs(result))
         if with_optuna and trials <= 1000:
-            line += f", Optuna's GP {optuna_milliseconds(result):.0f} ms"
+            line += f", Optuna's GP {optuna_milliseconds(whole):.0f} ms"
         click.echo(line)
 
 

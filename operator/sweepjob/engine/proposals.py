@@ -63,5 +63,5 @@ def _observation(trial: Trial) -> Observation:
         state=_STATES[trial.phase],
         score=None if trial.score is None else trial.curve.score,
         intervals=trial.curve.count,
-        curve=trial.curve.head(),
+        scores=trial.curve.first_scores(),
     )

@@ -17,8 +17,8 @@ class Observation(NamedTuple):
     state: State
     score: float | None
     intervals: int
-    curve: Sequence[float]
-    """The first 200 reports, NaN where one was not finite."""
+    scores: Sequence[float]
+    """The score after each of the first 200 reports, -inf where there was none."""
 
 
 @dataclass(frozen=True)

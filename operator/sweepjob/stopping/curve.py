@@ -3,7 +3,7 @@
 import math
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 from sweepjob.api.spec import Objective
@@ -69,9 +69,10 @@ class Curve:
         if self.count and self._kept[-1] != self.count:
             yield self.count, self.last
 
-    def head(self) -> list[float]:
-        """The signed values of the first 200 reports, with NaN for those that were not finite."""
-        return [math.nan if value == NO_VALUE else value for value in self._columns[0][:DENSE_INTERVALS]]
+    def first_scores(self) -> Sequence[float]:
+        """The score after each of the first 200 reports."""
+        values, bests, _ = self._columns
+        return (bests if self._objective.score_by == "best" else values)[:DENSE_INTERVALS]
 
     def score_of(self, point: Point) -> float:
         return point.best if self._objective.score_by == "best" else point.value

@@ -22,7 +22,7 @@ def test_the_old_curve_is_kept_until_a_new_one_replaces_it():
     driver.restart()
     assert driver[0].score == 0.9
     driver.report(0, 0.1)
-    assert driver[0].curve.head() == [0.1]
+    assert driver[0].curve.to_record().values == [0.1]
 
 
 def test_a_resumed_attempt_continues_the_curve_without_the_steps_it_repeats():
@@ -32,7 +32,7 @@ def test_a_resumed_attempt_continues_the_curve_without_the_steps_it_repeats():
     driver.report(0, at_step(2, 0.21))
     driver.restart()
     driver.report(0, at_step(2, 0.26), at_step(3, 0.3), at_step(3, 0.35), 0.4)
-    assert driver[0].curve.head() == [0.1, 0.2, 0.25, 0.3, 0.35, 0.4]
+    assert driver[0].curve.to_record().values == [0.1, 0.2, 0.25, 0.3, 0.35, 0.4]
 
 
 def test_a_failed_trial_is_retried_and_keeps_its_reports():
@@ -92,7 +92,7 @@ def test_repeated_reports_are_skipped_and_none_is_taken_after_a_gap():
     reports = [Report({"score": value}) for value in range(6)]
     for first, end in [(0, 2), (0, 2), (4, 6), (1, 3)]:
         attempts.reported(driver.sweep, driver[0], reports[first:end], 0, first)
-    assert driver[0].curve.head() == [0, 1, 2]
+    assert driver[0].curve.to_record().values == [0, 1, 2]
 
 
 def test_a_policy_never_stops_a_trainer_that_has_exited():

@@ -45,7 +45,7 @@ def test_a_resumed_trial_keeps_its_parameters_and_continues_its_curve():
     driver.restart()
     driver.report(0, 0.3)
     assert (driver[0].parameters, driver[0].resume_from.trial) == (old.spec.parameters, old.metadata.name)
-    assert (driver[0].phase, driver[0].curve.head()) == ("Running", [0.1, 0.2, 0.3])
+    assert (driver[0].phase, driver[0].curve.to_record().values) == ("Running", [0.1, 0.2, 0.3])
 
 
 def test_an_unknown_trial_cannot_be_resumed():

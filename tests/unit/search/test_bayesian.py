@@ -5,7 +5,7 @@ import pytest
 
 from sweepjob.search import make_sampler
 from sweepjob.search.history import Observation
-from tests.unit.search.sweeping import choice, history_of, space_of, sweep, uniform
+from tests.unit.search.sweeping import choice, drawn, history_of, space_of, sweep, uniform
 
 HARTMANN_WEIGHTS = np.array([1, 1.2, 3, 3.2])
 HARTMANN_WIDTHS = np.array(
@@ -73,6 +73,20 @@ def test_it_keeps_away_from_where_trials_fail():
 
     runs = [sweep("bayesian", space_of(x=uniform(), y=uniform()), 30, objective, seed) for seed in range(5)]
     assert np.mean([observation.state == "failed" for run in runs for observation in run[15:]]) < 0.25
+
+
+@pytest.mark.parametrize(("winners_start_slowly", "side"), [(True, 1), (False, 0)])
+def test_a_few_long_trials_teach_it_whether_to_trust_the_many_short_ones(winners_start_slowly, side):
+    def observe(index, parameters):
+        start = 1 - parameters["x"]
+        end = 1 + (parameters["x"] if winners_start_slowly else start)
+        scores = np.linspace(start, end, 50).tolist() if index % 15 == 0 else [start]
+        return Observation(parameters, "stopped" if index % 15 else "complete", scores[-1], len(scores), scores)
+
+    space = space_of(x=uniform(), y=uniform())
+    history = history_of([observe(*numbered) for numbered in enumerate(drawn("sobol", space, 120))])
+    proposals = [make_sampler("bayesian", space, seed).propose(history)["x"] for seed in range(2, 22)]
+    assert np.median(proposals) == pytest.approx(side, abs=0.25)
 
 
 def test_trials_that_run_at_once_are_spread_out():

@@ -70,6 +70,14 @@ def test_a_trial_in_last_place_goes_on_only_while_it_is_on_course_for_the_best_s
     assert driver[9].phase == phase
 
 
+@pytest.mark.parametrize(("leader_has_ended", "phase"), [(False, "Running"), (True, "Stopped")])
+def test_a_run_is_taken_to_be_longer_than_any_so_far_until_one_has_ended(leader_has_ended, phase):
+    driver = Driver(total=10, earlyTermination=ADAPTIVE)
+    (driver.complete if leader_has_ended else driver.report)(0, *[8] * 8)
+    driver.report_together([], *[[7.9] * 4] * 8, [0, 2, 3, 4])
+    assert driver[9].phase == phase
+
+
 def test_it_gives_trials_longer_where_a_start_is_costly():
     assert lengths(run(saturating, start_seconds=5)).count(1) < lengths(run(saturating)).count(1) / 3
 

@@ -1,14 +1,15 @@
-"""Proposes the set with the highest expected improvement under a Gaussian process."""
+"""Proposes the set with the highest expected improvement under a Gaussian process over parameters and training."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import erfcx
 
 from sweepjob.api.base import Parameters
 from sweepjob.search.history import History, Observation
-from sweepjob.search.model import Array, evidence
+from sweepjob.search.model import Array
+from sweepjob.search.model.evidence import Evidence, Rows
 from sweepjob.search.model.features import Features
 from sweepjob.search.model.gaussian_process import Kernel, Posterior, fit_kernel
 from sweepjob.search.samplers import random
@@ -16,17 +17,17 @@ from sweepjob.search.space import Space
 
 _FIRST_RUNS = 6
 _FIRST_GLIMPSES = 26
-_FIT_POINTS = 100
-_MODEL_POINTS = 200
-_PENDING_POINTS = 64
+_FIT_TRIALS = 100
+_MODEL_TRIALS = 200
+_PENDING_TRIALS = 64
 _CANDIDATES = 200
 _FEW_CANDIDATES = 30
 _LEADERS = 8
 _LEAST_CLIMBING = 0.1
 # Where first epochs mislead, a model of them would keep the search from ever finding that out.
-_BLIND_SHARE = 1 / 3
-# Unexplored places are expected to be this many deviations below the mean, or the cube's corners would lure the search.
-_PESSIMISM = 0.5
+_BLIND_SHARE = 0.2
+# Where few trials finish, the model knows too little of the end, so it aims for the score at 40% of a run.
+_AIM = math.log10(0.4)
 
 
 class BayesianSampler:
@@ -51,31 +52,26 @@ class BayesianSampler:
 
     def _candidates(self, observations: Sequence[Observation]) -> Iterable[Array]:
         """Points of the unit cube, the most promising first."""
-        states = np.array([observation.state for observation in observations], object)
-        running, scores = states == "running", evidence.final_scores(observations)
-        settled = ~running & ~np.isnan(scores)
-        whole = (states == "complete") | (states == "failed")
-        if not self._space.axes or (whole.sum() < _FIRST_RUNS and settled.sum() < _FIRST_GLIMPSES):
+        evidence = Evidence(observations)
+        settled = evidence.settled
+        if not self._space.axes or (evidence.whole[settled].sum() < _FIRST_RUNS and len(settled) < _FIRST_GLIMPSES):
             return ()
-        whole_share = whole[settled].mean()
+        whole_share = evidence.whole_share(settled)
         rng = np.random.default_rng([self._seed, len(observations)])
         climbs = rng.random() < max(whole_share, _LEAST_CLIMBING)
         if not climbs and rng.random() < _BLIND_SHARE:
             return ()
-        kernel = self._kernel(observations, scores, whole, np.flatnonzero(settled))
 
-        pending = np.flatnonzero(running)[-_PENDING_POINTS:]
-        scores = evidence.project_running(scores, observations, pending.tolist())
-        known = np.flatnonzero(~np.isnan(scores))
-        targets = evidence.targets(scores[known], whole_share) + _PESSIMISM
-        kept = evidence.thinned(targets, _MODEL_POINTS)
-        points = self._locate(observations, known[kept])
-        inputs, busy = self._features(points), self._features(self._locate(observations, pending))
-        posterior = Posterior(kernel, inputs, targets[kept], busy)
-        best = posterior.predict(np.vstack([inputs[:_LEADERS], busy]))[0].max()
+        aim = _AIM * (1 - whole_share)
+        samples = evidence.samples(evidence.scored, _MODEL_TRIALS)
+        points = self._locate(observations, samples.rows)
+        busy = self._inputs(self._locate(observations, evidence.running[-_PENDING_TRIALS:]), aim)
+        kernel = self._kernel(observations, evidence)
+        posterior = Posterior(kernel, self._inputs(points, samples.depths), samples.targets, busy)
+        best = posterior.predict(np.vstack([self._inputs(points[:_LEADERS], aim), busy]))[0].max()
 
         def promise(candidates: Array) -> Array:
-            return _log_improvement(*posterior.predict(self._features(candidates)), best)
+            return _log_improvement(*posterior.predict(self._inputs(candidates, aim)), best)
 
         if climbs:
             return _climb(promise, points[:_LEADERS], rng)
@@ -83,21 +79,22 @@ class BayesianSampler:
         candidates = rng.random((_FEW_CANDIDATES, self._space.axes))
         return candidates[np.argsort(-promise(candidates), kind="stable")]
 
-    def _kernel(
-        self, observations: Sequence[Observation], scores: Array, whole: NDArray[np.bool_], settled: NDArray[np.int_]
-    ) -> Kernel:
+    def _kernel(self, observations: Sequence[Observation], evidence: Evidence) -> Kernel:
         """Fitting is the slow part. It sees the trials in growing batches, so that the last fit mostly still holds."""
+        settled = evidence.settled
         batch = 2 ** max(0, len(settled).bit_length() - 4)
-        rows = settled[: len(settled) // batch * batch]
-        targets = evidence.targets(scores[rows], whole[rows].mean()) + _PESSIMISM
-        kept = evidence.thinned(targets, _FIT_POINTS)
-        data = rows.tobytes() + targets.tobytes()
+        samples = evidence.samples(settled[: len(settled) // batch * batch], _FIT_TRIALS)
+        data = b"".join(column.tobytes() for column in samples)
         if self._fitted is None or self._fitted[0] != data:
-            inputs = self._features(self._locate(observations, rows[kept]))
-            self._fitted = data, fit_kernel(inputs, targets[kept], self._features.owners)
+            inputs = self._inputs(self._locate(observations, samples.rows), samples.depths)
+            owners = np.append(self._features.owners, self._space.axes)
+            self._fitted = data, fit_kernel(inputs, samples.targets, owners)
         return self._fitted[1]
 
-    def _locate(self, observations: Sequence[Observation], rows: NDArray[np.int_]) -> Array:
+    def _inputs(self, points: Array, depths: Array | float) -> Array:
+        return np.column_stack([self._features(points), np.broadcast_to(depths, len(points))])
+
+    def _locate(self, observations: Sequence[Observation], rows: Rows) -> Array:
         for row in set(rows.tolist()).difference(self._points):
             positions = self._space.locate(observations[row].parameters)
             self._points[row] = [positions.get(axis, 0.5) for axis in range(self._space.axes)]

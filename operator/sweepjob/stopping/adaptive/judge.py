@@ -22,6 +22,7 @@ _PLACES = 1.33
 _PLACES_GROWTH = 0.75
 _STEPS_IN_A_RUN = 50
 _HOME_STRETCH = 0.7
+_UNSEEN_LENGTH = 4
 _FRONT = 12
 _WITNESSES = 3
 _HINDSIGHT = 4
@@ -84,7 +85,8 @@ class Adaptive:
         score, outlook = rung.scores[row], float(cut.outlooks[row])
         if not falls_short(outlook, cut.to_go_on):
             return None
-        to_catch_up = self._best_score - rung.gain_to_come(curve, self._longest)
+        run_length = self._longest * (1 if self._has_seen_an_end else _UNSEEN_LENGTH)
+        to_catch_up = self._best_score - rung.gain_to_come(curve, run_length)
         if not falls_short(score, to_catch_up):
             return None
         needed = min(cut.to_go_on - (outlook - score if outlook != score else 0), to_catch_up)
@@ -133,13 +135,17 @@ class Adaptive:
         return self._lengths.quantile(1, 1)
 
     @property
+    def _has_seen_an_end(self) -> bool:
+        return self._full_length >= self._longest
+
+    @property
     def _step(self) -> float:
         """The least training worth judging, in intervals. It makes the rule the same however often trials report."""
         return max(1, self._longest / _STEPS_IN_A_RUN)
 
     def _is_time_to_judge(self, count: int) -> bool:
         longest = self._longest
-        if self._full_length >= longest:
+        if self._has_seen_an_end:
             return self._step <= count <= _HOME_STRETCH * longest
         # Nobody knows yet how long a run is, so a sweep with few trials must not use them up on its first moments.
         used = self._own_trials / max(1, self._own_trials + self._trials_left())
