@@ -29,7 +29,16 @@ class Runs:
     workers: int
     budget: int
 
-    def regrets(self, method: str, task: Task, seed: int) -> Array:
+    def of_tasks(self, method: str, tasks: Sequence[Task], seeds: int, share_seeds: bool) -> Regrets:
+        regrets: dict[str, list[Array]] = defaultdict(list)
+        family_sizes = Counter(task.family for task in tasks)
+        for task in tasks:
+            count = math.ceil(seeds / family_sizes[task.family]) if share_seeds else seeds
+            first = count * len(regrets[task.family]) if share_seeds else 0
+            regrets[task.family].append(np.array([self._run(method, task, first + seed) for seed in range(count)]))
+        return regrets
+
+    def _run(self, method: str, task: Task, seed: int) -> Array:
         path = self.folder / f"{method}_{task.name}_{self.workers}x{self.budget}_{seed}.json"
         # No method knows its budget, so a longer run holds every shorter one.
         for longer in self.folder.glob(f"{method}_{task.name}_{self.workers}x*_{seed}.json"):
@@ -91,12 +100,7 @@ def main(
     methods = list(dict.fromkeys(["adaptive", BASELINE, *(methods or METHODS)]))
     runs.mkdir(parents=True, exist_ok=True)
     store = Runs(runs, workers, budget)
-    regrets: dict[str, dict[str, list[Array]]] = {method: defaultdict(list) for method in methods}
-    family_sizes = Counter(task.family for task in tasks)
-    for task in tasks:
-        own_seeds = range(math.ceil(seeds / family_sizes[task.family]) if share_seeds else seeds)
-        for method in methods:
-            regrets[method][task.family].append(np.array([store.regrets(method, task, seed) for seed in own_seeds]))
+    regrets = {method: store.of_tasks(method, tasks, seeds, share_seeds) for method in methods}
 
     families = regrets[BASELINE]
     over_baseline = {method: compare(regrets[method], regrets[BASELINE]) for method in methods if method != BASELINE}

@@ -41,9 +41,12 @@ def speedup(ours: Array, theirs: Array) -> float:
 
 
 def mean_regret(tasks: Sequence[Array], rng: np.random.Generator | None = None) -> Array:
-    """Over a family's seeds and tasks. With `rng`, each task's seeds are drawn again with replacement."""
-    drawn = (runs if rng is None else runs[rng.integers(len(runs), size=len(runs))] for runs in tasks)
-    return np.asarray(np.mean([runs.mean(axis=0) for runs in drawn], axis=0))
+    """Over a family's seeds and tasks. With `rng`, the seeds are drawn again with replacement.
+
+    A family's tasks may hold the same rows, so that their runs on one seed are alike. Those are drawn together.
+    """
+    runs = np.mean(tasks, axis=0)
+    return np.asarray((runs if rng is None else rng.choice(runs, len(runs))).mean(axis=0))
 
 
 def compare(ours: Regrets, theirs: Regrets) -> list[Estimate]:

@@ -98,7 +98,9 @@ class RayAsha:
         return bool(self._scheduler.on_trial_result(None, trial, result) == "CONTINUE")
 
 
-def _run(make: Callable[[Task, int], Tuner], task: Task, seed: int, workers: int, budget: int) -> Finishes:
+def _run(
+    make: Callable[[Task, int], Tuner], task: Task, seed: int, workers: int, budget: int, *, best_so_far: bool = False
+) -> Finishes:
     tuner, replay = make(task, seed), Replay(task)
     # Not every peer takes NaN, so a diverged run reports a loss that is merely bad.
     diverged = float(np.nanquantile(-task.sign * task.curves, 0.99))
@@ -108,10 +110,11 @@ def _run(make: Callable[[Task, int], Tuner], task: Task, seed: int, workers: int
         while len(slots) < workers:
             trial, parameters = tuner.ask()
             slots.append((trial, replay.train(parameters), [], replay.rows[-1]))
+        spent += workers
         for _, curve, losses, row in slots:
             value = next(curve)
-            losses.append(-task.sign * value if math.isfinite(value) else diverged)
-            spent += 1
+            loss = -task.sign * value if math.isfinite(value) else diverged
+            losses.append(min([loss, *losses]) if best_so_far else loss)
             if len(losses) == task.epochs:
                 finishes.append((spent, row))
         slots = [slot for slot in slots if tuner.report(slot[0], slot[2])]
@@ -125,4 +128,8 @@ PEERS = {
     "optuna-random-halving": partial(_run, partial(Optuna, sampler="Random", pruner="SuccessiveHalving")),
     "ray-asha": partial(_run, RayAsha),
     "syne-tune-cqr": partial(_run, SyneTuneCqr),
+}
+# Scripts report each epoch's loss, but regret goes by a run's best epoch. These are told the lowest loss so far.
+PEERS |= {
+    f"{name}-best": partial(PEERS[name], best_so_far=True) for name in ("optuna-tpe-halving", "optuna-random-halving")
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 OWN_CURVES = Path(__file__).parent / "curves"
 
-# The method was tuned on these alone. The split was fixed before any tuning.
+# The method's constants were tuned on these alone. The split was fixed before any tuning.
 TUNING = {
     "baker-alexnet_imagenet",
     "digits-classifier",

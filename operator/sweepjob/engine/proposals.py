@@ -5,6 +5,7 @@ from functools import partial
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.trial import TrialPhase
+from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.trial import Trial
 from sweepjob.search import make_sampler
 from sweepjob.search.history import History, Observation, State
@@ -60,8 +61,9 @@ class Proposals:
 def _observation(trial: Trial) -> Observation:
     return Observation(
         parameters=trial.parameters,
-        state=_STATES[trial.phase],
+        # Running out of time is a result of the parameters, and no more training would have followed.
+        state="complete" if trial.reason == TrialReason.TRIAL_TIMEOUT else _STATES[trial.phase],
         score=None if trial.score is None else trial.curve.score,
         intervals=trial.curve.count,
-        scores=trial.curve.first_scores(),
+        first_scores=trial.curve.first_scores(),
     )

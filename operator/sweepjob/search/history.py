@@ -17,13 +17,13 @@ class Observation(NamedTuple):
     state: State
     score: float | None
     intervals: int
-    scores: Sequence[float]
+    first_scores: Sequence[float]
     """The score after each of the first 200 reports, -inf where there was none."""
 
 
 @dataclass(frozen=True)
 class History:
-    """A snapshot that nothing changes, so that a sampler can read it in another thread."""
+    """Nothing changes it while a proposal is under way, so that a sampler can read it in another thread."""
 
     observations: Sequence[Observation]
     """Warm-start parents' trials, then the sweep's own by index. An unchanged trial keeps its object."""

@@ -139,3 +139,12 @@ def test_waiting_for_room_stalls_a_sweep_only_while_none_of_its_trials_runs():
     assert (driver.status.reason, driver.status.conditions[2].status) == ("Unschedulable", "False")
     driver.complete(0, 0.5)
     assert (driver.status.conditions[2].type, driver.status.conditions[2].status) == ("Stalled", "True")
+
+
+def test_the_sampler_takes_a_trial_that_timed_out_as_whole_and_a_policys_loser_as_cut_short():
+    driver = Driver(concurrent=2, limits={"trialTimeout": "10s"}, earlyTermination={"type": "bandit", "slackAmount": 1})
+    driver.report_together([9], [1])
+    driver.wait(10)
+    [history] = driver.sweep.prepare_draw().args
+    assert driver.phases[:2] == ["Stopped", "Stopped"]
+    assert [observation.state for observation in history.observations[:2]] == ["complete", "stopped"]

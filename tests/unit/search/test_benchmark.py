@@ -44,3 +44,11 @@ def test_bayesian_with_adaptive_beats_plain_random_search_on_recorded_curves():
         return np.mean([regret_curve(TASK, OURS[method](TASK, seed, 4, 10), 10)[-1] for seed in range(5)])
 
     assert regret("adaptive") < 0.7 * regret("random-none")
+
+
+def test_tasks_whose_runs_on_a_seed_are_alike_give_no_narrower_interval_than_one_of_them():
+    ours = np.array([[1] * wait + [0] * (9 - wait) for wait in range(1, 8)], float)
+    theirs = np.linspace([1] * 7, [0.5] * 7, 9, axis=1)
+    [one, _], [four, _] = (compare({"a": [ours] * count}, {"a": [theirs] * count}) for count in (1, 4))
+    assert one.low < one.high
+    assert four == pytest.approx(one)

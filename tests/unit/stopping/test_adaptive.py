@@ -78,6 +78,15 @@ def test_a_run_is_taken_to_be_longer_than_any_so_far_until_one_has_ended(leader_
     assert driver[9].phase == phase
 
 
+def test_a_trial_that_outran_the_finished_ones_and_failed_does_not_make_a_run_seem_longer():
+    driver = Driver(total=11, earlyTermination=ADAPTIVE)
+    driver.complete(0, *[8] * 8)
+    driver.report(1, *[8] * 9)
+    driver.fail(1)
+    driver.report_together([], [], *[[7.9] * 4] * 8, [0, 2, 3, 4])
+    assert (driver[1].phase, driver[10].phase) == ("Failed", "Stopped")
+
+
 def test_it_gives_trials_longer_where_a_start_is_costly():
     assert lengths(run(saturating, start_seconds=5)).count(1) < lengths(run(saturating)).count(1) / 3
 

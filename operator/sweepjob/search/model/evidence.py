@@ -28,7 +28,7 @@ class Samples(NamedTuple):
 
     rows: Rows
     depths: Array
-    """How far the trial had got: 0 is a whole run, -1 a tenth of one, -2 a hundredth."""
+    """How far the trial had got: 0 is its end or the longest run so far, -1 a tenth of that, -2 a hundredth."""
     targets: Array
 
 
@@ -47,7 +47,7 @@ class Evidence:
         """The trials that have a score and are not running."""
 
     def whole_share(self, rows: Rows) -> float:
-        """Of those trials that are not running."""
+        """The share of the trials, running ones aside, that ran their course."""
         return float(self.whole[rows].sum() / (~self._is_running[rows]).sum())
 
     def samples(self, rows: Rows, limit: int) -> Samples:
@@ -60,7 +60,7 @@ class Evidence:
         kept = _thinned(scores, limit)
         glimpse = int(np.quantile(lengths[~whole], _GLIMPSE_QUANTILE)) if not whole.all() else lengths.max()
         went_far = rows[kept][lengths[kept] >= _GLIMPSES_TO_GO_FAR * glimpse][: limit // 2]
-        openings = [self._observations[row].scores[:glimpse] for row in went_far]
+        openings = [self._observations[row].first_scores[:glimpse] for row in went_far]
         reached = [*np.where(whole, lengths.max(), lengths)[kept], *map(len, openings)]
         values = np.array([*scores[kept], *(opening[-1] for opening in openings)])
         return Samples(
@@ -75,7 +75,7 @@ def _score(observation: Observation) -> float:
     if observation.state == "failed":
         return -math.inf
     if observation.score is None:
-        return -math.inf if observation.intervals else math.nan
+        return -math.inf if observation.intervals or observation.state == "complete" else math.nan
     return observation.score
 
 

@@ -26,8 +26,8 @@ _LEADERS = 8
 _LEAST_CLIMBING = 0.1
 # Where first epochs mislead, a model of them would keep the search from ever finding that out.
 _BLIND_SHARE = 0.2
-# Where few trials finish, the model knows too little of the end, so it aims for the score at 40% of a run.
-_AIM = math.log10(0.4)
+# The fewer trials finish, the less the model knows of a run's end, and the nearer to this depth it aims.
+_SHALLOWEST_AIM = math.log10(0.4)
 
 
 class BayesianSampler:
@@ -62,7 +62,7 @@ class BayesianSampler:
         if not climbs and rng.random() < _BLIND_SHARE:
             return ()
 
-        aim = _AIM * (1 - whole_share)
+        aim = _SHALLOWEST_AIM * (1 - whole_share)
         samples = evidence.samples(evidence.scored, _MODEL_TRIALS)
         points = self._locate(observations, samples.rows)
         busy = self._inputs(self._locate(observations, evidence.running[-_PENDING_TRIALS:]), aim)

@@ -55,7 +55,7 @@ class Adaptive:
         self._entered: dict[int, tuple[Curve, int]] = {}
         self._own_trials = 0
         self._losses, self._lengths, self._start_costs = Tally(), Tally(), Tally()
-        self._own_losses = Tally()
+        self._own_losses, self._running_lengths = Tally(), Tally()
         self._full_length = 0
         self._cuts: dict[Rung, _Cut] = {}
 
@@ -68,6 +68,7 @@ class Adaptive:
         self._losses.set(index, loss)
         self._own_losses.set(index, loss if index >= 0 and trial.phase is not TrialPhase.FAILED else None)
         self._lengths.set(index, curve.count or None)
+        self._running_lengths.set(index, curve.count if trial.phase is TrialPhase.RUNNING else None)
         self._start_costs.set(index, trial.restart_cost)
         if trial.phase is TrialPhase.SUCCEEDED or (trial.phase is TrialPhase.STOPPED and trial.verdict is None):
             self._full_length = max(self._full_length, curve.count)
@@ -85,7 +86,7 @@ class Adaptive:
         score, outlook = rung.scores[row], float(cut.outlooks[row])
         if not falls_short(outlook, cut.to_go_on):
             return None
-        run_length = self._longest * (1 if self._has_seen_an_end else _UNSEEN_LENGTH)
+        run_length = self._longest * (1 if self._knows_run_length else _UNSEEN_LENGTH)
         to_catch_up = self._best_score - rung.gain_to_come(curve, run_length)
         if not falls_short(score, to_catch_up):
             return None
@@ -132,10 +133,13 @@ class Adaptive:
 
     @property
     def _longest(self) -> float:
+        """Once a trial has run its course, one that got further and then broke off says nothing of a run's length."""
+        if self._full_length:
+            return max(self._full_length, self._running_lengths.quantile(1, 1))
         return self._lengths.quantile(1, 1)
 
     @property
-    def _has_seen_an_end(self) -> bool:
+    def _knows_run_length(self) -> bool:
         return self._full_length >= self._longest
 
     @property
@@ -145,7 +149,7 @@ class Adaptive:
 
     def _is_time_to_judge(self, count: int) -> bool:
         longest = self._longest
-        if self._has_seen_an_end:
+        if self._knows_run_length:
             return self._step <= count <= _HOME_STRETCH * longest
         # Nobody knows yet how long a run is, so a sweep with few trials must not use them up on its first moments.
         used = self._own_trials / max(1, self._own_trials + self._trials_left())
