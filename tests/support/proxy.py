@@ -17,7 +17,7 @@ from aiohttp import web
 from tests.support.control_plane import free_ports
 from tests.support.kube import write_kubeconfig
 
-_FAULTS = [401, 429, 500, 503, "lost answer"]
+_REFUSALS = [401, 429, 500, 503]
 _EVENTS_PER_WATCH = 15
 
 
@@ -71,11 +71,19 @@ class FaultyProxy:
             await self._stop.wait()
             await runner.cleanup()
 
+    def _draw_fault(self, is_write):
+        """The rarest that suits the request, so that every kind occurs in whatever order requests come."""
+        if self._random.random() >= self._fault_rate:
+            return None
+        fault = min(["lost answer", *_REFUSALS] if is_write else _REFUSALS, key=lambda kind: self.faults[kind])
+        self.faults[fault] += 1
+        return fault
+
     async def _relay(self, request):
-        fault = _FAULTS[self.faults.total() % len(_FAULTS)] if self._random.random() < self._fault_rate else None
-        if fault:
-            self.faults[fault] += 1
-        if isinstance(fault, int):
+        is_bookkeeping = request.path.endswith("/events") or "/leases" in request.path or "dryRun" in request.query
+        is_write = request.method != "GET" and not is_bookkeeping
+        fault = self._draw_fault(is_write)
+        if fault in _REFUSALS:
             return web.json_response(_status(fault), status=fault, headers={"Retry-After": "1"} if fault == 429 else {})
         headers = {name: request.headers[name] for name in ("Accept", "Content-Type") if name in request.headers}
         body = await request.read()
@@ -83,8 +91,7 @@ class FaultyProxy:
             if "watch" in request.query and reply.ok:
                 return await self._relay_watch(request, reply)
             answer = web.Response(body=await reply.read(), status=reply.status, content_type=reply.content_type)
-        is_bookkeeping = request.path.endswith("/events") or "/leases" in request.path or "dryRun" in request.query
-        if request.method != "GET" and not is_bookkeeping:
+        if is_write:
             self._writes_left -= 1
             if self._writes_left == 0:
                 self._action()
