@@ -5,7 +5,6 @@ from functools import partial
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.trial import TrialPhase
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.trial import Trial
 from sweepjob.search import make_sampler
 from sweepjob.search.history import History, Observation, State
@@ -15,7 +14,6 @@ _STATES: dict[TrialPhase, State] = {
     TrialPhase.PENDING: "running",
     TrialPhase.RUNNING: "running",
     TrialPhase.PAUSED: "paused",
-    TrialPhase.SUCCEEDED: "complete",
     TrialPhase.STOPPED: "stopped",
     TrialPhase.CANCELLED: "stopped",
     TrialPhase.FAILED: "failed",
@@ -61,9 +59,9 @@ class Proposals:
 def _observation(trial: Trial) -> Observation:
     return Observation(
         parameters=trial.parameters,
-        # Running out of time is a result of the parameters, and no more training would have followed.
-        state="complete" if trial.reason == TrialReason.TRIAL_TIMEOUT else _STATES[trial.phase],
+        state="complete" if trial.ran_its_course else _STATES[trial.phase],
         score=None if trial.score is None else trial.curve.score,
         intervals=trial.curve.count,
         first_scores=trial.curve.first_scores(),
+        parent_run_length=trial.parent_run_length,
     )

@@ -18,7 +18,7 @@ from sweepjob.engine.proposals import Draw, Proposals
 from sweepjob.engine.records import from_record, to_record
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import Attempt, Trial
-from sweepjob.engine.warm_start import trials_to_resume
+from sweepjob.engine.warm_start import trials_to_resume, trials_with_run_lengths
 from sweepjob.search.space import Space
 from sweepjob.stopping import make_judge
 from sweepjob.stopping.curve import Curve
@@ -183,12 +183,12 @@ class Sweep:
 
     def _learn_from(self, parents: Sequence[SweepResult]) -> None:
         compares = self.spec.warm_start is not None and self.spec.warm_start.compare_curves
-        records = [record for parent in parents for record in parent.trials]
-        for index, record in enumerate(records, -len(records)):
+        records = list(trials_with_run_lengths(parents))
+        for index, (record, run_length) in enumerate(records, -len(records)):
             if record.metadata.name in self._resumed:
                 continue
             trial = from_record(record, self.spec.objective, self._schedule)
-            trial.index = index
+            trial.index, trial.parent_run_length = index, run_length
             if self.judge and compares:
                 self.judge.observe(trial)
             # Where the spaces differ, the model learns from the trials that lie in both.

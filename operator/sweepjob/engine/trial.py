@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sweepjob.api.base import Parameters
 from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
 from sweepjob.engine.pace import Pace, measure_pace
+from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
 
@@ -35,6 +36,8 @@ class Trial:
     curve: Curve
     others: OtherMetrics = field(default_factory=OtherMetrics)
     resume_from: ResumeSource | None = None
+    parent_run_length: int | None = None
+    """Set if the trial is a warm-start parent's: the intervals of the longest run in that sweep."""
 
     phase: TrialPhase = TrialPhase.PENDING
     reason: str | None = None
@@ -69,6 +72,11 @@ class Trial:
     @property
     def intervals(self) -> int:
         return self.curve.count
+
+    @property
+    def ran_its_course(self) -> bool:
+        """Running out of time is a result of the parameters, and no more training would have followed."""
+        return self.phase is TrialPhase.SUCCEEDED or self.reason == TrialReason.TRIAL_TIMEOUT
 
     @property
     def pace(self) -> Pace | None:

@@ -1,6 +1,6 @@
 """What a sweep takes over from its parents."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
@@ -33,6 +33,13 @@ def choose_parents(sweep: SweepJob, candidates: Iterable[SweepJob]) -> list[Swee
         if objection:
             raise ManifestError(("spec.warmStart.parents", f"the sweep {name!r} {objection}"))
     return [others[name] for name in parents]
+
+
+def trials_with_run_lengths(parents: Sequence[SweepResult]) -> Iterator[tuple[SweepTrial, int]]:
+    """Each of the parents' trials, with the intervals of the longest run in its sweep."""
+    for parent in parents:
+        run_length = max((record.status.intervals for record in parent.trials), default=0)
+        yield from ((record, run_length) for record in parent.trials)
 
 
 def trials_to_resume(spec: SweepSpec, parents: Sequence[SweepResult]) -> dict[str, tuple[SweepTrial, ResumeSource]]:

@@ -19,6 +19,8 @@ class Observation(NamedTuple):
     intervals: int
     first_scores: Sequence[float]
     """The score after each of the first 200 reports, -inf where there was none."""
+    parent_run_length: int | None = None
+    """For a warm-start parent's trial, the intervals of the longest run in its sweep."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,10 @@ class Contender(Protocol):
     def phase(self) -> TrialPhase: ...
 
     @property
+    def ran_its_course(self) -> bool:
+        """It ended by itself without failing, or used all of its time."""
+
+    @property
     def verdict(self) -> Verdict | None:
         """The policy's last word on it. A resumed trial keeps the verdict that paused it."""
 

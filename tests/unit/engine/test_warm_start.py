@@ -3,6 +3,7 @@ import pytest
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.engine.warm_start import choose_parents
+from sweepjob.search.model.evidence import Evidence
 from tests.support.engine import Driver, sweep_job
 
 FOUR_POINTS = {"searchSpace": {"x": {"type": "randint", "upper": 4}}}
@@ -35,6 +36,16 @@ def test_the_policy_compares_with_parents_curves_unless_told_not_to(compare, pha
     driver = child(finished([0.9], [0.8], [0.7]), {"compareCurves": compare}, total=2, **MEDIAN)
     driver.report_together([0.5, 0.6], [0.5])
     assert driver[1].phase == phase
+
+
+@pytest.mark.parametrize(("own_length", "parents_depth"), [(1, 1), (7, 1), (8, 0.5), (40, 0.1)])
+def test_the_model_takes_a_parents_runs_as_cut_short_once_the_sweep_trains_twice_as_long(own_length, parents_depth):
+    driver = child(finished([0.9] * 4), total=3)
+    driver.complete(0, *[0.5] * own_length)
+    driver.complete(1, 0.4)
+    [history] = driver.sweep.prepare_draw().args
+    evidence = Evidence(history.observations)
+    assert 10 ** evidence.samples(evidence.scored, 10).depths[:3] == pytest.approx([parents_depth, 1, 1])
 
 
 def test_a_resumed_trial_keeps_its_parameters_and_continues_its_curve():

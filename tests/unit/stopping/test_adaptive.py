@@ -78,6 +78,14 @@ def test_a_run_is_taken_to_be_longer_than_any_so_far_until_one_has_ended(leader_
     assert driver[9].phase == phase
 
 
+def test_a_trial_stopped_by_hand_does_not_tell_how_long_a_run_is():
+    driver = Driver(total=10, earlyTermination=ADAPTIVE)
+    driver[0].stop_requested = True
+    driver.report(0, *[8] * 8)
+    driver.report_together([], *[[7.9] * 4] * 8, [0, 2, 3, 4])
+    assert (driver[0].phase, driver[9].phase) == ("Stopped", "Running")
+
+
 def test_a_trial_that_outran_the_finished_ones_and_failed_does_not_make_a_run_seem_longer():
     driver = Driver(total=11, earlyTermination=ADAPTIVE)
     driver.complete(0, *[8] * 8)

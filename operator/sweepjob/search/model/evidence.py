@@ -21,6 +21,7 @@ _PESSIMISM = 0.5
 # A glimpse is as long as the shorter of the unfinished trials, and a trial went far if it ran for several.
 _GLIMPSE_QUANTILE = 0.25
 _GLIMPSES_TO_GO_FAR = 3
+_SHORT_RUN = 0.5
 
 
 class Samples(NamedTuple):
@@ -38,8 +39,10 @@ class Evidence:
         self._scores = np.array([_score(observation) for observation in observations])
         self._lengths = np.array([observation.intervals or 1 for observation in observations])
         states = np.array([observation.state for observation in observations], object)
-        self.whole = (states == "complete") | (states == "failed")
-        """Whether each trial ran its course."""
+        run_lengths = np.array([observation.parent_run_length or math.inf for observation in observations])
+        is_preview = run_lengths <= _SHORT_RUN * self._lengths.max(initial=0)
+        self.whole = ((states == "complete") & ~is_preview) | (states == "failed")
+        """Whether each trial ran its course. The runs of a parent that trained much less count as cut short."""
         self._is_running = states == "running"
         self.running = np.flatnonzero(self._is_running)
         self.scored = np.flatnonzero(~np.isnan(self._scores))

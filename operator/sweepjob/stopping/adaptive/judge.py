@@ -70,7 +70,7 @@ class Adaptive:
         self._lengths.set(index, curve.count or None)
         self._running_lengths.set(index, curve.count if trial.phase is TrialPhase.RUNNING else None)
         self._start_costs.set(index, trial.restart_cost)
-        if trial.phase is TrialPhase.SUCCEEDED or (trial.phase is TrialPhase.STOPPED and trial.verdict is None):
+        if trial.ran_its_course:
             self._full_length = max(self._full_length, curve.count)
         self._cuts.clear()
 
