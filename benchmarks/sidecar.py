@@ -31,7 +31,7 @@ from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSett
 from sweepjob.metrics.stdout import LogReader
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 from tests.support.collecting import append, call, collecting, curve
-from tests.support.control_plane import free_ports
+from tests.support.ports import free_ports
 from tests.support.waiting import eventually
 
 STARTS = 15

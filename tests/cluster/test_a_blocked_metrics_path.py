@@ -1,5 +1,4 @@
 from tests.support.sweeps import Watched, grid
-from tests.support.waiting import eventually
 
 # With no name server, the pod cannot find the operator's Service.
 CUT_OFF = {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
@@ -15,9 +14,7 @@ def test_a_trial_that_times_out_keeps_its_reports(kube):
 def test_a_condition_names_it_and_the_reports_still_arrive(kube):
     script = "log(accuracy=1); log(accuracy=2)\nwhile not is_signalled(): time.sleep(0.1)\nlog(accuracy=3)"
     sweep = Watched(kube, grid(script=script, pod=CUT_OFF))
-    stalled = eventually(lambda: sweep.condition("Stalled"), timeout=90)
-    assert stalled["reason"] == "MetricsBlocked"
-    assert "metrics.channel: annotation" in stalled["message"]
+    sweep.await_stall("MetricsBlocked", "metrics.channel: annotation")
     sweep.signal()
     sweep.await_end()
     assert (sweep.trial()["curve"]["values"], sweep.condition("Stalled")) == ([1, 2, 3], None)

@@ -47,7 +47,7 @@ def sweepjob(kube):
     return lambda *arguments: cli("--kubeconfig", user.kubeconfig, "-n", kube.namespace, *arguments)
 
 
-def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(sweepjob):
+def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(kube, sweepjob):
     Path("code").mkdir()
     Path("code/train.py").write_text(
         "import sys, time, sweepjob\n"
@@ -61,6 +61,7 @@ def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(sweepjob):
 
     assert sweepjob("submit", write(sweep), "--code", "code").stderr == ""
     eventually(lambda: sweepjob("logs", "sweep", 0).stdout == "got --x=1\n", timeout=120, interval=0.5)
+    eventually(lambda: any(trial["status"].get("score") == 1 for trial in kube.list("SweepTrial")))
     assert sweepjob("stop", "sweep", 0).exit_code == 0
     watched = sweepjob("watch", "sweep")
 

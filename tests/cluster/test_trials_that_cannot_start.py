@@ -9,11 +9,8 @@ def named(kind, name, **fields):
 
 
 def await_cause(sweep, reason, words):
-    assert words in sweep.await_trial(phase="Pending", reason=reason)["message"]
-    stalled = eventually(
-        lambda: (condition := sweep.condition("Stalled")) and condition["reason"] == reason and condition
-    )
-    assert words in stalled["message"]
+    eventually(lambda: words in sweep.await_trial(phase="Pending", reason=reason)["message"])
+    sweep.await_stall(reason, words)
     assert sweep.status()["phase"] == "Pending"
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.prerequisites import unavailable
+from tests.support.waiting import eventually
 
 _FLAGS = ["--disable-quic", "--disable-background-networking", "--enable-unsafe-swiftshader"]
 _PATIENCE = 90_000
@@ -82,5 +83,6 @@ class Screen:
 
 
 def centre(locator):
-    box = locator.bounding_box()
+    # A live page may replace the element while it is being measured.
+    box = eventually(locator.bounding_box)
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

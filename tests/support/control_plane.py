@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import secrets
-import socket
 import subprocess
 
 import requests
@@ -11,16 +10,12 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.kube import ApiError, Kube, write_kubeconfig
+from tests.support.ports import free_ports
 from tests.support.prerequisites import tool
 from tests.support.release import NAMESPACE, Release
 from tests.support.waiting import eventually
 
 _LOOPBACK = "127.0.0.1"
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((_LOOPBACK, 0))).getsockname()[1] for _ in range(count)]
 
 
 @contextlib.contextmanager
@@ -108,6 +103,10 @@ class ControlPlane:
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         )
         eventually(self._is_ready, timeout=120)
+        # After an outage, its watches would back off for up to a minute.
+        if controllers := self._processes.get("kube-controller-manager"):
+            self._kill("kube-controller-manager")
+            self._spawn("kube-controller-manager", *controllers.args[1:])
 
     def stop_apiserver(self):
         self._kill("kube-apiserver")

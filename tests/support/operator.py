@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sweepjob.api.names import SIDECAR_CONTAINER
 from sweepjob.metrics.batch import REPORTS_PATH, TOKEN_AUDIENCE, Batch
 from sweepjob.metrics.report import Report
-from tests.support.control_plane import free_ports
+from tests.support.ports import free_ports
 from tests.support.waiting import eventually
 
 http = requests.Session()

@@ -14,8 +14,8 @@ import aiohttp
 import yaml
 from aiohttp import web
 
-from tests.support.control_plane import free_ports
 from tests.support.kube import write_kubeconfig
+from tests.support.ports import free_ports
 
 _REFUSALS = [401, 429, 500, 503]
 _EVENTS_PER_WATCH = 15

@@ -79,6 +79,17 @@ class Watched:
 
         return eventually(check, timeout, interval=0.2)
 
+    def await_stall(self, reason, words):
+        """A passing hitch, such as a slow mount, may stall the sweep before the awaited cause does."""
+
+        def check():
+            stalled = self.condition("Stalled") or {}
+            assert stalled.get("reason") == reason, stalled
+            assert words in stalled["message"], stalled
+            return stalled
+
+        return eventually(check, timeout=90, interval=0.2)
+
     def await_pod(self, index=0):
         """The name of that trial's pod, once it has one that is neither deleted nor ended."""
 

@@ -118,7 +118,7 @@ def test_a_sweep_whose_records_a_quota_refuses_can_be_cancelled(kube, operator):
     kube.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": hard}})
     kube.patch("ResourceQuota", "none", {"status": {"hard": hard, "used": hard}}, "status")
     sweep = Watched(kube, grid())
-    assert eventually(lambda: sweep.condition("Stalled"))["reason"] == "QuotaExceeded"
+    sweep.await_stall("QuotaExceeded", "quota")
     sweep.edit(cancel=True)
     sweep.await_end("Cancelled")
     assert sweep.owned("Job") == []

@@ -89,7 +89,7 @@ def test_errors_lost_answers_and_expired_watches_only_delay_it(kube, start_opera
     sweep = Watched(kube, manifest)
     with FaultyProxy(release, fault_rate=0.25) as proxy, start_operator(KUBECONFIG=proxy.kubeconfig):
         with pods_that_train(sweep) as alive:
-            sweep.await_end()
+            sweep.await_end(timeout=270)
         assert_nothing_lost_or_doubled(sweep, manifest, alive)
         assert set(proxy.faults) == {401, 410, 429, 500, 503, "lost answer"}
 

@@ -5,9 +5,9 @@ import pytest
 import sweepjob
 from sweepjob import SweepError
 from sweepjob.client import find_sweep, list_sweeps
-from tests.support.control_plane import free_ports
 from tests.support.kube import write_kubeconfig
 from tests.support.local_sweeps import manifest, run
+from tests.support.ports import free_ports
 
 
 def run_in(folder, score):

@@ -33,7 +33,7 @@ def test_every_manifest_is_valid(path):
 
 def test_digits_stops_a_loser_and_saves_the_best_model():
     good, bad = ({"learning_rate": rate, "hidden_units": 64, "batch_size": 32} for rate in (0.05, 1e-4))
-    result = run_briefly("digits/sweep.yaml", 2, "--epochs=20", sampling={"initialParameters": [good, bad]})
+    result = run_briefly("digits/sweep.yaml", 2, sampling={"initialParameters": [good, bad]})
 
     assert phases(result) == ["Succeeded", "Stopped"]
     assert result.best_score > 0.9

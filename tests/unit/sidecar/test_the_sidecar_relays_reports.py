@@ -13,7 +13,7 @@ from sweepjob.metrics.batch import LOG_PREFIX, REPORTS_PATH, Batch
 from sweepjob.metrics.settings import CollectorSettings, trainer_environment
 from sweepjob.sidecar.config import Config
 from tests.support.collecting import append, call, curve
-from tests.support.control_plane import free_ports
+from tests.support.ports import free_ports
 from tests.support.recording_server import recording_server
 from tests.support.waiting import eventually
 
