@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINS := requirements/development.txt
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
-COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(UPGRADE)
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate $(UPGRADE)
 
 # Trials and test workers run side by side, so each gets one thread.
 export OMP_NUM_THREADS := 1
@@ -53,7 +53,7 @@ cluster-down: ## Remove the full cluster
 	hack/cluster down
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("SweepJob needs Python 3.11 or later: set PYTHON to one")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("SweepJob needs Python 3.15 or later: set PYTHON to one")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint $(PINS) uv
 

@@ -58,4 +58,4 @@ def compare(ours: Regrets, theirs: Regrets) -> list[Estimate]:
 
     rng = np.random.default_rng(0)
     lows, highs = np.quantile([speedups(rng) for _ in range(RESAMPLES)], [0.05, 0.95], axis=0)
-    return list(map(Estimate, speedups(None), lows, highs))
+    return list(map(Estimate, speedups(None), lows, highs, strict=True))

@@ -120,7 +120,7 @@ class ControlPlane:
             cluster = {"server": f"https://{_LOOPBACK}:{self._port}", "certificate-authority-data": authority}
             probe = write_kubeconfig(self.folder / "probe", cluster, {"token": self._token})
             Kube(probe).request("GET", "/readyz")
-        except (FileNotFoundError, ApiError, requests.RequestException):
+        except FileNotFoundError, ApiError, requests.RequestException:
             return False
         return probe.replace(self.kubeconfig)
 

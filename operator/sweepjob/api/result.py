@@ -57,7 +57,7 @@ class SweepResult(Model):
 
         return sorted(self.trials, key=rank)
 
-    def to_dataframe(self) -> "pandas.DataFrame":
+    def to_dataframe(self) -> pandas.DataFrame:
         """A row for each trial, with the columns of `sweepjob trials -o csv`. Needs the extra `dataframe`."""
         with needing_extra("dataframe"):
             import pandas

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @sweep_to_change
-def suspend(sweep: "SweepHandle") -> None:
+def suspend(sweep: SweepHandle) -> None:
     """Start no new trials. Running ones go on."""
     sweep.suspend()
     click.echo(f"{sweep.name} suspended")
@@ -20,7 +20,7 @@ def suspend(sweep: "SweepHandle") -> None:
 
 @click.command()
 @sweep_to_change
-def resume(sweep: "SweepHandle") -> None:
+def resume(sweep: SweepHandle) -> None:
     """Let a suspended sweep start trials again."""
     sweep.resume()
     click.echo(f"{sweep.name} resumed")
@@ -29,7 +29,7 @@ def resume(sweep: "SweepHandle") -> None:
 @click.command()
 @sweep_to_change
 @click.argument("trial")
-def stop(sweep: "SweepHandle", trial: str) -> None:
+def stop(sweep: SweepHandle, trial: str) -> None:
     """Stop one trial, given by index or name. The sweep goes on."""
     sweep.stop(trial)
     click.echo(f"trial {trial} of {sweep.name} stopped")
@@ -37,7 +37,7 @@ def stop(sweep: "SweepHandle", trial: str) -> None:
 
 @click.command()
 @sweep_to_change
-def cancel(sweep: "SweepHandle") -> None:
+def cancel(sweep: SweepHandle) -> None:
     """End a sweep for good, and keep its results."""
     phase = sweep.status().phase
     sweep.cancel()
@@ -46,7 +46,7 @@ def cancel(sweep: "SweepHandle") -> None:
 
 @click.command()
 @sweep_to_change
-def delete(sweep: "SweepHandle") -> None:
+def delete(sweep: SweepHandle) -> None:
     """Remove a sweep and its trials.
 
     A local sweep's output folders go with it. Those on a volume claim stay.

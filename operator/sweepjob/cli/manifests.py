@@ -45,7 +45,7 @@ def run(file: str, restart: bool, output: str | None) -> None:
 @click.option("--code", type=click.Path(path_type=Path), metavar="DIR", help="Start trials in a copy of this folder.")
 @click.option("-w", "--watch", is_flag=True, help="Follow the sweep to its end, as `watch` does.")
 @cluster_options
-def submit(file: str, code: Path | None, watch: bool, scope: "Scope") -> None:
+def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
     """Start a sweep on the cluster, or edit the one of that name."""
     from sweepjob.api.documents import find_sweep, load_objects, source_name
     from sweepjob.api.parsing import parse_sweep
@@ -95,7 +95,7 @@ def convert(file: str, image: str | None) -> None:
     print_notes("note", conversion.notes)
 
 
-def _checked(job: "SweepJob") -> "SweepJob":
+def _checked(job: SweepJob) -> SweepJob:
     from sweepjob.api.advice import likely_mistakes
     from sweepjob.client.checking import check_manifest
 

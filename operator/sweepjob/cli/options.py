@@ -53,7 +53,7 @@ def sweep_argument(command: Callback, *, certain: bool = False) -> Callback:
     """Takes NAME and the scope's options, and passes `sweep`, a SweepHandle."""
 
     @wraps(command)
-    def with_sweep(name: str, scope: "Scope", **others: Any) -> None:
+    def with_sweep(name: str, scope: Scope, **others: Any) -> None:
         from sweepjob.client import find_sweep
 
         command(sweep=find_sweep(name.rpartition("/")[2], scope, certain=certain), **others)
@@ -78,7 +78,7 @@ def _scoped(command: Callback, options: tuple[Decorator, ...]) -> Callback:
     return scoped
 
 
-def _take_scope(arguments: dict[str, Any]) -> "Scope":
+def _take_scope(arguments: dict[str, Any]) -> Scope:
     from sweepjob.client import Scope
 
     return Scope(**{field: arguments.pop(field) for field in _SCOPE_FIELDS if field in arguments})

@@ -15,7 +15,7 @@ EXIT_CODES = {"Succeeded": 0, "Failed": 3, "Cancelled": 4}
 NOT_ENDED = 5
 
 
-def follow(sweep: "SweepHandle") -> "SweepResult":
+def follow(sweep: SweepHandle) -> SweepResult:
     """Until it has ended or, if it is a local one, no process runs it any more."""
     from rich.console import Console
 
@@ -32,7 +32,7 @@ def follow(sweep: "SweepHandle") -> "SweepResult":
     return result
 
 
-def report_outcome(result: "SweepResult", output: str | None, exit_code: int | None = None) -> NoReturn:
+def report_outcome(result: SweepResult, output: str | None, exit_code: int | None = None) -> NoReturn:
     from sweepjob.client.progress import conclusion
 
     if output:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @scope_options
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The port on 127.0.0.1, instead of a free one.")
 @click.option("--browser/--no-browser", default=True, help="Open the page in a browser.")
-def dashboard(name: str | None, scope: "Scope", port: int, browser: bool) -> None:
+def dashboard(name: str | None, scope: Scope, port: int, browser: bool) -> None:
     """Show a sweep, or all, live in a browser."""
     import threading
     import webbrowser
@@ -30,7 +30,7 @@ def dashboard(name: str | None, scope: "Scope", port: int, browser: bool) -> Non
     with needing_extra("plots"):
         from sweepjob.dashboard.server import DashboardServer
 
-    def newest_first() -> list["SweepHandle"]:
+    def newest_first() -> list[SweepHandle]:
         listed = list_sweeps(scope)
         listed.sort(key=lambda each: each.manifest["metadata"].get("creationTimestamp", ""), reverse=True)
         return [each.handle for each in listed]
@@ -58,7 +58,7 @@ def dashboard(name: str | None, scope: "Scope", port: int, browser: bool) -> Non
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, allow_dash=True), help="The file to write, instead of NAME.html."
 )
-def report(sweep: "SweepHandle", output: str | None) -> None:
+def report(sweep: SweepHandle, output: str | None) -> None:
     """Write a sweep's pictures as one HTML file, which opens offline."""
     with needing_extra("plots"):
         from sweepjob.dashboard.page import report_html

@@ -29,7 +29,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Columns are never cut or wrapped, so each row stays one line for `grep`."""
     lines = [[cell or "-" for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    click.echo("\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    click.echo("\n".join("   ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines))
 
 
 def print_notes(kind: str, notes: Iterable[tuple[str, str]]) -> None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     help="A policy to try, such as median or '{type: bandit, slackFactor: 0.1}'. Repeat it for several.",
 )
 @output_option()
-def replay(sweep: "SweepHandle", policies: tuple[str, ...], output: str | None) -> None:
+def replay(sweep: SweepHandle, policies: tuple[str, ...], output: str | None) -> None:
     """Show what other policies would have saved on a finished sweep, and whether they keep its winner."""
     from sweepjob.analysis import replay as analysis
 
@@ -37,7 +37,7 @@ def replay(sweep: "SweepHandle", policies: tuple[str, ...], output: str | None) 
         _print_replay(replayed)
 
 
-def _parse_policy(text: str) -> "Policy":
+def _parse_policy(text: str) -> Policy:
     from pydantic import ValidationError, create_model
 
     from sweepjob.api.base import SpecModel
@@ -58,13 +58,13 @@ def _parse_policy(text: str) -> "Policy":
     return chosen
 
 
-def _print_replay(replayed: "Replay") -> None:
+def _print_replay(replayed: Replay) -> None:
     from sweepjob.client.wording import duration, number
 
     def share(seconds: float) -> str:
         return f"{round(100 * seconds / (replayed.full_seconds or 1))}%"
 
-    def row(outcome: "Outcome", remark: str = "") -> list[str]:
+    def row(outcome: Outcome, remark: str = "") -> list[str]:
         least, most = outcome.least_seconds_saved, outcome.most_seconds_saved
         shares = dict.fromkeys(map(share, (least, most)))
         times = dict.fromkeys(("-" if seconds < -0.05 else "") + duration(abs(seconds)) for seconds in (least, most))
@@ -98,7 +98,7 @@ def _print_replay(replayed: "Replay") -> None:
     print_notes("note", (("", note) for note in notes))
 
 
-def _policy_text(policy: "Policy | None") -> str:
+def _policy_text(policy: Policy | None) -> str:
     """As it would stand in a manifest."""
     if policy is None:
         return "none"

@@ -24,7 +24,7 @@ _PHASES = ("Pending", "Running", "Paused", "Succeeded", "Stopped", "Failed", "Ca
 @click.option("-A", "--all-namespaces", is_flag=True, help="List the sweeps of every namespace.")
 @output_option()
 @scope_options
-def list_(all_namespaces: bool, output: str | None, scope: "Scope") -> None:
+def list_(all_namespaces: bool, output: str | None, scope: Scope) -> None:
     """List the sweeps on this machine and on the cluster."""
     from sweepjob.client import list_sweeps, wording
 
@@ -49,7 +49,7 @@ def list_(all_namespaces: bool, output: str | None, scope: "Scope") -> None:
 
 @click.command()
 @sweep_argument
-def watch(sweep: "SweepHandle") -> None:
+def watch(sweep: SweepHandle) -> None:
     """Follow a sweep to its end in a live table.
 
     Ctrl-C leaves the sweep running. Exits like `wait`.
@@ -61,7 +61,7 @@ def watch(sweep: "SweepHandle") -> None:
 @sweep_argument
 @click.option("--timeout", metavar="DURATION", help="Give up after this long, such as 90s or 1h30m.")
 @output_option()
-def wait(sweep: "SweepHandle", timeout: str | None, output: str | None) -> None:
+def wait(sweep: SweepHandle, timeout: str | None, output: str | None) -> None:
     """Wait for a sweep to end.
 
     Exits with 0 if it succeeded, 3 if it failed, 4 if it was cancelled, and 5 if the time ran out.
@@ -95,7 +95,7 @@ def wait(sweep: "SweepHandle", timeout: str | None, output: str | None) -> None:
 )
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N.")
 @output_option("json", "yaml", "csv")
-def trials(sweep: "SweepHandle", sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
+def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
     """List a sweep's trials, the best first."""
     from sweepjob.analysis.compute import running_time
     from sweepjob.client import tables
@@ -118,7 +118,7 @@ def trials(sweep: "SweepHandle", sort: str, phase: tuple[str, ...], limit: int |
 @click.command()
 @sweep_argument
 @output_option()
-def best(sweep: "SweepHandle", output: str | None) -> None:
+def best(sweep: SweepHandle, output: str | None) -> None:
     """Show the best trial, with its parameters and metrics."""
     from sweepjob.api.result import SweepResult
 
@@ -135,7 +135,7 @@ def best(sweep: "SweepHandle", output: str | None) -> None:
 @sweep_argument
 @click.argument("trial", required=False)
 @click.option("-f", "--follow", is_flag=True, help="Go on printing until the trial ends.")
-def logs(sweep: "SweepHandle", trial: str | None, follow: bool) -> None:
+def logs(sweep: SweepHandle, trial: str | None, follow: bool) -> None:
     """Print a trial's log.
 
     TRIAL is an index or a name. If it is left out, the best trial is meant. Once a trial has finished, a
@@ -151,7 +151,7 @@ def logs(sweep: "SweepHandle", trial: str | None, follow: bool) -> None:
 @click.option(
     "--to", type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder. If unset, the trial's name."
 )
-def download(sweep: "SweepHandle", trial: str | None, to: Path | None) -> None:
+def download(sweep: SweepHandle, trial: str | None, to: Path | None) -> None:
     """Copy a trial's output folder to this machine.
 
     TRIAL is an index or a name. If it is left out, the best trial is meant.

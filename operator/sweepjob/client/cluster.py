@@ -176,7 +176,7 @@ def _selector(job: SweepJob) -> str:
     return f"{names.SWEEP_UID_LABEL}={job.metadata.uid}"
 
 
-def _patiently(read: Callable[[], T]) -> T:
+def _patiently[T](read: Callable[[], T]) -> T:
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:

@@ -58,7 +58,7 @@ class Connection:
         self._client = client.ApiClient(settings)
         self.namespace = scope.namespace or own_namespace
 
-    def within(self, namespace: str) -> "Connection":
+    def within(self, namespace: str) -> Connection:
         """The same connection, for another namespace. An empty one stands for all."""
         other = copy.copy(self)
         other.namespace = namespace
@@ -119,7 +119,7 @@ class Connection:
     def _refusal(self, code: int, body: bytes, path: str) -> SweepError:
         try:
             status = dict(json.loads(body))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             status = {}
         message = " ".join(str(status.get("message") or body[:200].decode(errors="replace")).split())
         details, host = status.get("details") or {}, self._client.configuration.host

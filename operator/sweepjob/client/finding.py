@@ -125,13 +125,13 @@ def _local_sweeps(scope: Scope) -> Iterator[Listed]:
 
 
 # The Kubernetes client takes half a second to import, which local sweeps need not wait for.
-def _connect(scope: Scope) -> "Connection":
+def _connect(scope: Scope) -> Connection:
     from sweepjob.client.connection import Connection
 
     return Connection(scope)
 
 
-def _on_cluster(connection: "Connection", name: str, namespace: str | None = None) -> SweepHandle:
+def _on_cluster(connection: Connection, name: str, namespace: str | None = None) -> SweepHandle:
     from sweepjob.client.cluster import ClusterSweep
 
     return ClusterSweep(connection.within(namespace) if namespace else connection, name)

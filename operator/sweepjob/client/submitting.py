@@ -54,7 +54,7 @@ def submit(manifest: Json, scope: Scope, code: Path | None = None) -> ClusterSwe
     try:
         if archive and not stored:
             connection.request("POST", connection.path("configmaps"), _config_map(applied, archive))
-    except (SweepError, KeyboardInterrupt):
+    except SweepError, KeyboardInterrupt:
         if not existing:  # Its trials would wait for the code for ever.
             with suppress(SweepError):
                 sweep.delete()

@@ -134,13 +134,13 @@ class Section:
             raise self.refusal(key, f"must be a list, not {show(value)}")
         return value
 
-    def section(self, key: str, *, required: bool = False) -> "Section":
+    def section(self, key: str, *, required: bool = False) -> Section:
         return self.child(key, self._value(key, None if required else {}))
 
-    def sections(self, key: str) -> list["Section"]:
+    def sections(self, key: str) -> list[Section]:
         return [self.child(f"{key}[{index}]", item) for index, item in enumerate(self.items(key, []))]
 
-    def child(self, key: str, members: Json) -> "Section":
+    def child(self, key: str, members: Json) -> Section:
         if key not in self._children:
             self._children[key] = Section(members, self.at(key), self.notes)
         return self._children[key]

@@ -35,7 +35,7 @@ class Operator:
     events: Recorder
     warnings: WeakValueDictionary[str, Warnings] = field(default_factory=WeakValueDictionary)
     """By namespace, for as long as a sweep runs there."""
-    intakes: dict[str, "Intake"] = field(default_factory=dict)
+    intakes: dict[str, Intake] = field(default_factory=dict)
     """By the uid of the one pod that may report to each."""
 
 
@@ -46,7 +46,7 @@ class Context:
     api: ApiServer
     events: Recorder
     warnings: Warnings
-    intakes: dict[str, "Intake"]
+    intakes: dict[str, Intake]
     namespace: str
     sweep: Sweep
     factory: Factory

@@ -62,7 +62,7 @@ class Machine:
             if not math.isfinite(number := float(amount.removesuffix("m"))):
                 raise ValueError(amount)
             return number / (1000 if amount.endswith("m") else 1)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise ManifestError(
                 (self._path, f"give {resource} as a number, as in `limits: {{{resource}: 1}}`")
             ) from None

@@ -40,7 +40,7 @@ class Store:
         self._known: tuple[str | None, int, dict[int, SweepTrial]] = (None, 0, {})
 
     @classmethod
-    def all_in(cls, project: Path) -> list["Store"]:
+    def all_in(cls, project: Path) -> list[Store]:
         stores = (cls(project, database.parent.name) for database in sorted(project.glob(f"{FOLDER}/*/{_DATABASE}")))
         return [store for store in stores if store.exists()]
 

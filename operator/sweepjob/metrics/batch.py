@@ -37,7 +37,7 @@ class Batch(NamedTuple):
         return json.dumps(self._asdict() | {"reports": reports}, separators=(",", ":"))
 
     @classmethod
-    def decode(cls, text: str | bytes) -> "Batch":
+    def decode(cls, text: str | bytes) -> Batch:
         """Raises ValueError for anything but a well-formed batch: pods are not trusted."""
         if len(text) > MAX_BATCH_BYTES:
             raise ValueError(f"a batch holds at most {MAX_BATCH_BYTES} bytes")

@@ -168,7 +168,7 @@ class Collector:
             self._requests.append((self._file.size(), reports))
         self.arrived.set()
 
-    def _answer(self, request: "Request") -> None:
+    def _answer(self, request: Request) -> None:
         if request.path.partition("?")[0].rstrip("/") == METRICS_ROUTE:
             self._accept_push(request)
         elif self._mlflow:
@@ -176,7 +176,7 @@ class Collector:
         else:
             raise RefusedError(HTTPStatus.NOT_FOUND, "Use the URL in $SWEEP_METRICS_URL as it is.")
 
-    def _accept_push(self, request: "Request") -> None:
+    def _accept_push(self, request: Request) -> None:
         try:
             if request.command not in ("POST", "PUT"):
                 raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, f"it is a {request.command}")

@@ -86,7 +86,7 @@ def _scalars(record: bytes) -> list[Scalar]:
             scalar = _unpack("<f", value[2]) if 2 in value else _tensor(value[8]) if 8 in value else None
             if scalar is not None and 1 in value:
                 scalars.append(Scalar(value[1].decode(errors="replace"), step, scalar))
-    except (IndexError, KeyError, struct.error):
+    except IndexError, KeyError, struct.error:
         pass  # Not an event as we know them.
     return scalars
 

@@ -30,7 +30,7 @@ class Server:
     Unlike the standard library's servers, it does not wake while idle and closes at once.
     """
 
-    def __init__(self, listener: socket.socket, prefix: str, answer: Callable[["Request"], None]) -> None:
+    def __init__(self, listener: socket.socket, prefix: str, answer: Callable[[Request], None]) -> None:
         self.prefix = prefix
         self.answer = answer
         self._listener = listener

@@ -21,7 +21,7 @@ class CollectorSettings(NamedTuple):
     """Other trials may be writing event files under `path` at the same time."""
 
     @classmethod
-    def of(cls, spec: "SweepSpec", trial_name: str) -> "CollectorSettings":
+    def of(cls, spec: SweepSpec, trial_name: str) -> CollectorSettings:
         metrics = spec.metrics
         path = metrics.path and metrics.path.replace("${{trial.name}}", trial_name)
         path = path and path.replace("${{trial.index}}", trial_name.rpartition("-")[2])

@@ -89,7 +89,7 @@ class HttpChannel(Channel):
         reply = self._call("POST", self._path, batch.encode(), {"Content-Type": "application/json"})
         try:
             return Receipt(int(reply["received"]), int(reply["stored"]))
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise DeliveryError(f"the reply {reply!r:.100} is not a receipt") from None
 
     def first(self, receipt: Receipt) -> int:

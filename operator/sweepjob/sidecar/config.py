@@ -40,6 +40,6 @@ class Config(NamedTuple):
         return json.dumps(changed)
 
     @classmethod
-    def decode(cls, text: str) -> "Config":
+    def decode(cls, text: str) -> Config:
         fields = json.loads(text)
         return cls(**fields | {"collector": CollectorSettings(**fields["collector"])})

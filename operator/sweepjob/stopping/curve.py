@@ -65,7 +65,7 @@ class Curve:
 
     def points(self) -> Iterator[tuple[int, Point]]:
         """Every kept interval in order, and the last one."""
-        yield from zip(self._kept, map(Point, *self._columns), strict=True)
+        yield from zip(self._kept, map(Point, *self._columns, strict=True), strict=True)
         if self.count and self._kept[-1] != self.count:
             yield self.count, self.last
 

@@ -121,7 +121,7 @@ class Shapes:
             return {}
         try:
             fields = list(flatten(json.loads(text, parse_int=float)))
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             return {}
         values = {name: number for name, value in fields if (number := to_number(value)) is not None}
         if self._name in values:

@@ -18,7 +18,7 @@ class Sampler(Protocol):
         """
 
 
-def make_sampler(algorithm: str, space: "Space", seed: int) -> Sampler:
+def make_sampler(algorithm: str, space: Space, seed: int) -> Sampler:
     """Raises ManifestError if the algorithm cannot search the space."""
     sampler: Sampler = import_module(f"{__name__}.{algorithm}").create(space, seed)
     return sampler
