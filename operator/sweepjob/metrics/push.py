@@ -7,6 +7,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from sweepjob.metrics.nesting import MAX_DEPTH, is_too_deep
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.values import flatten, make_reports, to_number
@@ -29,6 +30,8 @@ class PushParser:
         if b"\0" in data:
             raise ValueError("it is not UTF-8 text")
         text, position = data.decode(errors="replace"), 0
+        if is_too_deep(text):
+            raise ValueError(f"it is nested too deeply: the limit is {MAX_DEPTH} levels")
         reports = []
         try:
             while (position := _skip_blanks(text, position)) < len(text):
@@ -37,8 +40,6 @@ class PushParser:
                     reports += self._read_object(fields)
         except json.JSONDecodeError as error:
             raise ValueError(f"{quote(text.strip())} is not JSON ({error.msg})") from None
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
         return reports
 
     def _read_object(self, fields: object) -> list[Report]:

@@ -88,6 +88,14 @@ def test_a_bad_line_gets_one_note_and_costs_no_other_line(collector, line, cause
     assert cause in note
 
 
+@pytest.mark.parametrize(("depth", "values"), [(64, [1]), (65, [])])
+def test_a_line_may_nest_64_levels_whatever_its_strings_hold(collector, depth, values):
+    lists = b"[" * (depth - 1) + b"]" * (depth - 1)
+    append(collector, b'{"accuracy": 1, "text": "\\"' + b"[" * 99 + b'", "a": ' + lists + b', "b": ' + lists + b"}\n")
+    assert curve(collector.poll()) == values
+    assert ("the limit is 64 levels" in str(collector.notes)) == (not values)
+
+
 @given(st.lists(st.floats(allow_nan=False), max_size=5), st.sampled_from([None, 1]), st.data())
 def test_it_does_not_matter_where_writes_are_cut(tmp_path_factory, values, indent, data):
     content = "".join(

@@ -3,6 +3,7 @@
 import json
 import re
 
+from sweepjob.metrics.nesting import is_too_deep
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.stdout.labels import LabelledIntervals
@@ -117,11 +118,11 @@ class Shapes:
         return {name: number} if name and number is not None else {}
 
     def _read_json(self, text: str) -> dict[str, float]:
-        if not text.startswith('{"'):
+        if not text.startswith('{"') or is_too_deep(text):
             return {}
         try:
             fields = list(flatten(json.loads(text, parse_int=float)))
-        except RecursionError, ValueError:
+        except ValueError:
             return {}
         values = {name: number for name, value in fields if (number := to_number(value)) is not None}
         if self._name in values:
