@@ -42,5 +42,5 @@ def _to_float(name: str, value: Any) -> float:
     try:
         # item() takes arrays of one element, and tensors that require a gradient, without a warning.
         return float(value.item() if hasattr(value, "item") else value)
-    except (RuntimeError, TypeError, ValueError):
+    except RuntimeError, TypeError, ValueError:
         raise TypeError(f"the metric {name!r} must be a single number, not {value!r:.80}") from None

@@ -51,10 +51,10 @@ def split(values: dict[str, float]) -> list[dict[str, float]]:
 
 
 def group_by_step(points: Iterable[tuple[str, int, float]], notes: Notes) -> list[Report]:
-    """Joins neighbouring (name, step, value) of one step. Step 0 is what a script that gives none gets."""
+    """Joins neighbouring (name, step, value) of one step."""
     groups: list[tuple[int, dict[str, float]]] = []
     for name, step, value in points:
         if not groups or groups[-1][0] != step or name in groups[-1][1]:
             groups.append((step, {}))
         groups[-1][1][name] = value
-    return [report for step, values in groups for report in make_reports(values, step or None, notes)]
+    return [report for step, values in groups for report in make_reports(values, step, notes)]

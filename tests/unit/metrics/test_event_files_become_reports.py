@@ -66,7 +66,7 @@ def test_a_live_writer_gives_steps_and_only_scalars(tmp_path):
             writer.add_scalars("f1", {"val": 0.5}, 1)
         reports = collector.close(killed=False)
     assert sorted(reports, key=repr) == [
-        Report({"accuracy": 0.95, "loss": 0}),
+        Report({"accuracy": 0.95, "loss": 0}, 0),
         Report({"accuracy": 0.95, "loss": 1}, 1),
         Report({"f1/val": 0.5}, 1),
     ]
@@ -134,9 +134,9 @@ def test_processes_that_share_a_folder_read_their_own_files(tmp_path):
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as trainer:
             child = int(trainer.stdout.readline())
             collector.started(trainer.pid)
-            assert collector.poll() == [Report({"loss": 1})]
+            assert collector.poll() == [Report({"loss": 1}, 0)]
         write(tmp_path / "runs" / name(pid=f".{child}.0.v2"), 2)
-        assert collector.close(killed=False) == [Report({"accuracy": 2})]
+        assert collector.close(killed=False) == [Report({"accuracy": 2}, 0)]
         assert collector.notes == ()
 
 

@@ -55,7 +55,7 @@ def test_the_real_client_logs_and_reads_back(collector, tmp_path):
     subprocess.run([sys.executable, "-c", SCRIPT], env=environment, cwd=tmp_path, check=True)
 
     first, second, third, last = collector.poll()
-    assert [first, second, last] == [Report({"accuracy": value}) for value in (0.25, 0.5, 0.75)]
+    assert [first, second, last] == [Report({"accuracy": value}, 0) for value in (0.25, 0.5, 0.75)]
     assert (math.isnan(third.values["accuracy"]), third.values["loss"], third.step) == (True, 2, 7)
     assert (tmp_path / "output/artifacts/sub folder/é.txt").read_text() == "weights"
     assert (tmp_path / "output/artifacts.2/second.txt").read_text() == "later"

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from sweepjob.metrics.mlflow import can_forward_to
 from sweepjob.metrics.mlflow.folders import Folders
 from sweepjob.metrics.mlflow.forwarding import Forwarder
+from sweepjob.metrics.mlflow.parameters import LoggedParameters, read_parameters
 from sweepjob.metrics.mlflow.points import Point, Repeats, read_points
 from sweepjob.metrics.mlflow.store import Store
 from sweepjob.metrics.mlflow.upstream import Upstream
@@ -41,6 +42,7 @@ class MlflowEndpoint:
         self._deliver = deliver
         self._notes = notes
         self._repeats = Repeats()
+        self._parameters = LoggedParameters()
         self._lock = threading.Lock()
         folders = Folders(output)
         self._store = Store(folders)
@@ -58,6 +60,22 @@ class MlflowEndpoint:
     @property
     def run_id(self) -> str | None:
         return self._forwarder.run_id if self._forwarder else None
+
+    @property
+    def logged_parameters(self) -> dict[str, str]:
+        """What the script logged as parameters, but for long ones and those that it gave several values."""
+        return self._parameters.values
+
+    def poll(self) -> list[Report]:
+        """The reports that had to wait for their place in the order, and now have it.
+
+        Call it whenever no delivered report is left to take, without holding a lock that `deliver` needs.
+        """
+        return []
+
+    def flush(self) -> list[Report]:
+        """All reports that still wait. Call it once the server is closed and the delivered reports are taken."""
+        return []
 
     def end_runs(self, *, killed: bool) -> None:
         if self._forwarder:
@@ -104,6 +122,7 @@ class MlflowEndpoint:
 
     def _collect(self, route: str, fields: dict[str, Any]) -> list[Point]:
         run_id = str(fields.get("run_id") or fields.get("run_uuid"))
+        self._parameters.add(read_parameters(route, fields))
         points = self._repeats.remove(run_id, read_points(route, fields))
         if points:
             self._deliver(group_by_step(((point.key, point.step, point.value) for point in points), self._notes))
