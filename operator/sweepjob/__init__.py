@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from sweepjob.client.handle import SweepHandle as SweepHandle
     from sweepjob.dashboard.widget import SweepWidget as SweepWidget
     from sweepjob.errors import SweepError as SweepError
-    from sweepjob.metrics.client import log as log
     from sweepjob.simulation import simulate as simulate
+    from sweepjob.trainer_path.sweepjob_log import log as log
 
 # Imported on first use: training scripts and the sidecar must not wait for numpy or pydantic.
 _EXPORTS = {
@@ -47,8 +47,8 @@ _EXPORTS = {
     "client.handle": "SweepHandle",
     "dashboard.widget": "SweepWidget",
     "errors": "SweepError",
-    "metrics.client": "log",
     "simulation": "simulate",
+    "trainer_path.sweepjob_log": "log",
 }
 _HOMES = {name: f"sweepjob.{module}" for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = [name for name in _HOMES if name != "SweepWidget"]  # That one needs an extra.

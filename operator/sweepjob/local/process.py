@@ -10,8 +10,10 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from sweepjob import trainer_path
 from sweepjob.api.spec import SweepSpec
-from sweepjob.engine.launch import Launcher
+from sweepjob.engine import wandb_config
+from sweepjob.engine.launch import Launcher, escape
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.trial import Trial
 from sweepjob.local import keeper
@@ -55,6 +57,8 @@ class TrialProcess:
         outputs.mkdir(exist_ok=True)
         resume_from = trial.resume_from.outputs if trial.resume_from else None
         _, container = setting.launcher.render(trial, str(outputs), resume_from)
+        (wandb_file := scratch / wandb_config.FILE_NAME).write_text(wandb_config.text(trial))
+        container["env"].insert(0, {"name": wandb_config.VARIABLE, "value": escape(str(wandb_file))})
         with ExitStack() as undo:
             log = store.log(trial.index, trial.attempt.number)
             log.touch()
@@ -72,7 +76,7 @@ class TrialProcess:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", "-S", keeper.__file__, log, str(setting.grace_seconds), *command],
                 cwd=store.project,
-                env={**setting.environment, "PWD": str(store.project), **variables},
+                env=_with_trainer_path({**setting.environment, "PWD": str(store.project), **variables}),
                 stdin=subprocess.PIPE,
                 stdout=setting.lock,
                 bufsize=0,
@@ -122,3 +126,8 @@ class TrialProcess:
             os.killpg(self._keeper.pid, signal.SIGKILL)
         self.exit_code = code if code >= 0 else 128 - code
         on_exit()
+
+
+def _with_trainer_path(environment: dict[str, str]) -> dict[str, str]:
+    paths = filter(None, [environment.get("PYTHONPATH"), str(trainer_path.FOLDER)])
+    return environment | {"PYTHONPATH": os.pathsep.join(paths)}

@@ -11,6 +11,7 @@ from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.commands import Trainer
+from sweepjob.trainer_path.sweepjob_log import later_ranks
 
 Problem = tuple[str, str]
 
@@ -73,7 +74,8 @@ class Template:
 def inherited_environment() -> dict[str, str]:
     """This process's own, without what it may have received as another sweep's trial."""
     own = {name: value for name, value in os.environ.items() if not name.startswith(("SWEEP_PARAM", "SWEEP_RESUME"))}
-    return own | {"PATH": _search_path()}
+    # A sweep may run as any task of srun or mpirun, and each of its trials is still a run of its own.
+    return own | dict.fromkeys(later_ranks(), "0") | {"PATH": _search_path()}
 
 
 def declared_variables(container: Json, given: Mapping[str, str]) -> dict[str, str]:
