@@ -1,5 +1,5 @@
-# One image for the operator and the sidecar. Python 3.13's stricter TLS checks refuse some EKS clusters' certificates.
-ARG BASE_IMAGE=docker.io/library/python:3.12-slim
+# One image for the operator and the sidecar.
+ARG BASE_IMAGE=docker.io/library/python:3.15-slim
 
 FROM ${BASE_IMAGE} AS dependencies
 COPY requirements/image.txt /opt/requirements.txt

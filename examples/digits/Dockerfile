@@ -1,6 +1,6 @@
-ARG BASE_IMAGE=docker.io/library/python:3.12-slim
+ARG BASE_IMAGE=docker.io/library/python:3.15-slim
 FROM ${BASE_IMAGE}
-RUN pip install --no-cache-dir --disable-pip-version-check --root-user-action ignore "scikit-learn>=1.6,<2"
+RUN pip install --no-cache-dir --disable-pip-version-check --root-user-action ignore "scikit-learn>=1.10"
 WORKDIR /app
 COPY train.py .
 # The model is small, so more threads would only get in each other's way.

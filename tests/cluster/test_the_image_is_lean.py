@@ -1,5 +1,6 @@
 import json
 
+from hack.paths import ROOT
 from tests.support.clusters import IMAGE_REPOSITORY
 from tests.support.manifests import pod
 from tests.support.waiting import eventually
@@ -7,10 +8,11 @@ from tests.support.waiting import eventually
 INSPECT = """
 import importlib.util, json, os, sys
 import sweepjob.kube.__main__, sweepjob.sidecar.agent, scipy.stats
-sources = [module for module in list(sys.modules.values()) if getattr(module, "__cached__", None)]
+specs = [spec for module in list(sys.modules.values()) if (spec := getattr(module, "__spec__", None))]
 print(json.dumps({
+    "python": "%d.%d" % sys.version_info[:2],
     "uid": os.getuid(),
-    "uncompiled": [module.__name__ for module in sources if not os.path.exists(module.__cached__)],
+    "uncompiled": [spec.name for spec in specs if spec.cached and not os.path.exists(spec.cached)],
     "extras": [name for name in ("pip", "plotly", "sklearn", "pandas", "anywidget") if importlib.util.find_spec(name)],
 }))
 """
@@ -27,4 +29,5 @@ def test_it_runs_as_no_root_with_all_bytecode_and_no_extras(kube):
 
     eventually(lambda: kube.get("Pod", "inspect")["status"]["phase"] in ("Succeeded", "Failed"), timeout=120)
 
-    assert json.loads(kube.logs("inspect")) == {"uid": 65532, "uncompiled": [], "extras": []}
+    python = (ROOT / ".python-version").read_text().strip()
+    assert json.loads(kube.logs("inspect")) == {"python": python, "uid": 65532, "uncompiled": [], "extras": []}
