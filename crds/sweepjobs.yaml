@@ -117,11 +117,21 @@ spec:
                     - minimize
                   scoreBy:
                     type: string
-                    description: Whether a trial's score is the best value that it reported or the last.
+                    description: Whether a trial's score is the best value that it reported or the last. With `folds`, each
+                      restart of `step` begins a fold, and the score is the mean of the folds' best values.
                     enum:
                     - best
                     - last
+                    - folds
                     default: best
+                  progressMetric:
+                    type: string
+                    description: A metric that says how far training has got, such as epochs or tokens, or `step`. The policy
+                      compares trials at equal values of it. If unset, the sweep notices unequal rates of reporting from `epoch`
+                      or `step`.
+                    minLength: 1
+                    maxLength: 250
+                    nullable: true
                   target:
                     type: number
                     description: End the sweep once a trial's score is this good. That trial runs on to its end.
@@ -137,6 +147,10 @@ spec:
                 - rule: 'has(self.scoreBy) ? has(oldSelf.scoreBy) && self.scoreBy == oldSelf.scoreBy : !has(oldSelf.scoreBy)'
                   message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                   fieldPath: .scoreBy
+                - rule: 'has(self.progressMetric) ? has(oldSelf.progressMetric) && self.progressMetric == oldSelf.progressMetric
+                    : !has(oldSelf.progressMetric)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .progressMetric
                 - rule: 'has(self.target) ? has(oldSelf.target) && self.target == oldSelf.target : !has(oldSelf.target)'
                   message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                   fieldPath: .target
@@ -518,10 +532,18 @@ spec:
                     - rule: self.matches(r'^([0-9]{1,7}(\.[0-9]{1,3})?[dhms]){1,4}$')
                       message: 'is not a duration: write it like 90s, 1h30m or 2d'
                     nullable: true
+                  silenceTimeout:
+                    type: string
+                    description: Fail an attempt that has neither reported nor printed for this long.
+                    maxLength: 48
+                    x-kubernetes-validations:
+                    - rule: self.matches(r'^([0-9]{1,7}(\.[0-9]{1,3})?[dhms]){1,4}$')
+                      message: 'is not a duration: write it like 90s, 1h30m or 2d'
+                    nullable: true
                   maxFailedTrials:
                     type: integer
-                    description: Fail the sweep once more trials than this have failed. If unset, when the first five all
-                      fail.
+                    description: Fail the sweep once more trials than this have failed. If unset, once five have failed and
+                      no trial shows signs of working.
                     minimum: 0
                     maximum: 20000
                     nullable: true
@@ -699,7 +721,7 @@ spec:
                       fieldPath: .annotations
                   retries:
                     type: integer
-                    description: How often a trial that fails is run again. Evictions are always rerun, and do not count.
+                    description: How often a trial that fails is run again. Evictions do not count.
                     default: 0
                     minimum: 0
                     maximum: 100
@@ -908,6 +930,12 @@ spec:
                 type: string
                 description: Why it ended or is held up, in a sentence.
                 nullable: true
+              warnings:
+                type: array
+                description: What may make the result differ from the one that was meant, each with its fix.
+                items:
+                  type: string
+                nullable: true
               progress:
                 type: string
                 description: Finished trials out of those planned, such as `12/40`.
@@ -964,6 +992,10 @@ spec:
                     - Stopped
                     - Failed
                     - Cancelled
+                  reason:
+                    type: string
+                    description: Why it is in that phase, such as `Diverged`.
+                    nullable: true
                   score:
                     type: number
                     description: Its score.
@@ -990,6 +1022,21 @@ spec:
                 description: The sweeps that `warmStart` resolved to.
                 items:
                   type: string
+                nullable: true
+              parentTrials:
+                type: object
+                description: How many of their trials this sweep learns from.
+                required:
+                - total
+                - used
+                properties:
+                  total:
+                    type: integer
+                    description: The parents' trials.
+                  used:
+                    type: integer
+                    description: 'Those that the sampler learns from: they have a score, did not fail and lie in this search
+                      space.'
                 nullable: true
               startTime:
                 type: string

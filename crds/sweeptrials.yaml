@@ -154,7 +154,8 @@ spec:
                 nullable: true
               score:
                 type: number
-                description: The best or the last value of the primary metric, as `objective.scoreBy` says.
+                description: The primary metric's best value, its last or the mean of the folds' best, as `objective.scoreBy`
+                  says.
                 nullable: true
               intervals:
                 type: integer
@@ -189,6 +190,63 @@ spec:
                   finite:
                     type: integer
                     description: How many reports were finite.
+                  gap:
+                    type: integer
+                    description: How many reports in a row, up to the last, were not.
+                    nullable: true
+                  longestGap:
+                    type: integer
+                    description: The longest such run that a finite value has ended.
+                    nullable: true
+                  folds:
+                    type: object
+                    description: 'The folds, under `scoreBy: folds`.'
+                    properties:
+                      starts:
+                        type: array
+                        description: The interval at which each fold after the first began.
+                        items:
+                          type: integer
+                      bests:
+                        type: array
+                        description: Each fold's best value.
+                        items:
+                          type: number
+                          nullable: true
+                    nullable: true
+                  tracks:
+                    type: array
+                    description: How far training had got at each interval.
+                    items:
+                      type: object
+                      description: How far training had got at the curve's intervals, by one measure.
+                      required:
+                      - name
+                      properties:
+                        name:
+                          type: string
+                          description: '`step`, `epoch`, `fold` or the `progressMetric`.'
+                        since:
+                          type: integer
+                          description: The first interval that came with a value.
+                        intervals:
+                          type: array
+                          description: Intervals, thinned.
+                          items:
+                            type: integer
+                        progress:
+                          type: array
+                          description: The value at each of those.
+                          items:
+                            type: number
+                        offset:
+                          type: number
+                          description: What is added to the values of a resumed attempt that counts afresh.
+                        upcoming:
+                          type: number
+                          description: A value that was reported ahead of its interval.
+                          nullable: true
+                    nullable: true
                 nullable: true
               metrics:
                 type: array
@@ -227,6 +285,18 @@ spec:
                       items:
                         type: number
                         nullable: true
+                    step:
+                      type: number
+                      description: The step of its last value.
+                      nullable: true
+                    withScore:
+                      type: boolean
+                      description: It was reported with the value that is the trial's score.
+                      nullable: true
+                    atScore:
+                      type: number
+                      description: Its value there.
+                      nullable: true
                 nullable: true
               verdict:
                 type: object
@@ -248,6 +318,14 @@ spec:
                   threshold:
                     type: number
                     description: The value that it needed.
+                    nullable: true
+                  progressMetric:
+                    type: string
+                    description: What trials were compared by, if they report at different rates.
+                    nullable: true
+                  progress:
+                    type: number
+                    description: The value of that at which the trial was judged.
                     nullable: true
                 nullable: true
               warnings:
@@ -327,11 +405,37 @@ spec:
                     nullable: true
                   lastStep:
                     type: number
-                    description: The highest explicit step reported with the primary metric.
+                    description: The last explicit step reported with the primary metric.
                     nullable: true
                   resumedAfterStep:
                     type: number
                     description: This attempt's reports up to this step repeat an earlier attempt's, and are dropped.
+                    nullable: true
+                  isJoining:
+                    type: boolean
+                    description: This attempt continues a curve, and has yet to show where.
+                    nullable: true
+                  repeats:
+                    type: integer
+                    description: How many more of this attempt's intervals repeat an earlier attempt's.
+                    nullable: true
+                  inheritedIntervals:
+                    type: integer
+                    description: How many intervals came from the trial of an earlier sweep that this one continues.
+                    nullable: true
+                  furthest:
+                    type: integer
+                    description: The most intervals that the trial had when an attempt was interrupted.
+                    nullable: true
+                  setbacks:
+                    type: integer
+                    description: The weight of the interruptions since it last got further.
+                    nullable: true
+                  logged:
+                    type: object
+                    description: What the script logged to MLflow under the names of its parameters.
+                    additionalProperties:
+                      type: string
                     nullable: true
                   firstReportSeconds:
                     type: number

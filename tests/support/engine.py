@@ -68,8 +68,8 @@ class Driver:
         self.report(index, *values, settle=False)
         self._end(attempts.failed, index, 1)
 
-    def evict(self, index):
-        self._end(attempts.interrupted, index, "Evicted", "Evicted.")
+    def evict(self, index, reason="Preempted"):
+        self._end(attempts.interrupted, index, reason, f"{reason}.")
 
     def wait(self, seconds):
         self.now += seconds

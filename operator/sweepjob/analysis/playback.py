@@ -117,7 +117,9 @@ class _Playback:
         return self._tapes[self._sweep.next_index].recording.record.spec.parameters
 
     def _start(self, trial: Trial) -> None:
-        self._expect(trial, self._tapes[trial.index].recording.pace.startup)
+        recording = self._tapes[trial.index].recording
+        trial.curve.tracks = recording.curve.tracks
+        self._expect(trial, recording.pace.startup)
 
     def _expect(self, trial: Trial, delay: float = 0) -> None:
         tape = self._tapes[trial.index]

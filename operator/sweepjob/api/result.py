@@ -42,9 +42,9 @@ class SweepResult(Model):
 
     @property
     def best_metrics(self) -> dict[str, float | None]:
-        """The best trial's score under the primary metric's name, and the last value of each of its other metrics."""
+        """The best trial's score under the primary metric's name, and its other metrics as they stood there."""
         status = self._winner().status
-        others = {metric.name: metric.last for metric in status.metrics or ()}
+        others = {metric.name: metric.value for metric in status.metrics or ()}
         return {self.sweep.spec.objective.primary_metric: status.score} | others
 
     def ranked(self) -> list[SweepTrial]:
@@ -72,7 +72,7 @@ class SweepResult(Model):
 
 
 def trial_columns(trials: Sequence[SweepTrial]) -> dict[str, list[Json]]:
-    """Parameters and other metrics' last values are prefixed, so that no name can clash. None marks a gap."""
+    """Parameters and other metrics are prefixed, so that no name can clash. None marks a gap."""
     columns: dict[str, list[Json]] = {
         "index": [trial.spec.index for trial in trials],
         "name": [trial.metadata.name for trial in trials],
@@ -81,7 +81,7 @@ def trial_columns(trials: Sequence[SweepTrial]) -> dict[str, list[Json]]:
     columns |= _status_columns(trials, "score", "intervals")
     for group in (
         [flatten({"parameters": trial.spec.parameters}) for trial in trials],
-        [{f"metrics.{metric.name}": metric.last for metric in trial.status.metrics or ()} for trial in trials],
+        [{f"metrics.{metric.name}": metric.value for metric in trial.status.metrics or ()} for trial in trials],
     ):
         columns |= {name: [row.get(name) for row in group] for name in sorted(set().union(*group))}
     return columns | _status_columns(

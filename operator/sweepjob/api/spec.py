@@ -22,8 +22,12 @@ class Objective(SpecModel):
     """The metric's name, exactly as the training script reports it."""
     goal: Literal["maximize", "minimize"]
     """Whether higher or lower values are better."""
-    score_by: Literal["best", "last"] = "best"
-    """Whether a trial's score is the best value that it reported or the last."""
+    score_by: Literal["best", "last", "folds"] = "best"
+    """Whether a trial's score is the best value that it reported or the last. With `folds`, each restart of `step`
+    begins a fold, and the score is the mean of the folds' best values."""
+    progress_metric: str | None = Field(None, min_length=1, max_length=250)
+    """A metric that says how far training has got, such as epochs or tokens, or `step`. The policy compares trials
+    at equal values of it. If unset, the sweep notices unequal rates of reporting from `epoch` or `step`."""
     target: float | None = None
     """End the sweep once a trial's score is this good. That trial runs on to its end."""
 
@@ -65,14 +69,18 @@ class Limits(SpecModel):
     """Cancel all trials after this long, time spent suspended excluded. Reads like `90s` or `1h30m`."""
     trial_timeout: Duration | None = None
     """Stop a trial after this much running time."""
+    silence_timeout: Duration | None = None
+    """Fail an attempt that has neither reported nor printed for this long."""
     max_failed_trials: int | None = Field(None, ge=0, le=MAX_TRIALS)
-    """Fail the sweep once more trials than this have failed. If unset, when the first five all fail."""
+    """Fail the sweep once more trials than this have failed. If unset, once five have failed and no trial
+    shows signs of working."""
     patience: Patience | None = None
     """End the sweep when its best score has stopped improving."""
 
     @model_validator(mode="after")
     def _check_timeouts(self) -> Self:
-        for name, duration in (("timeout", self.timeout), ("trialTimeout", self.trial_timeout)):
+        timeouts = {"timeout": self.timeout, "trialTimeout": self.trial_timeout, "silenceTimeout": self.silence_timeout}
+        for name, duration in timeouts.items():
             if duration is not None and seconds(duration) == 0:
                 raise ValueError(f"{name} must be longer than 0; leave it out for no limit")
         return self
@@ -141,7 +149,7 @@ class TrialSettings(SpecModel):
     job_metadata: JobMetadata | None = None
     """Labels and annotations for each trial's Job."""
     retries: int = Field(0, ge=0, le=100)
-    """How often a trial that fails is run again. Evictions are always rerun, and do not count."""
+    """How often a trial that fails is run again. Evictions do not count."""
     resumes: bool = False
     """The script continues from a checkpoint in `$SWEEP_OUTPUT_DIR`, so a new attempt continues the curve."""
     nodes: int = Field(1, ge=1, le=256)

@@ -53,6 +53,8 @@ class BestTrial(Model):
     """The SweepTrial's name."""
     phase: TrialPhase
     """Its phase."""
+    reason: str | None = None
+    """Why it is in that phase, such as `Diverged`."""
     score: float
     """Its score."""
     interval: int
@@ -61,6 +63,15 @@ class BestTrial(Model):
     """Its parameters."""
     outputs: str | None = None
     """Its output folder: a path within `trial.outputs.claimName`, or on this machine for a local sweep."""
+
+
+class ParentTrials(Model):
+    """What a warm start had to learn from."""
+
+    total: int
+    """The parents' trials."""
+    used: int
+    """Those that the sampler learns from: they have a score, did not fail and lie in this search space."""
 
 
 class Condition(Model):
@@ -89,6 +100,8 @@ class SweepStatus(Model):
     """Why it ended or is held up, in one word."""
     message: str | None = None
     """Why it ended or is held up, in a sentence."""
+    warnings: list[str] | None = None
+    """What may make the result differ from the one that was meant, each with its fix."""
     progress: str | None = None
     """Finished trials out of those planned, such as `12/40`."""
     trials: TrialCounts = Field(default_factory=TrialCounts)
@@ -99,6 +112,8 @@ class SweepStatus(Model):
     """The seed that parameters are drawn with."""
     parents: list[str] | None = None
     """The sweeps that `warmStart` resolved to."""
+    parent_trials: ParentTrials | None = None
+    """How many of their trials this sweep learns from."""
     start_time: datetime | None = None
     """When the sweep started."""
     completion_time: datetime | None = None

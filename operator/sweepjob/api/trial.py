@@ -48,6 +48,32 @@ class TrialSpec(Model):
     """Set this to stop the trial by hand. It is the only field that can be edited."""
 
 
+class TrackRecord(Model):
+    """How far training had got at the curve's intervals, by one measure."""
+
+    name: str
+    """`step`, `epoch`, `fold` or the `progressMetric`."""
+    since: int = 0
+    """The first interval that came with a value."""
+    intervals: list[int] = Field(default_factory=list)
+    """Intervals, thinned."""
+    progress: list[float] = Field(default_factory=list)
+    """The value at each of those."""
+    offset: float = 0
+    """What is added to the values of a resumed attempt that counts afresh."""
+    upcoming: float | None = None
+    """A value that was reported ahead of its interval."""
+
+
+class FoldsRecord(Model):
+    """The folds of a trial under `scoreBy: folds`. A null stands for a fold with no finite value."""
+
+    starts: list[int] = Field(default_factory=list)
+    """The interval at which each fold after the first began."""
+    bests: list[float | None] = Field(default_factory=list)
+    """Each fold's best value."""
+
+
 class CurveRecord(Model):
     """The primary metric's history. A null stands for NaN or infinity."""
 
@@ -59,6 +85,14 @@ class CurveRecord(Model):
     """Which report was the best, counted from 1."""
     finite: int = 0
     """How many reports were finite."""
+    gap: int | None = None
+    """How many reports in a row, up to the last, were not."""
+    longest_gap: int | None = None
+    """The longest such run that a finite value has ended."""
+    folds: FoldsRecord | None = None
+    """The folds, under `scoreBy: folds`."""
+    tracks: list[TrackRecord] | None = None
+    """How far training had got at each interval."""
 
 
 class MetricRecord(Model):
@@ -78,6 +112,17 @@ class MetricRecord(Model):
     """`values` holds reports number `stride`, 2 x `stride`, and so on."""
     values: list[float | None] = Field(default_factory=list)
     """Its history, thinned and rounded to six digits."""
+    step: float | None = None
+    """The step of its last value."""
+    with_score: bool | None = None
+    """It was reported with the value that is the trial's score."""
+    at_score: float | None = None
+    """Its value there."""
+
+    @property
+    def value(self) -> float | None:
+        """The one to show beside the trial's score."""
+        return self.at_score if self.with_score else self.last
 
 
 class Verdict(Model):
@@ -91,6 +136,10 @@ class Verdict(Model):
     """The trial's value there. Unset if it had no finite one."""
     threshold: float | None = None
     """The value that it needed."""
+    progress_metric: str | None = None
+    """What trials were compared by, if they report at different rates."""
+    progress: float | None = None
+    """The value of that at which the trial was judged."""
 
 
 class Span(Model):
@@ -112,9 +161,21 @@ class Bookkeeping(Model):
     log_position: str | None = None
     """For the `stdout` source, how far this attempt's log has been read."""
     last_step: float | None = None
-    """The highest explicit step reported with the primary metric."""
+    """The last explicit step reported with the primary metric."""
     resumed_after_step: float | None = None
     """This attempt's reports up to this step repeat an earlier attempt's, and are dropped."""
+    is_joining: bool | None = None
+    """This attempt continues a curve, and has yet to show where."""
+    repeats: int | None = None
+    """How many more of this attempt's intervals repeat an earlier attempt's."""
+    inherited_intervals: int | None = None
+    """How many intervals came from the trial of an earlier sweep that this one continues."""
+    furthest: int | None = None
+    """The most intervals that the trial had when an attempt was interrupted."""
+    setbacks: int | None = None
+    """The weight of the interruptions since it last got further."""
+    logged: dict[str, str] | None = None
+    """What the script logged to MLflow under the names of its parameters."""
     first_report_seconds: float | None = None
     """How long the latest attempt ran before its first report."""
     spared_for: str | None = None
@@ -135,7 +196,7 @@ class TrialStatus(Model):
     message: str | None = None
     """Why it is in that phase, in a sentence."""
     score: float | None = None
-    """The best or the last value of the primary metric, as `objective.scoreBy` says."""
+    """The primary metric's best value, its last or the mean of the folds' best, as `objective.scoreBy` says."""
     intervals: int = 0
     """How often the primary metric was reported."""
     summary: str | None = None

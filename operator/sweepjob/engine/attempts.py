@@ -1,17 +1,24 @@
 """The life of an attempt: what a runner tells the engine, and what follows from it for the trial."""
 
-import signal
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from sweepjob.api.trial import TrialPhase
+from sweepjob.engine.crashes import describe_exit
 from sweepjob.engine.reasons import TrialReason
-from sweepjob.engine.series import MAX_OTHER_METRICS
+from sweepjob.engine.recording import record
+from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.sweep import Sweep
-from sweepjob.engine.trial import MAX_WARNINGS, Attempt, Trial
+from sweepjob.engine.trial import Attempt, Trial
 from sweepjob.metrics.hints import explain_missing_metric
 from sweepjob.metrics.report import Report
+from sweepjob.metrics.stdout.printed import printed_metrics
 
 _CUT_SHORT = (TrialReason.TRIAL_TIMEOUT, TrialReason.STOPPED_BY_USER)
+_AT_NO_CHARGE = "The trial runs again at no charge."
+_MOST_SETBACKS = 20
+# A node that runs short of memory or disk evicts the pod that uses the most, so the trial itself is the likely cause.
+_SETBACKS_PER_EVICTION = 4
 
 
 def obstruct(sweep: Sweep, trial: Trial, reason: str, message: str) -> None:
@@ -23,8 +30,10 @@ def obstruct(sweep: Sweep, trial: Trial, reason: str, message: str) -> None:
             sweep.changed(trial)
 
 
-def unobstruct(sweep: Sweep, trial: Trial) -> None:
-    if sweep.obstructed.pop(trial.index, None):
+def unobstruct(sweep: Sweep, trial: Trial, *, is_heard: bool = False) -> None:
+    """Silence is the engine's own finding, and ends only when the trainer is heard from."""
+    if trial.index in sweep.obstructed and (trial.reason == TrialReason.SILENT) == is_heard:
+        del sweep.obstructed[trial.index]
         trial.reason = trial.message = None
         sweep.changed(trial)
 
@@ -45,16 +54,38 @@ def reported(sweep: Sweep, trial: Trial, reports: Sequence[Report], now: float, 
     if not takes_reports(sweep, trial) or not 0 <= repeated < len(reports):
         return
     started(sweep, trial, now)
-    if trial.index in sweep.never_run:
-        trial.started_at = sweep.never_run.pop(trial.index).finished_at
+    if trial.started_at is None:
+        trial.started_at = trial.finished_at
     if is_superseded(sweep, trial):
         sweep.reset_results(trial)
     if attempt.reports == 0 and trial.running_since is not None:
         trial.first_report_seconds = max(0.0, now - trial.running_since)
+    if attempt.reported_at:
+        sweep.note_wait(now - attempt.reported_at)
+    attempt.reported_at = now
     for report in reports[repeated:]:
-        _record(sweep, trial, report)
+        record(sweep, trial, report)
     attempt.reports += len(reports) - repeated
     sweep.changed(trial)
+
+
+def looked(sweep: Sweep, trial: Trial, now: float, printed_at: float | None, log_tail: str) -> None:
+    """What the runner saw of the trainer's log, when `silence.next_look` asked for it."""
+    attempt = trial.attempt
+    attempt.looked_at, attempt.printed_at = now, max(attempt.printed_at, min(now, printed_at or 0))
+    metrics = sweep.spec.metrics
+    # This source passes nothing on before the primary metric, so the log itself must tell what the script reports.
+    if metrics.source == "stdout" and not (metrics.patterns or sweep.has_intervals):
+        trial.printed = dict(Counter(trial.printed) | printed_metrics(sweep.spec.objective.primary_metric, log_tail))
+
+
+def logged(sweep: Sweep, trial: Trial, parameters: Mapping[str, str]) -> None:
+    """All that the script has so far logged to MLflow as its parameters."""
+    if parameters and not trial.phase.finished:
+        merged = trial.logged | sweep.arrivals.pick(parameters)
+        if merged != trial.logged:
+            trial.logged = merged
+            sweep.changed(trial)
 
 
 def takes_reports(sweep: Sweep, trial: Trial) -> bool:
@@ -70,8 +101,7 @@ def is_superseded(sweep: Sweep, trial: Trial) -> bool:
 
 def warn(sweep: Sweep, trial: Trial, warnings: Iterable[str]) -> None:
     for warning in warnings:
-        if warning not in trial.warnings and len(trial.warnings) < MAX_WARNINGS:
-            trial.warnings.append(warning)
+        if trial.warn(warning):
             sweep.changed(trial)
 
 
@@ -100,14 +130,34 @@ def completed(sweep: Sweep, trial: Trial, now: float) -> None:
     if trial.index not in sweep.live:
         return
     trial.exit_code = 0
-    if trial.curve.count and not is_superseded(sweep, trial):
+    if flaw := _flaw(sweep, trial):
+        # Another attempt would report in the same way.
+        trial.failures += 1
+        finish(sweep, trial, now, TrialPhase.FAILED, *flaw)
+    elif divergence := describe_divergence(sweep, trial):
+        finish(sweep, trial, now, TrialPhase.SUCCEEDED, TrialReason.DIVERGED, divergence)
+    else:
         finish(sweep, trial, now, TrialPhase.SUCCEEDED)
-        return
+
+
+def _flaw(sweep: Sweep, trial: Trial) -> tuple[TrialReason, str] | None:
+    """Why a trial that ran to its end has no score."""
     objective, source = sweep.spec.objective, sweep.spec.metrics.source
-    message = explain_missing_metric(objective.primary_metric, source, list(trial.others), trial.log_tail or "")
-    # Another attempt would misspell the metric again.
-    trial.failures += 1
-    finish(sweep, trial, now, TrialPhase.FAILED, TrialReason.METRIC_NOT_REPORTED, message)
+    if not trial.curve.count or is_superseded(sweep, trial):
+        message = explain_missing_metric(objective.primary_metric, source, list(trial.others), trial.log_tail or "")
+        return TrialReason.METRIC_NOT_REPORTED, message
+    if objective.score_by == "folds" and trial.curve.folds == 1:
+        message = "scoreBy is folds, but `step` never restarted. Report a step that counts from the start in each fold."
+        return TrialReason.NO_FOLDS, message
+    return None
+
+
+def describe_divergence(sweep: Sweep, trial: Trial) -> str | None:
+    if (since := trial.curve.diverged_at) is None:
+        return None
+    earlier = "" if trial.score is None else f" Its score is from interval {trial.curve.score_interval}."
+    metric = sweep.spec.objective.primary_metric
+    return f"It diverged: {metric} has been NaN or infinite since interval {since}.{earlier}"
 
 
 def failed(
@@ -118,30 +168,43 @@ def failed(
         return
     trial.exit_code = exit_code
     trial.failures += 1
-    message = cause or _describe_exit(exit_code, trial.log_tail)
+    message = cause or describe_exit(exit_code, trial.log_tail)
     retries = sweep.spec.trial.retries
     if trial.failures <= retries:
-        interrupted(sweep, trial, now, TrialReason.RETRYING, f"Retry {trial.failures} of {retries}. {message}")
+        requeue(sweep, trial, now, TrialReason.RETRYING, f"Retry {trial.failures} of {retries}. {message}")
     else:
         finish(sweep, trial, now, TrialPhase.FAILED, reason, message)
 
 
 def interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
-    """The attempt was cut short. The trial runs again, at no charge, once it has been released."""
-    if trial.index in sweep.live:
-        requeue(sweep, trial, now, reason, message)
+    """The attempt was cut short. The trial runs again, at no charge, once it has been released.
+
+    A trial that is interrupted again and again and gets no further fails, as it may itself be the cause.
+    """
+    if trial.index not in sweep.live:
+        return
+    if trial.intervals > trial.furthest:
+        trial.furthest, trial.setbacks = trial.intervals, 0
+    if trial.phase is TrialPhase.RUNNING:
+        trial.setbacks += _SETBACKS_PER_EVICTION if reason == TrialReason.EVICTED else 1
+    if trial.setbacks < _MOST_SETBACKS:
+        requeue(sweep, trial, now, reason, f"{message} {_AT_NO_CHARGE}")
+    else:
+        cause = f"It was interrupted again and again and got no further, so it may be the cause. Last: {message}"
+        finish(sweep, trial, now, TrialPhase.FAILED, TrialReason.TOO_MANY_INTERRUPTIONS, cause)
 
 
 def restart(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
     """Like `interrupted`, for an attempt that something else will start again: it keeps its number and its slot."""
     number = trial.attempt.number
-    requeue(sweep, trial, now, reason, message)
+    requeue(sweep, trial, now, reason, f"{message} {_AT_NO_CHARGE}")
     trial.attempt.number, trial.attempt.launched = number, True
 
 
 def requeue(sweep: Sweep, trial: Trial, now: float, reason: str | None = None, message: str | None = None) -> None:
     trial.stop_clock(now)
-    trial.attempt = Attempt(trial.attempt.number + 1, resumed_after_step=trial.last_step)
+    trial.attempt = Attempt(trial.attempt.number + 1)
+    trial.continue_curve()
     sweep.move(trial, TrialPhase.PENDING, reason, message)
 
 
@@ -150,25 +213,5 @@ def finish(
 ) -> None:
     trial.stop_clock(now)
     trial.finished_at = now
+    trial.log_tail = trial.log_tail and trial.log_tail[-LOG_TAIL_BYTES:]
     sweep.move(trial, phase, reason, message)
-
-
-def _record(sweep: Sweep, trial: Trial, report: Report) -> None:
-    step, seen_until = report.step, trial.attempt.resumed_after_step
-    if step is not None and seen_until is not None and step <= seen_until:
-        return
-    for name, value in report.values.items():
-        if name == sweep.spec.objective.primary_metric:
-            trial.curve.append(value)
-            if step is not None:
-                trial.last_step = step if trial.last_step is None else max(step, trial.last_step)
-        elif not trial.others.append(name, value):
-            warn(sweep, trial, [f"Some metrics were dropped: at most {MAX_OTHER_METRICS} are kept beside the primary."])
-
-
-def _describe_exit(exit_code: int | None, log_tail: str | None) -> str:
-    message = f"The trainer exited with code {exit_code}"
-    if exit_code is not None and exit_code - 128 in set(signal.Signals):
-        message += f" ({signal.Signals(exit_code - 128).name})"
-    last_line = (log_tail or "").strip().rpartition("\n")[2].strip()
-    return f"{message}: {last_line[:300]}" if last_line else f"{message}."

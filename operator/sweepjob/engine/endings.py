@@ -5,11 +5,13 @@ from typing import NamedTuple
 from sweepjob.api.base import seconds
 from sweepjob.api.sweep import SweepPhase
 from sweepjob.api.trial import TrialPhase
+from sweepjob.engine import misnaming
 from sweepjob.engine.reasons import SweepReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.stopping.judge import falls_short
 
 _HOPELESS_AFTER = 5
+_WORKING_PHASES = (TrialPhase.SUCCEEDED, TrialPhase.STOPPED, TrialPhase.PAUSED)
 
 
 class Ending(NamedTuple):
@@ -22,7 +24,14 @@ class Ending(NamedTuple):
 
 def cut_short(sweep: Sweep, now: float) -> Ending | None:
     """Why the sweep must end now, whatever trials it has left. It is decided afresh, so raising a limit undoes it."""
-    return _cancelled(sweep) or _failing(sweep) or _timed_out(sweep, now) or _on_target(sweep) or _levelled(sweep)
+    return (
+        _cancelled(sweep)
+        or _pointless(sweep)
+        or _failing(sweep, now)
+        or _timed_out(sweep, now)
+        or _on_target(sweep)
+        or _levelled(sweep)
+    )
 
 
 def out_of_trials(sweep: Sweep) -> Ending:
@@ -60,18 +69,40 @@ def _cancelled(sweep: Sweep) -> Ending | None:
     return Ending(SweepReason.CANCELLED, "The sweep was cancelled.", SweepPhase.CANCELLED)
 
 
-def _failing(sweep: Sweep) -> Ending | None:
-    allowed, failed = sweep.spec.limits.max_failed_trials, sweep.counts[TrialPhase.FAILED]
+def _pointless(sweep: Sweep) -> Ending | None:
+    """No number of trials could give the right result."""
+    if complaint := sweep.arrivals.complaint:
+        return Ending(SweepReason.PARAMETER_IGNORED, complaint, SweepPhase.FAILED)
+    doubt = misnaming.doubt_about_the_primary_metric(sweep)
+    message = doubt.message if doubt and doubt.is_certain else misnaming.missing_progress(sweep)
+    return Ending(SweepReason.METRIC_NOT_REPORTED, message, SweepPhase.FAILED) if message else None
+
+
+def _failing(sweep: Sweep, now: float) -> Ending | None:
+    allowed, failed = sweep.spec.limits.max_failed_trials, len(sweep.failed)
     if allowed is None:
-        first = sweep.finished[:_HOPELESS_AFTER]
-        if sum(trial.phase is TrialPhase.FAILED for trial in first) < _HOPELESS_AFTER:
+        if failed < _HOPELESS_AFTER or _shows_signs_of_working(sweep, now):
             return None
-        cause = f"The first {_HOPELESS_AFTER} trials to finish all failed; set limits.maxFailedTrials to go on."
+        cause = f"{failed} trials failed, and none shows signs of working; set limits.maxFailedTrials to go on."
     elif failed > allowed:
         cause = f"More trials failed than the {allowed} that limits.maxFailedTrials allows."
     else:
         return None
     return Ending(SweepReason.TOO_MANY_FAILURES, f"{cause} {_last_failure(sweep)}", SweepPhase.FAILED)
+
+
+def _shows_signs_of_working(sweep: Sweep, now: float) -> bool:
+    """Crashes finish first, so the trials that have not finished count too."""
+    if any(sweep.counts[phase] for phase in _WORKING_PHASES):
+        return True
+    furthest = max(trial.intervals for trial in sweep.failed)
+    if any(trial.intervals > furthest for trial in (*sweep.live.values(), *sweep.cancelled.values())):
+        return True
+    # One that began beside the first failures gets its chance. One that began later must have outlived them by far.
+    longest = max(trial.running_seconds for trial in sweep.failed)
+    began_by = max(sweep.failed[_HOPELESS_AFTER - 1].finished_at or 0, now - 2 * longest - 1)
+    running = (trial for trial in sweep.live.values() if trial.phase is TrialPhase.RUNNING)
+    return any(trial.started_at is not None and trial.started_at < began_by for trial in running)
 
 
 def _timed_out(sweep: Sweep, now: float) -> Ending | None:
@@ -100,5 +131,5 @@ def _levelled(sweep: Sweep) -> Ending | None:
 
 
 def _last_failure(sweep: Sweep) -> str:
-    trial = next(trial for trial in reversed(sweep.finished) if trial.phase is TrialPhase.FAILED)
+    trial = sweep.failed[-1]
     return f"The last was {trial.name} ({trial.reason}). {trial.message}"

@@ -9,19 +9,19 @@ from sweepjob.stopping.curve import NO_VALUE
 class Leaderboard:
     """Ranks by score, with ties to the lowest index.
 
-    Failed trials rank below all others. Under `scoreBy: last`, so does every trial that has not succeeded,
-    since its last value is not the one that it would have ended on.
+    Failed trials rank below all others. Under `scoreBy: last` or `folds`, so does every trial that has not
+    succeeded, since its score is not the one that it would have ended on.
     """
 
     def __init__(self, objective: Objective) -> None:
-        self._needs_success = objective.score_by == "last"
+        self._needs_success = objective.score_by != "best"
         self._ranks: dict[Trial, tuple[bool, bool, float, int]] = {}
         self.best: Trial | None = None
 
     def observe(self, trial: Trial) -> None:
         previous = self._ranks.pop(trial, None)
         rank = (self._counts(trial), trial.phase is not TrialPhase.FAILED, trial.curve.score, -trial.index)
-        if trial.curve.score != NO_VALUE:
+        if trial.curve.score != NO_VALUE and trial.has_own_score:
             self._ranks[trial] = rank
         if trial is self.best:
             if trial not in self._ranks or (previous and rank < previous):
@@ -32,7 +32,9 @@ class Leaderboard:
     @property
     def achieved(self) -> float | None:
         """The best score that counts toward the target and as a gain for `patience`."""
-        return self.best.score if self.best and self._counts(self.best) else None
+        best = self.best
+        may_be_a_check = best and best.is_at_step_0 and not best.phase.finished
+        return best.score if best and self._counts(best) and not may_be_a_check else None
 
     def leads(self, trial: Trial) -> bool:
         return self.best is not None and trial.curve.score >= self.best.curve.score

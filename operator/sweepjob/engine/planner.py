@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import seconds
+from sweepjob.api.policies import AdaptivePolicy, AshaPolicy
 from sweepjob.api.trial import TrialPhase, Verdict
-from sweepjob.engine import attempts, endings
+from sweepjob.engine import attempts, endings, silence
 from sweepjob.engine.endings import Ending
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
@@ -32,8 +33,9 @@ def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
     """While a restarted runner is still being sent reports, nothing is decided that those could change."""
     _run_clock(sweep, now)
     plan = Plan()
+    stops = (_stop_if_due, _fail_if_silent, _stop_if_losing) if has_all_reports else (_stop_if_due,)
     for trial in _interruptible(sweep):
-        if _stop_if_due(sweep, trial, now) or (has_all_reports and _stop_if_losing(sweep, trial, now)):
+        if any(stop(sweep, trial, now) for stop in stops):
             plan.halt.append(trial)
     for trial in [trial for trial in sweep.paused.values() if trial.stop_requested]:
         _stop_by_hand(sweep, trial, now)
@@ -56,6 +58,8 @@ def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
 
 
 def _run_clock(sweep: Sweep, now: float) -> None:
+    if sweep.watched_since is None:
+        sweep.watched_since = now
     if sweep.spec.suspend:
         sweep.stop_clock(now)
     elif sweep.active_since is None:
@@ -77,9 +81,31 @@ def _stop_if_due(sweep: Sweep, trial: Trial, now: float) -> bool:
     return True
 
 
-def _stop_if_losing(sweep: Sweep, trial: Trial, now: float) -> bool:
-    if sweep.judge is None or (verdict := _verdict(sweep, sweep.judge, trial)) is None:
+def _fail_if_silent(sweep: Sweep, trial: Trial, now: float) -> bool:
+    if not trial.attempt.looked_at:
         return False
+    if silence.has_timed_out(sweep, trial):
+        cause = f"The trainer neither reported nor printed for {sweep.spec.limits.silence_timeout}."
+        attempts.failed(sweep, trial, now, None, TrialReason.SILENCE_TIMEOUT, cause)
+        return True
+    if suspicion := silence.suspicion(sweep, trial):
+        attempts.obstruct(sweep, trial, TrialReason.SILENT, suspicion)
+    else:
+        attempts.unobstruct(sweep, trial, is_heard=True)
+    return False
+
+
+def _stop_if_losing(sweep: Sweep, trial: Trial, now: float) -> bool:
+    if sweep.judge is None or trial.phase is not TrialPhase.RUNNING or trial.attempt.reports == 0:
+        return False
+    divergence = attempts.describe_divergence(sweep, trial)
+    verdict = None if divergence else _verdict(sweep, sweep.judge, trial)
+    # Stopping a trial that has only its model left to save would gain nothing.
+    if not (divergence or verdict) or sweep.run_lengths.is_at_an_end(trial.curve):
+        return False
+    if verdict is None:
+        attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.DIVERGED, divergence)
+        return True
     trial.verdict = verdict
     if sweep.judge.pauses:
         sweep.move(trial, TrialPhase.PAUSED, TrialReason.SET_ASIDE, _explain(verdict))
@@ -93,19 +119,31 @@ def _stop_by_hand(sweep: Sweep, trial: Trial, now: float) -> None:
 
 
 def _verdict(sweep: Sweep, judge: Judge, trial: Trial) -> Verdict | None:
-    if trial.phase is not TrialPhase.RUNNING or trial.attempt.reports == 0 or trial.spared_for:
-        return None
-    if sweep.leaderboard.leads(trial) or (verdict := judge.verdict(trial)) is None:
+    if trial.spared_for or sweep.leaderboard.leads(trial) or (verdict := judge.verdict(trial)) is None:
         return None
     # The user asked for a resumed trial, so what it did in its parent sweep is not held against it.
-    origin = sweep.origin(trial.resume_from)
-    return None if origin and verdict.interval <= origin.status.intervals else verdict
+    return None if verdict.interval <= trial.inherited_intervals or _is_too_early(sweep, trial) else verdict
+
+
+def _is_too_early(sweep: Sweep, trial: Trial) -> bool:
+    policy = sweep.spec.early_termination
+    if policy is None or trial.intervals < policy.delay_evaluation:
+        return True
+    # These two judge from the first report on. That may turn out to be a check from before training.
+    if not isinstance(policy, AdaptivePolicy | AshaPolicy) or trial.intervals > 2:
+        return False
+    return trial.is_at_step_0 and not sweep.has_left_step_0
 
 
 def _explain(verdict: Verdict) -> str:
     value = "no finite value" if verdict.value is None else f"{verdict.value:.6g}"
     needed = "" if verdict.threshold is None else f", and the threshold was {verdict.threshold:.6g}"
-    return f"The {verdict.policy} policy judged it at interval {verdict.interval}: it had {value}{needed}."
+    where = (
+        f"interval {verdict.interval}"
+        if verdict.progress is None
+        else f"{verdict.progress_metric} {verdict.progress:g}"
+    )
+    return f"The {verdict.policy} policy judged it at {where}: it had {value}{needed}."
 
 
 def _wind_down(sweep: Sweep, ending: Ending, now: float) -> list[Trial]:
@@ -122,8 +160,8 @@ def _wind_down(sweep: Sweep, ending: Ending, now: float) -> list[Trial]:
 
 
 def _undo_ending(sweep: Sweep, now: float) -> None:
-    """After a limit was raised, the trials that were cancelled before they had started get their turn."""
-    for trial in sweep.reopen() if sweep.never_run else ():
+    """After a limit was raised, the trials that it cancelled run again."""
+    for trial in sweep.reopen() if sweep.cancelled else ():
         attempts.requeue(sweep, trial, now)
     if spared := sweep.spared:
         spared.spared_for = None

@@ -1,6 +1,6 @@
 """Chooses the parameters of each new trial."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 from sweepjob.api.base import Parameters
@@ -9,6 +9,8 @@ from sweepjob.engine.trial import Trial
 from sweepjob.search import make_sampler
 from sweepjob.search.history import History, Observation, State
 from sweepjob.search.space import Space
+from sweepjob.stopping.alignment import Aligning
+from sweepjob.stopping.rates import Grid
 
 _STATES: dict[TrialPhase, State] = {
     TrialPhase.PENDING: "running",
@@ -24,44 +26,51 @@ Draw = Callable[[], Parameters | None]
 
 
 class Proposals:
-    """Runs the opening sets of parameters first, and then asks the sampler."""
+    """Keeps the sampler's history up to date, and asks it."""
 
-    def __init__(self, space: Space, algorithm: str, seed: int, openings: Sequence[Parameters]) -> None:
-        self._space = space
+    def __init__(self, space: Space, algorithm: str, seed: int, judge: Aligning | None) -> None:
+        self._space, self._judge = space, judge
         self._sampler = make_sampler(algorithm, space, seed)
-        self._openings = openings
-        self._taken: set[Hashable] = {space.key(parameters) for parameters in openings}
+        self._taken: set[Hashable] = set()
         self._observations: dict[Trial, Observation] = {}
         self._outdated: dict[Trial, None] = {}
+        self._grid: Grid | None = None
 
-    def add(self, trial: Trial) -> None:
-        self._taken.add(self._space.key(trial.parameters))
+    def reserve(self, sets: Iterable[Parameters]) -> None:
+        """Keeps the sampler from proposing them."""
+        self._taken.update(map(self._space.key, sets))
+
+    def add(self, trial: Trial, *, is_tried: bool = True) -> None:
+        if is_tried:
+            self.reserve([trial.parameters])
         self.observe(trial)
 
     def observe(self, trial: Trial) -> None:
         self._outdated[trial] = None
 
-    def left(self, next_index: int) -> int | None:
-        """How many more sets there are, or None for an infinite space."""
-        if self._space.size is None:
-            return None
-        return self._space.size - len(self._taken) + max(0, len(self._openings) - next_index)
+    @property
+    def left(self) -> int | None:
+        """How many more sets there are to draw, or None for an infinite space."""
+        return None if self._space.size is None else self._space.size - len(self._taken)
 
-    def prepare(self, index: int) -> Draw:
+    def prepare(self) -> Draw:
         """Takes the snapshot that the draw needs, so that trials may go on reporting while it runs."""
-        if index < len(self._openings):
-            return lambda: self._openings[index]
-        self._observations.update((trial, _observation(trial)) for trial in self._outdated)
+        if self._judge and self._judge.grid != self._grid:
+            self._grid = self._judge.grid
+            self._outdated |= dict.fromkeys(self._observations)
+        self._observations.update((trial, self._observation(trial)) for trial in self._outdated)
         self._outdated.clear()
         return partial(self._sampler.propose, History(list(self._observations.values()), self._taken))
 
-
-def _observation(trial: Trial) -> Observation:
-    return Observation(
-        parameters=trial.parameters,
-        state="complete" if trial.ran_its_course else _STATES[trial.phase],
-        score=None if trial.score is None else trial.curve.score,
-        intervals=trial.curve.count,
-        first_scores=trial.curve.first_scores(),
-        parent_run_length=trial.parent_run_length,
-    )
+    def _observation(self, trial: Trial) -> Observation:
+        """The model needs to know how much training lies behind a score, which a count of reports may not tell."""
+        aligned = self._judge.curve_of(trial) if self._judge else trial.curve
+        curve = aligned if aligned.last_kept else trial.curve
+        return Observation(
+            parameters=trial.parameters,
+            state="complete" if trial.ran_its_course else _STATES[trial.phase],
+            score=None if trial.score is None else trial.curve.score,
+            intervals=curve.count if curve is aligned else min(1, curve.count),
+            first_scores=curve.first_scores(),
+            parent_run_length=trial.parent_run_length,
+        )

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from sweepjob.api.base import stored_size
 from sweepjob.api.trial import MetricRecord
@@ -13,15 +13,17 @@ _MAX_POINTS = 100
 
 
 class _Series:
-    __slots__ = ("count", "high", "last", "low", "stride", "values")
+    __slots__ = ("at_score", "count", "high", "last", "low", "step", "stride", "values", "with_score")
 
     def __init__(self, record: MetricRecord) -> None:
         self.count, self.stride = record.count, record.stride
         self.last, self.low, self.high = record.last, record.min, record.max
+        self.step, self.with_score, self.at_score = record.step, bool(record.with_score), record.at_score
         self.values = array("d", (math.nan if value is None else value for value in record.values))
 
-    def append(self, value: float) -> None:
+    def append(self, value: float, step: float | None) -> None:
         self.count += 1
+        self.step = step
         self.last = value if math.isfinite(value) else None
         if self.last is not None:
             self.low = value if self.low is None else min(self.low, value)
@@ -44,14 +46,30 @@ class OtherMetrics:
     def __iter__(self) -> Iterator[str]:
         return iter(self._series)
 
-    def append(self, name: str, value: float) -> bool:
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: series.count for name, series in self._series.items()}
+
+    def append(self, name: str, value: float, step: float | None = None) -> bool:
         """False if the metric is new and there is no room for it."""
         if name not in self._series:
             if len(self._series) >= MAX_OTHER_METRICS or stored_size([*self._series, name]) > _MAX_NAME_BYTES:
                 return False
             self._series[name] = _Series(MetricRecord(name=name, count=0))
-        self._series[name].append(value)
+        self._series[name].append(value, step)
         return True
+
+    def pair_with_score(self, interval: int, step: float | None, beside: Collection[str] | None) -> None:
+        """For each report from the one that gives the score, whose other metrics are `beside`, to the next interval.
+
+        Many scripts report each metric by itself. One then goes with the score if it has the same step, or has
+        come exactly as often as the primary metric. Step 0 is also what a script that gives none gets.
+        """
+        for name, series in self._series.items():
+            if beside is not None or not series.with_score:
+                has_steps = step and series.step
+                is_beside = name in (beside or ()) or (series.step == step if has_steps else series.count == interval)
+                series.with_score, series.at_score = is_beside, series.last if is_beside else None
 
     def to_records(self, total_points: int) -> list[MetricRecord]:
         for series in self._series.values():
@@ -64,6 +82,9 @@ class OtherMetrics:
                 min=series.low,
                 max=series.high,
                 stride=series.stride,
+                step=series.step,
+                with_score=series.with_score or None,
+                at_score=series.at_score,
                 values=[float(f"{value:.6g}") if math.isfinite(value) else None for value in series.values],
             )
             for name, series in self._series.items()

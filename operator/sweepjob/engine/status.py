@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 from sweepjob.api.base import to_datetime
 from sweepjob.api.sweep import BestTrial, Condition, SweepPhase, SweepStatus, TrialCounts
 from sweepjob.api.trial import TrialPhase
-from sweepjob.engine import endings
+from sweepjob.engine import endings, misnaming
 from sweepjob.engine.endings import Ending
 from sweepjob.engine.reasons import QUEUEING_REASONS, SweepReason
 from sweepjob.engine.sweep import Sweep
+from sweepjob.stopping.track import STEP
 
 _MESSAGE_LENGTH = 2000
 
@@ -27,6 +28,7 @@ def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
     standing = _standing(sweep, ending)
     if standing.phase.finished:
         sweep.stop_clock(now)
+        _warn_of_a_check(sweep)
     planned = sweep.next_index + sweep.trials_left
     summary = _restate(sweep.status, standing, sweep.metadata.generation, now)
     sweep.status = summary.model_copy(
@@ -46,6 +48,17 @@ def refuse(status: SweepStatus, problem: str, generation: int | None, now: float
     return _restate(status, _Standing(SweepPhase.FAILED, SweepReason.INVALID_SPEC, problem), generation, now)
 
 
+def _warn_of_a_check(sweep: Sweep) -> None:
+    """Steps that run 0, 1, 2 do not tell a check from before training from a first epoch."""
+    best = sweep.leaderboard.best
+    steps = best.curve.tracks.get(STEP) if best and best.curve.score_interval == 1 and not best.has_check else None
+    if steps and steps.gap and steps.first == 0:
+        sweep.warn(
+            "The best score is from a report at step 0. If that is a check from before training, "
+            "report it with step -1, and it will not count."
+        )
+
+
 def _standing(sweep: Sweep, ending: Ending | None) -> _Standing:
     if ending and not (sweep.live or sweep.paused or sweep.slots):
         result = endings.outcome(sweep, ending)
@@ -62,7 +75,10 @@ def _standing(sweep: Sweep, ending: Ending | None) -> _Standing:
         trial = min(sweep.obstructed.values(), key=lambda trial: (trial.reason in QUEUEING_REASONS, trial.index))
         stalled = trial.reason not in QUEUEING_REASONS or not sweep.counts[TrialPhase.RUNNING]
         return _Standing(phase, trial.reason, f"{trial.name}: {trial.message}", stalled)
-    return _Standing(phase, ending.reason, ending.message) if ending else _Standing(phase)
+    if ending:
+        return _Standing(phase, ending.reason, ending.message)
+    doubt = misnaming.doubt_about_the_primary_metric(sweep)
+    return _Standing(phase, SweepReason.METRIC_NOT_REPORTED, doubt.message) if doubt else _Standing(phase)
 
 
 def _restate(status: SweepStatus, standing: _Standing, generation: int | None, now: float) -> SweepStatus:
@@ -114,6 +130,7 @@ def _best_trial(sweep: Sweep) -> BestTrial | None:
     return BestTrial(
         name=trial.name,
         phase=trial.phase,
+        reason=trial.reason if trial.phase.finished else None,
         score=trial.score,
         interval=trial.curve.score_interval,
         parameters=trial.parameters,

@@ -1,27 +1,29 @@
 """A sweep's state: its trials, and the tallies that keep each decision cheap however many there are."""
 
 import secrets
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from sweepjob.api import names
 from sweepjob.api.base import Parameters, to_timestamp
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
-from sweepjob.api.sweep import SweepJob
+from sweepjob.api.sweep import ParentTrials, SweepJob
 from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase, TrialStatus
+from sweepjob.engine.arrivals import Arrivals
 from sweepjob.engine.leaderboard import Leaderboard
 from sweepjob.engine.patience import Plateau
 from sweepjob.engine.proposals import Draw, Proposals
 from sweepjob.engine.records import from_record, to_record
 from sweepjob.engine.series import OtherMetrics
-from sweepjob.engine.trial import Attempt, Trial
-from sweepjob.engine.warm_start import trials_to_resume, trials_with_run_lengths
+from sweepjob.engine.trial import MAX_WARNINGS, Trial
+from sweepjob.engine.warm_start import in_space, trials_to_resume, trials_with_run_lengths
 from sweepjob.search.space import Space
 from sweepjob.stopping import make_judge
 from sweepjob.stopping.curve import Curve
+from sweepjob.stopping.lengths import RunLengths
 from sweepjob.stopping.schedule import Schedule
 
 
@@ -52,8 +54,8 @@ class Sweep:
         self.paused: dict[int, Trial] = {}
         self.finished: list[Trial] = []
         """In order of finishing."""
-        self.never_run: dict[int, Trial] = {}
-        """Trials that the sweep's end cancelled before they had started."""
+        self.cancelled: dict[int, Trial] = {}
+        self.failed: list[Trial] = []
         self.slots: dict[int, Trial] = {}
         """Trials whose trainer has been asked for and is not known to be gone. A restarted runner refills it."""
         self.obstructed: dict[int, Trial] = {}
@@ -61,14 +63,24 @@ class Sweep:
         self.unstored: dict[int, Trial] = {}
         """Trials that have changed. The runner takes them out as it stores them."""
 
+        self.has_intervals = self.has_progress = self.has_checks = self.has_left_step_0 = False
+        """Whether any trial has reported the primary metric, the progress metric, a check, or a later report."""
+        self.longest_wait: float | None = None
+        """The most seconds that any trial took to make a report."""
+        self.watched_since: float | None = None
+        self.arrivals = Arrivals(self.space)
+        self.run_lengths = RunLengths()
+
         self.edit(job.spec)
         self._schedule = Schedule(self.spec.early_termination)
         self.judge = make_judge(self.spec, self._schedule, lambda: self.trials_left)
         self.leaderboard = Leaderboard(self.spec.objective)
         self._resumed = trials_to_resume(self.spec, parents)
-        self._proposals = Proposals(self.space, self.spec.sampling.algorithm, job.status.seed, self._openings())
-        self._learn_from(parents)
+        self._proposals = Proposals(self.space, self.spec.sampling.algorithm, job.status.seed, self.judge)
+        self._learn_from(parents, job.status.seed)
         self._restore(records)
+        self._openings = deque(self._openings_left())
+        self._proposals.reserve(parameters for parameters, _ in self._openings)
         best, known = job.status.best_trial, {trial.name for trial in self.trials.values()}
         self.deleted_best = best if best and best.name not in known else None
         """The status still has the best trial's result when someone has deleted its record."""
@@ -79,10 +91,10 @@ class Sweep:
         self._reset_plateau()
 
     def reopen(self) -> list[Trial]:
-        """Takes the trials that never ran out of the finished ones, for the caller to move."""
-        trials = list(self.never_run.values())
-        self.finished = [trial for trial in self.finished if trial.index not in self.never_run]
-        self.never_run.clear()
+        """Takes the cancelled trials out of the finished ones, for the caller to move."""
+        trials = list(self.cancelled.values())
+        self.finished = [trial for trial in self.finished if trial.index not in self.cancelled]
+        self.cancelled.clear()
         self._reset_plateau()
         for trial in trials:
             trial.finished_at = trial.finish_order = trial.sweep_score = None
@@ -102,24 +114,27 @@ class Sweep:
     @property
     def trials_left(self) -> int:
         allowed = max(0, (self.spec.limits.max_total_trials or MAX_TRIALS) - self.next_index)
-        available = 0 if self.exhausted else self._proposals.left(self.next_index)
-        return allowed if available is None else min(allowed, available)
+        available = 0 if self.exhausted else self._proposals.left
+        return allowed if available is None else min(allowed, available + len(self._openings))
 
     def prepare_draw(self) -> Draw:
-        return self._proposals.prepare(self.next_index)
+        if self._openings:
+            parameters, _ = self._openings[0]
+            return lambda: parameters
+        return self._proposals.prepare()
 
     def add_trial(self, parameters: Parameters | None) -> Trial | None:
         """Makes a trial of a draw's result, and gives it a slot."""
         if parameters is None:
             self.exhausted = True
             return None
-        index, resumed = self.next_index, list(self._resumed.values())
+        index = self.next_index
         trial = Trial(
             name=names.trial_name(self.metadata.name, self.metadata.uid or "", index),
             index=index,
             parameters=parameters,
             curve=Curve(self.spec.objective, self._schedule),
-            resume_from=resumed[index][1] if index < len(resumed) else None,
+            resume_from=self._openings.popleft()[1] if self._openings else None,
         )
         self.reset_results(trial)
         self._enter(trial)
@@ -138,7 +153,8 @@ class Sweep:
         status = origin.status if origin else TrialStatus()
         trial.curve = Curve.restore(status.curve, self.spec.objective, self._schedule)
         trial.others = OtherMetrics(status.metrics or ())
-        trial.last_step = trial.attempt.resumed_after_step = status.bookkeeping.last_step
+        trial.last_step, trial.inherited_intervals = status.bookkeeping.last_step, trial.intervals
+        trial.continue_curve()
 
     def origin(self, source: ResumeSource | None) -> SweepTrial | None:
         """The record of the parent's trial that a trial continues."""
@@ -160,6 +176,14 @@ class Sweep:
         self.unstored[trial.index] = trial
         self._observe(trial)
 
+    def warn(self, warning: str) -> None:
+        warnings = self.status.warnings or []
+        if warning not in warnings and len(warnings) < MAX_WARNINGS:
+            self.status = self.status.model_copy(update={"warnings": [*warnings, warning]})
+
+    def note_wait(self, seconds: float) -> None:
+        self.longest_wait = max(self.longest_wait or 0, seconds)
+
     def result(self) -> SweepResult:
         job = SweepJob(metadata=self.metadata, spec=self.spec, status=self.status)
         return SweepResult(sweep=job, trials=[to_record(trial, self.metadata) for trial in self.trials.values()])
@@ -168,45 +192,59 @@ class Sweep:
         patience = self.spec.limits.patience
         self.plateau = Plateau(patience.min_delta if patience else 0, self.spec.objective.sign)
 
-    def _openings(self) -> list[Parameters]:
+    def _openings_left(self) -> Iterator[tuple[Parameters, ResumeSource | None]]:
+        """The trials to resume and the initial parameters that have not had their turn."""
         wanted = self.spec.warm_start.resume_trials if self.spec.warm_start else []
         path = "spec.warmStart.resumeTrials"
         if self.next_index == 0 and (missing := [name for name in wanted if name not in self._resumed]):
             raise ManifestError((path, f"no parent has a trial called {missing[0]!r}"))
-        openings = []
-        for name, (record, _) in self._resumed.items():
+        resumed = {trial.resume_from.trial for trial in self.trials.values() if trial.resume_from}
+        for name, (record, source) in self._resumed.items():
             try:
-                openings.append(self.space.normalize(record.spec.parameters))
+                if name not in resumed:
+                    yield self.space.normalize(record.spec.parameters), source
             except ValueError as error:
                 raise ManifestError((path, f"{name} lies outside this search space: {error}")) from None
-        return openings + [self.space.normalize(initial) for initial in self.spec.sampling.initial_parameters]
+        initial = [self.space.normalize(parameters) for parameters in self.spec.sampling.initial_parameters]
+        earliest = islice(self.trials.values(), len(wanted) + len(initial))
+        tried = {self.space.key(trial.parameters) for trial in earliest if not trial.resume_from}
+        yield from ((parameters, None) for parameters in initial if self.space.key(parameters) not in tried)
 
-    def _learn_from(self, parents: Sequence[SweepResult]) -> None:
-        compares = self.spec.warm_start is not None and self.spec.warm_start.compare_curves
-        records = list(trials_with_run_lengths(parents))
+    def _learn_from(self, parents: Sequence[SweepResult], seed: int) -> None:
+        if self.spec.warm_start is None:
+            return
+        records, used = list(trials_with_run_lengths(parents)), 0
         for index, (record, run_length) in enumerate(records, -len(records)):
             if record.metadata.name in self._resumed:
+                used += 1
                 continue
             trial = from_record(record, self.spec.objective, self._schedule)
             trial.index, trial.parent_run_length = index, run_length
-            if self.judge and compares:
+            if self.judge and self.spec.warm_start.compare_curves:
                 self.judge.observe(trial)
-            # Where the spaces differ, the model learns from the trials that lie in both.
-            with suppress(ValueError):
-                trial.parameters = self.space.normalize(trial.parameters)
-                self._proposals.add(trial)
+            # What made a trial fail may be just what was fixed before this sweep.
+            has_result = trial.intervals and trial.phase is not TrialPhase.FAILED
+            if has_result and (fitted := in_space(trial.parameters, self.space, f"{seed}/{index}")):
+                trial.parameters, used = fitted.parameters, used + 1
+                self._proposals.add(trial, is_tried=fitted.is_exact and trial.phase is not TrialPhase.CANCELLED)
+        self.status = self.status.model_copy(update={"parent_trials": ParentTrials(total=len(records), used=used)})
+        if records and not used:
+            self.warn(f"None of the parents' {len(records)} trials has a score and lies in this search space.")
 
     def _restore(self, records: Iterable[SweepTrial]) -> None:
         for record in sorted(records, key=lambda record: record.spec.index):
             trial = from_record(record, self.spec.objective, self._schedule)
             trial.parameters = self.space.normalize(trial.parameters)
-            if trial.resume_from and trial.attempt == Attempt() and record.status.curve is None:
+            if trial.resume_from and record.status.curve is None:
                 self.reset_results(trial)
+            elif origin := self.origin(trial.resume_from):
+                trial.inherited_intervals = origin.status.intervals
             self._enter(trial)
             if trial.phase is TrialPhase.RUNNING and trial.reason:
                 self.obstructed[trial.index] = trial
         finished = (trial for trial in self.trials.values() if trial.phase.finished)
         self.finished = sorted(finished, key=lambda trial: trial.finish_order or 0)
+        self.failed.sort(key=lambda trial: trial.finish_order or 0)
 
     def _enter(self, trial: Trial) -> None:
         self.trials[trial.index] = trial
@@ -219,11 +257,21 @@ class Sweep:
         self.counts[trial.phase] += 1
         if not trial.phase.finished:
             (self.paused if trial.phase is TrialPhase.PAUSED else self.live)[trial.index] = trial
-        elif trial.phase is TrialPhase.CANCELLED and trial.started_at is None:
-            self.never_run[trial.index] = trial
+        elif trial.phase is TrialPhase.CANCELLED:
+            self.cancelled[trial.index] = trial
+        elif trial.phase is TrialPhase.FAILED:
+            self.failed.append(trial)
 
     def _observe(self, trial: Trial) -> None:
         self.leaderboard.observe(trial)
         self._proposals.observe(trial)
+        self.arrivals.observe(trial)
+        self.run_lengths.observe(trial)
+        self.has_intervals |= trial.intervals > trial.inherited_intervals
+        self.has_progress |= bool(trial.curve.tracks.get(self.spec.objective.progress_metric or ""))
+        self.has_checks = self.has_checks or trial.has_check
+        self.has_left_step_0 = self.has_left_step_0 or (trial.intervals > 1 and not trial.is_at_step_0)
+        if trial.first_report_seconds is not None:
+            self.note_wait(trial.first_report_seconds)
         if self.judge:
             self.judge.observe(trial)

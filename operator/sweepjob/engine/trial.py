@@ -8,9 +8,12 @@ from sweepjob.engine.pace import Pace, measure_pace
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
+from sweepjob.stopping.track import STEP
 
 MAX_SPANS = 20
 MAX_WARNINGS = 8
+BEFORE_TRAINING = " before training"
+"""Follows the primary metric's name in that of the metric which keeps a check from before training."""
 
 
 @dataclass(slots=True)
@@ -22,6 +25,12 @@ class Attempt:
     resumed_after_step: float | None = None
     pod_uid: str | None = None
     log_position: str | None = None
+    is_joining: bool = False
+    repeats: int = 0
+    reported_at: float = 0
+    printed_at: float = 0
+    looked_at: float = 0
+    """When the runner last looked at the trainer's log."""
     launched: bool = False
     """The runner has been told to start it."""
     exited: bool = False
@@ -36,6 +45,7 @@ class Trial:
     curve: Curve
     others: OtherMetrics = field(default_factory=OtherMetrics)
     resume_from: ResumeSource | None = None
+    inherited_intervals: int = 0
     parent_run_length: int | None = None
     """Set if the trial is a warm-start parent's: the intervals of the longest run in that sweep."""
 
@@ -48,6 +58,11 @@ class Trial:
 
     attempt: Attempt = field(default_factory=Attempt)
     failures: int = 0
+    furthest: int = 0
+    setbacks: int = 0
+    logged: dict[str, str] = field(default_factory=dict)
+    printed: dict[str, int] = field(default_factory=dict)
+    """How often the end of its log shows each metric. Read only until the sweep has its first interval."""
     last_step: float | None = None
     exit_code: int | None = None
     log_tail: str | None = None
@@ -74,6 +89,21 @@ class Trial:
         return self.curve.count
 
     @property
+    def has_own_score(self) -> bool:
+        """One that continues an earlier sweep's trial has shown nothing until it reports or succeeds."""
+        return self.intervals > self.inherited_intervals or self.phase is TrialPhase.SUCCEEDED
+
+    @property
+    def has_check(self) -> bool:
+        return any(name.endswith(BEFORE_TRAINING) for name in self.others)
+
+    @property
+    def is_at_step_0(self) -> bool:
+        """Its first one or two intervals are all that it has, and the first may be a check from before training."""
+        steps = self.curve.tracks.get(STEP)
+        return self.intervals <= 2 and steps is not None and bool(steps) and steps.first == steps.last == 0
+
+    @property
     def ran_its_course(self) -> bool:
         """Running out of time is a result of the parameters, and no more training would have followed."""
         return self.phase is TrialPhase.SUCCEEDED or self.reason == TrialReason.TRIAL_TIMEOUT
@@ -88,6 +118,17 @@ class Trial:
     @property
     def restart_cost(self) -> float | None:
         return pace.startup / pace.interval if (pace := self.pace) else None
+
+    def warn(self, warning: str) -> bool:
+        """False if it has that warning already, or no room for it."""
+        is_new = warning not in self.warnings and len(self.warnings) < MAX_WARNINGS
+        if is_new:
+            self.warnings.append(warning)
+        return is_new
+
+    def continue_curve(self) -> None:
+        """The current attempt's reports follow on from the curve so far, and may repeat its end."""
+        self.attempt.resumed_after_step, self.attempt.is_joining = self.last_step, self.intervals > 0
 
     def start_clock(self, now: float) -> None:
         self.running_since = now

@@ -1,12 +1,17 @@
 """What a sweep takes over from its parents."""
 
+import random
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
+from sweepjob.api.base import Parameters
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_PARENTS, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import ResumeSource, SweepTrial
+from sweepjob.search.space import Space
 
 
 def choose_parents(sweep: SweepJob, candidates: Iterable[SweepJob]) -> list[SweepJob]:
@@ -40,6 +45,26 @@ def trials_with_run_lengths(parents: Sequence[SweepResult]) -> Iterator[tuple[Sw
     for parent in parents:
         run_length = max((record.status.intervals for record in parent.trials), default=0)
         yield from ((record, run_length) for record in parent.trials)
+
+
+class Fitted(NamedTuple):
+    parameters: Parameters
+    is_exact: bool
+
+
+def in_space(parameters: Parameters, space: Space, seed: str) -> Fitted | None:
+    """A parent's trial as a set of this space. None if one of its values lies outside, or no parameter is shared.
+
+    A parameter that the parent lacked is drawn at random, so that its trials speak for none of the new values.
+    """
+    with suppress(ValueError):
+        return Fitted(space.normalize(parameters), is_exact=True)
+    shared = {name: value for name, value in parameters.items() if name in space.root.members}
+    draw = random.Random(seed).random
+    with suppress(ValueError):
+        filled = space.normalize(space.draw([draw() for _ in range(space.axes)]) | shared)
+        return Fitted(filled, is_exact=False) if shared else None
+    return None
 
 
 def trials_to_resume(spec: SweepSpec, parents: Sequence[SweepResult]) -> dict[str, tuple[SweepTrial, ResumeSource]]:

@@ -45,7 +45,10 @@ def imposed_outcome(pods: Sequence[PodView]) -> Outcome | None:
         if has_crash and pod.node_silent_since is not None and pod.trainer.exit is None:
             return _node_lost(pod)
         if pod.disruption and (pod.ended or pod.deleted) and not _exited_undisturbed(pod, if_never_deleted=False):
-            return interruption(pod.disruption.reason or "Evicted", pod.disruption.message, pod)
+            # The kubelet gives one reason for a node's shutdown and for its running short of memory or disk.
+            is_pressure = pod.verdict is not None and pod.verdict.reason == TrialReason.EVICTED
+            reason = TrialReason.EVICTED if is_pressure else pod.disruption.reason or "Disrupted"
+            return interruption(reason, pod.disruption.message, pod)
         if pod.phase != "Failed" or pod.verdict is None or pod.told_to_end:
             continue
         is_own_fault = pod.verdict.reason in ("Evicted", "DeadlineExceeded") and "rejected" not in pod.verdict.message
@@ -93,7 +96,7 @@ def name_refusal(message: str, otherwise: str) -> Cause:
 
 
 def interruption(reason: str, message: str, pod: PodView | None = None) -> Outcome:
-    cause = Cause(reason, f"{message.rstrip('.') or reason}. The trial runs again at no charge.")
+    cause = Cause(reason, f"{message.rstrip('.') or reason}.")
     last_sign_of_life = None if pod is None else pod.trainer.exit.at if pod.trainer.exit else pod.node_silent_since
     return Outcome(Kind.INTERRUPTED, cause, at=last_sign_of_life)
 

@@ -48,7 +48,7 @@ def cut_short(sweep: Sweep, now: float) -> None:
     for trial in [*sweep.live.values(), *sweep.paused.values()]:
         trial.stop_clock(now)
         if trial.phase is TrialPhase.RUNNING:
-            attempts.interrupted(sweep, trial, now, INTERRUPTED, "The run was interrupted.")
+            attempts.requeue(sweep, trial, now, INTERRUPTED, "The run was interrupted.")
     sweep.slots.clear()
     sweep.stop_clock(now)
 

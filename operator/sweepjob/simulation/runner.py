@@ -1,9 +1,10 @@
-"""Carries out the engine's decisions on generators, one virtual second at a time."""
+"""Carries out the engine's decisions on generators, in virtual time."""
 
+import math
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.parsing import parse_sweep
@@ -12,14 +13,15 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.engine import attempts
 from sweepjob.engine.checks import check_search
 from sweepjob.engine.instant import end_attempt, settle
-from sweepjob.engine.planner import Plan
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.warm_start import choose_parents
 from sweepjob.metrics.report import Report
+from sweepjob.simulation.trainers import Train, reports_of
 
-Train = Callable[[Parameters], Iterable[float]]
+# Sums of fractions are rounded, so that what should happen at one moment does.
+_DIGITS = 9
 
 
 def simulate(
@@ -27,12 +29,14 @@ def simulate(
     train: Train,
     parents: Sequence[SweepResult] = (),
     *,
-    start_seconds: int = 0,
+    start_seconds: float = 0,
+    seconds: Callable[[Parameters], float] = lambda _: 1,
 ) -> SweepResult:
     """Runs a manifest, which needs no `trial.template`, without running anything but `train`.
 
-    `train(parameters)` yields the primary metric. Each value takes one virtual second, and is pulled only when
-    the trial gets there. An exception fails the attempt. `parents` are earlier results for `warmStart` to name.
+    `train(parameters)` yields the primary metric, or a dict of metrics with or without `step`. Each value takes
+    `seconds(parameters)` of virtual time, and is pulled only when the trial gets there. An exception fails the
+    attempt. `parents` are earlier results for `warmStart` to name.
     Each start of a trial, a resumed one too, holds its slot for `start_seconds` before it trains.
     """
     if not isinstance(manifest, SweepJob):
@@ -41,79 +45,90 @@ def simulate(
     results = {parent.sweep.metadata.name: parent for parent in parents}
     chosen = choose_parents(manifest, (parent.sweep for parent in parents))
     sweep = Sweep(with_seed(manifest), parents=[results[parent.metadata.name] for parent in chosen])
-    return _Simulation(sweep, train, start_seconds).run()
+    return _Simulation(sweep, train, start_seconds, seconds).run()
 
 
 class _Simulation:
-    def __init__(self, sweep: Sweep, train: Train, start_seconds: int) -> None:
-        self._sweep = sweep
-        self._train = train
-        self._trainers: dict[Trial, Iterator[float]] = {}
-        self._start_seconds = start_seconds
+    def __init__(
+        self, sweep: Sweep, train: Train, start_seconds: float, seconds: Callable[[Parameters], float]
+    ) -> None:
+        self._sweep, self._train = sweep, train
+        self._start_seconds, self._seconds = start_seconds, seconds
+        self._trainers: dict[Trial, Iterator[Report]] = {}
+        self._training: dict[Trial, tuple[float, Report]] = {}
+        """Reports that have been pulled, and when each is due."""
         self._now = 0.0
 
     def run(self) -> SweepResult:
         sweep = self._sweep
-        plan = self._settle()
-        summarize(sweep, plan.ending, self._now)
-        while sweep.slots:
-            self._tick()
-            plan = self._settle()
+        self._settle()
+        summarize(sweep, self._plan.ending, self._now)
+        while True:
+            self._pull_all()
+            if not sweep.slots:
+                break
+            self._now = min(self._moments())
+            for trial in [trial for trial, (due, _) in self._training.items() if due <= self._now]:
+                attempts.reported(sweep, trial, [self._training.pop(trial)[1]], self._now)
+            self._settle()
         self._trainers.clear()
-        summarize(sweep, plan.ending, self._now)
+        summarize(sweep, self._plan.ending, self._now)
         return sweep.result()
 
-    def _settle(self) -> Plan:
-        return settle(self._sweep, self._now, on_halt=self._discard_if_finished)
+    def _settle(self) -> None:
+        self._plan = settle(self._sweep, self._now, on_halt=self._halt)
 
-    def _tick(self) -> None:
-        """Every running trial trains for a second. One that turns out to be over hands that second to the next."""
-        trained: dict[Trial, float] = {}
-        while waiting := [
-            trial for trial in self._sweep.slots.values() if trial not in trained and self._is_ready(trial)
-        ]:
+    def _moments(self) -> Iterator[float]:
+        for trial in self._sweep.slots.values():
+            yield self._training[trial][0] if trial in self._training else self._ready_at(trial)
+        yield self._plan.wake_at or math.inf
+
+    def _ready_at(self, trial: Trial) -> float:
+        return math.inf if trial.running_since is None else round(trial.running_since + self._start_seconds, _DIGITS)
+
+    def _pull_all(self) -> None:
+        """Every trial that is ready begins its next value. One that turns out to be over makes room at once."""
+        slots = self._sweep.slots.values()
+        while idle := [trial for trial in slots if trial not in self._training and self._ready_at(trial) <= self._now]:
             # The longest go first: their end may stop others, whose next values should then not be pulled.
-            waiting.sort(key=lambda trial: -trial.intervals)
-            for _, group in groupby(waiting, key=lambda trial: trial.intervals):
-                values = {trial: self._pull(trial) for trial in group}
-                trained.update((trial, value) for trial, value in values.items() if value is not None)
-                if None in values.values():
+            idle.sort(key=lambda trial: -trial.intervals)
+            for _, group in groupby(idle, key=lambda trial: trial.intervals):
+                if False in [self._pull(trial) for trial in group]:
                     self._settle()
                     break
-        self._now += 1
-        for trial, value in trained.items():
-            if trial.index in self._sweep.slots:
-                report = Report({self._sweep.spec.objective.primary_metric: value})
-                attempts.reported(self._sweep, trial, [report], self._now)
-            elif trial in self._trainers:
-                self._trainers[trial] = chain([value], self._trainers[trial])
 
-    def _is_ready(self, trial: Trial) -> bool:
-        return trial.running_since is not None and self._now >= trial.running_since + self._start_seconds
-
-    def _pull(self, trial: Trial) -> float | None:
+    def _pull(self, trial: Trial) -> bool:
+        """False if the attempt has ended."""
+        due = self._due(trial)
         try:
             if trial not in self._trainers:
                 self._trainers[trial] = self._start_trainer(trial)
-            return float(next(self._trainers[trial]))
+            self._training[trial] = due, next(self._trainers[trial])
+            return True
         except StopIteration:
             attempts.completed(self._sweep, trial, self._now)
         except Exception:
             trial.log_tail = traceback.format_exc()
-            self._discard(trial)
             attempts.failed(self._sweep, trial, self._now, exit_code=1)
-        self._discard_if_finished(trial)
-        end_attempt(self._sweep, trial, self._now)
-        return None
-
-    def _start_trainer(self, trial: Trial) -> Iterator[float]:
-        origin = self._sweep.origin(trial.resume_from)
-        checkpoint = trial.curve.count if self._sweep.spec.trial.resumes else origin.status.intervals if origin else 0
-        yield from islice(self._train(deepcopy(trial.parameters)), checkpoint, None)
-
-    def _discard_if_finished(self, trial: Trial) -> None:
-        if trial.phase.finished:
-            self._discard(trial)
-
-    def _discard(self, trial: Trial) -> None:
         self._trainers.pop(trial, None)
+        end_attempt(self._sweep, trial, self._now)
+        return False
+
+    def _due(self, trial: Trial) -> float:
+        seconds = self._seconds(deepcopy(trial.parameters))
+        if not 0 < seconds < math.inf:
+            raise ValueError(f"seconds({trial.parameters}) gave {seconds}, and must give a number above 0")
+        return round(self._now + seconds, _DIGITS)
+
+    def _start_trainer(self, trial: Trial) -> Iterator[Report]:
+        spec = self._sweep.spec
+        checkpoint = trial.intervals if spec.trial.resumes else trial.inherited_intervals
+        skipped = checkpoint + trial.has_check if checkpoint else 0
+        return reports_of(self._train, deepcopy(trial.parameters), spec.objective.primary_metric, skipped)
+
+    def _halt(self, trial: Trial) -> None:
+        training = self._training.pop(trial, None)
+        if trial.phase.finished:
+            self._trainers.pop(trial, None)
+        elif training:
+            self._trainers[trial] = chain([training[1]], self._trainers[trial])

@@ -2,20 +2,28 @@
 
 from collections.abc import Callable
 
-from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, TruncationPolicy
+from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, Policy, TruncationPolicy
 from sweepjob.api.spec import SweepSpec
+from sweepjob.stopping.alignment import Aligning
 from sweepjob.stopping.asha import Asha
 from sweepjob.stopping.bandit import Bandit
 from sweepjob.stopping.judge import Judge
 from sweepjob.stopping.median import Median
+from sweepjob.stopping.rates import Rates
 from sweepjob.stopping.schedule import Schedule
 from sweepjob.stopping.standings import Rule, Standings
 from sweepjob.stopping.truncation import Truncation
 
 
-def make_judge(spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], int]) -> Judge | None:
+def make_judge(spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], int]) -> Aligning | None:
+    if (policy := spec.early_termination) is None:
+        return None
+    return Aligning(Rates(spec.objective), lambda: _apply(policy, schedule, spec.trial.resumes, trials_left))
+
+
+def _apply(policy: Policy, schedule: Schedule, resumes: bool, trials_left: Callable[[], int]) -> Judge:
     rule: Rule
-    match policy := spec.early_termination:
+    match policy:
         case BanditPolicy():
             rule = Bandit(policy)
         case MedianPolicy():
@@ -27,7 +35,5 @@ def make_judge(spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], in
         case AdaptivePolicy():
             from sweepjob.stopping.adaptive import Adaptive  # The only policy that needs numpy.
 
-            return Adaptive(schedule, policy.min_trials, spec.trial.resumes, trials_left)
-        case _:
-            return None
+            return Adaptive(schedule, policy.min_trials, resumes, trials_left)
     return Standings(policy.type, rule, schedule, policy.min_trials)

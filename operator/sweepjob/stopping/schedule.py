@@ -1,12 +1,13 @@
 """At which intervals trials are judged, and which of them a record keeps."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import count, takewhile
 
 from sweepjob.api.policies import AshaPolicy, Policy
 
 DENSE_INTERVALS = 200
-_HORIZON = 10**12
+HORIZON = 10**12
 
 
 class Schedule:
@@ -17,14 +18,20 @@ class Schedule:
     """
 
     def __init__(self, policy: Policy | None) -> None:
-        self.judged = list(takewhile(lambda interval: interval < _HORIZON, _judged(policy))) if policy else []
+        self.judged = list(takewhile(lambda interval: interval < HORIZON, _judged(policy))) if policy else []
         # Where judged intervals are missing or far apart, others are kept so that the curve can still be drawn.
-        drawn_until = self.judged[0] if policy and not isinstance(policy, AshaPolicy) else _HORIZON
+        drawn_until = self.judged[0] if policy and not isinstance(policy, AshaPolicy) else HORIZON
         drawn = takewhile(lambda interval: interval < drawn_until, _widening())
-        self._kept = frozenset([*self.judged, *drawn])
+        self._kept = frozenset([*range(1, DENSE_INTERVALS + 1), *self.judged, *drawn])
+        self._in_order = sorted(self._kept)
 
     def keeps(self, interval: int) -> bool:
-        return interval <= DENSE_INTERVALS or interval in self._kept
+        return interval in self._kept
+
+    def up_to(self, last: int, *, after: int) -> list[int]:
+        """The kept intervals in between, and then `last` itself."""
+        kept = self._in_order[bisect_right(self._in_order, after) : bisect_right(self._in_order, last - 1)]
+        return [*kept, last] if last > after else []
 
 
 def _judged(policy: Policy) -> Iterator[int]:

@@ -120,7 +120,7 @@ class World:
             elif trainer.fate == "crashed":
                 attempts.failed(self.sweep, trial, self.now, 1)
             else:
-                attempts.interrupted(self.sweep, trial, self.now, "Evicted", "Evicted.")
+                attempts.interrupted(self.sweep, trial, self.now, "Preempted", "Preempted.")
 
     def store(self, index):
         if index not in self.behind:

@@ -160,10 +160,10 @@ def test_raising_the_limit_that_ended_a_sweep_continues_it(before, after, end):
     assert driver.status.phase.finished
     driver.edit(limits=after)
     assert (driver.status.phase, driver.status.completion_time, conditions(driver)) == ("Running", None, set())
-    assert driver[2].phase == "Running"
+    assert driver.phases[-1] == "Running"
 
 
-def test_raising_the_limit_gives_trials_that_never_started_their_turn():
+def test_raising_the_limit_runs_again_what_it_cancelled():
     driver = Driver(total=3, concurrent=1, limits={"timeout": "10s"})
     for _ in range(2):
         driver.sweep.add_trial(driver.sweep.prepare_draw()())
@@ -172,7 +172,7 @@ def test_raising_the_limit_gives_trials_that_never_started_their_turn():
     driver.restart()
     assert driver.phases == ["Cancelled"] * 3
     driver.edit(limits={"timeout": "1h"})
-    assert (driver.phases, driver.status.progress) == (["Cancelled", "Running", "Pending"], "1/3")
+    assert (driver.phases, driver.status.progress) == (["Running", "Pending", "Pending"], "0/3")
 
 
 @pytest.mark.parametrize("spec", [{"objective": {"target": 0.9}}, {"limits": {"patience": {"trials": 1}}}])

@@ -89,7 +89,7 @@ def test_truncation_looks_at_the_value_and_not_at_the_best():
 def test_truncation_can_leave_finished_trials_out(exclude, phase):
     policy = {"type": "truncation", "truncationPercentage": 50, "excludeFinishedTrials": exclude}
     driver = Driver(earlyTermination=policy, total=2)
-    driver.complete(0, 0.9)
+    driver.complete(0, 0.9, 0.9)
     driver.report(1, 0.1)
     assert driver[1].phase == phase
 
@@ -139,7 +139,15 @@ class TestEveryPolicy:
 
     def test_finished_trials_are_peers(self, policy):
         driver = Driver(earlyTermination=policy, total=2)
+        driver.complete(0, 0.9, 0.9)
+        driver.report(1, 0.1)
+        assert driver[1].phase == "Stopped"
+
+    def test_a_trial_at_its_last_report_is_left_to_save_its_model(self, policy):
+        driver = Driver(earlyTermination=policy, total=2)
         driver.complete(0, 0.9)
+        driver.report(1, 0.1)
+        assert driver[1].phase == "Running"
         driver.report(1, 0.1)
         assert driver[1].phase == "Stopped"
 

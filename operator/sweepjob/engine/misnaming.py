@@ -1,0 +1,91 @@
+"""Notices, while the first trials still run, that the objective names a metric which the script does not report."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import NamedTuple
+
+from sweepjob.engine.reasons import TrialReason
+from sweepjob.engine.sweep import Sweep
+from sweepjob.engine.trial import Trial
+from sweepjob.metrics.hints import explain_missing_metric
+from sweepjob.metrics.notes import quote
+from sweepjob.stopping.track import STEP
+
+_REPORTS_TO_TELL = 3
+_TRIALS_READ = 20
+_TYPO_LIKENESS = 0.8
+_SYNONYMS = {"valid": "val", "validation": "val", "eval": "val"}
+
+
+class Doubt(NamedTuple):
+    message: str
+    is_certain: bool
+    """Otherwise the script may yet report the metric, for instance once at its end."""
+
+
+def doubt_about_the_primary_metric(sweep: Sweep) -> Doubt | None:
+    if sweep.has_intervals:
+        return None
+    doubts = [doubt for trial in _first_trials(sweep) if (doubt := _doubt(sweep, trial))]
+    return max(doubts, key=lambda doubt: doubt.is_certain, default=None)
+
+
+def missing_progress(sweep: Sweep) -> str | None:
+    """Says so if a policy is to compare trials by a metric that they do not report."""
+    name = sweep.spec.objective.progress_metric
+    if name is None or sweep.judge is None or sweep.has_progress:
+        return None
+    for trial in _first_trials(sweep):
+        if trial.intervals - trial.inherited_intervals >= _REPORTS_TO_TELL:
+            seen = [*([STEP] if trial.curve.tracks.get(STEP) else []), *trial.others]
+            return (
+                f"The script does not report {quote(name)}, which objective.progressMetric names, so its trials "
+                f"cannot be compared. Beside the primary metric it reports: {', '.join(map(quote, seen)) or 'nothing'}."
+            )
+    return None
+
+
+def _first_trials(sweep: Sweep) -> Iterator[Trial]:
+    return islice(sweep.trials.values(), _TRIALS_READ)
+
+
+def _doubt(sweep: Sweep, trial: Trial) -> Doubt | None:
+    wanted, source = sweep.spec.objective.primary_metric, sweep.spec.metrics.source
+    names = [name for name, count in (trial.others.counts | trial.printed).items() if count >= _REPORTS_TO_TELL]
+    misspelt = [name for name in names if _is_spelling_of(wanted, name)]
+    has_ended_without = trial.reason == TrialReason.METRIC_NOT_REPORTED
+    related = [name for name in names if set(_words(wanted)) & set(_words(name))]
+    if misspelt or (has_ended_without and related):
+        return Doubt(explain_missing_metric(wanted, source, names, ""), is_certain=True)
+    if not names or trial.phase.finished:
+        return None
+    shown = ", ".join(map(quote, sorted(names, key=lambda name: name not in related)[:8]))
+    message = (
+        f"No trial has reported {quote(wanted)} yet, only {shown}. If the script does not report it later, "
+        "cancel the sweep and correct objective.primaryMetric."
+    )
+    return Doubt(message, is_certain=False)
+
+
+def _is_spelling_of(wanted: str, name: str) -> bool:
+    """The same words, apart from case, punctuation, order, abbreviations and typing errors."""
+    ours, theirs = _words(wanted), _words(name)
+    if "".join(ours) == "".join(theirs):
+        return True
+    return len(ours) == len(theirs) and any(
+        all(map(_is_same_word, ours, order, strict=True)) for order in (theirs, theirs[::-1])
+    )
+
+
+def _is_same_word(ours: str, theirs: str) -> bool:
+    short, long = sorted((ours, theirs), key=len)
+    if short == long or re.search(r"\d", short + long):
+        return short == long
+    is_typo = len(short) >= 4 and SequenceMatcher(None, short, long).ratio() >= _TYPO_LIKENESS
+    return is_typo or (len(short) >= 3 and (long.startswith(short) or sorted(short) == sorted(long)))
+
+
+def _words(name: str) -> list[str]:
+    return [_SYNONYMS.get(word, word) for word in re.findall(r"[^\W_]+", name.lower())]
