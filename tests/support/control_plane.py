@@ -6,9 +6,8 @@ import secrets
 import subprocess
 
 import requests
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.support.certificates import OlderAuthority, write_key
 from tests.support.kube import ApiError, Kube, write_kubeconfig
 from tests.support.ports import free_ports
 from tests.support.prerequisites import tool
@@ -30,14 +29,18 @@ def installed_control_plane(folder, controller_qps=500):
 
 
 class ControlPlane:
-    """There is no scheduler or kubelet: pods stay Pending until a test patches their status."""
+    """There is no scheduler or kubelet: pods stay Pending until a test patches their status.
+
+    Under the name `localhost`, the API server shows a certificate from `older_authority`.
+    """
 
     def __init__(self, folder):
         self.folder = folder
         self.kubeconfig = folder / "kubeconfig"
-        self._port, self._etcd_port, self._etcd_peer_port = free_ports(3)
+        self.port, self._etcd_port, self._etcd_peer_port = free_ports(3)
         self._certificate = folder / "apiserver.crt"
         self._signing_key = folder / "service-accounts.key"
+        self.older_authority = OlderAuthority(folder / "older-authority")
         self._token = secrets.token_hex()
         self._processes = {}
 
@@ -54,11 +57,7 @@ class ControlPlane:
             self._kill(name)
 
     def _start(self):
-        key = ec.generate_private_key(ec.SECP256R1())
-        pem, unencrypted = serialization.Encoding.PEM, serialization.NoEncryption()
-        self._signing_key.write_bytes(
-            key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, unencrypted)
-        )
+        write_key(self._signing_key)
         (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
         client, peer = (f"http://{_LOOPBACK}:{port}" for port in (self._etcd_port, self._etcd_peer_port))
         self._spawn(
@@ -86,13 +85,15 @@ class ControlPlane:
         )
 
     def start_apiserver(self):
+        certificate, key = self.older_authority.issue("localhost")
         self._spawn(
             "kube-apiserver",
             f"--etcd-servers=http://{_LOOPBACK}:{self._etcd_port}",
             f"--bind-address={_LOOPBACK}",
             f"--advertise-address={_LOOPBACK}",
-            f"--secure-port={self._port}",
+            f"--secure-port={self.port}",
             f"--cert-dir={self.folder}",
+            f"--tls-sni-cert-key={certificate},{key}:localhost",
             f"--token-auth-file={self.folder / 'tokens.csv'}",
             f"--service-account-key-file={self._signing_key}",
             f"--service-account-signing-key-file={self._signing_key}",
@@ -117,7 +118,7 @@ class ControlPlane:
                 raise RuntimeError(f"{name} exited:\n{(self.folder / f'{name}.log').read_text()[-2000:]}")
         try:
             authority = base64.b64encode(self._certificate.read_bytes()).decode()
-            cluster = {"server": f"https://{_LOOPBACK}:{self._port}", "certificate-authority-data": authority}
+            cluster = {"server": f"https://{_LOOPBACK}:{self.port}", "certificate-authority-data": authority}
             probe = write_kubeconfig(self.folder / "probe", cluster, {"token": self._token})
             Kube(probe).request("GET", "/readyz")
         except FileNotFoundError, ApiError, requests.RequestException:

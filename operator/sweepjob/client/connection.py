@@ -4,6 +4,7 @@
 import copy
 import json
 import os
+import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -22,6 +23,7 @@ from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.client.scope import Scope
 from sweepjob.errors import NotFoundError, SweepError, UnreachableError
+from sweepjob.metrics.tls import client_context
 
 _PAGE_SIZE = 500
 _CONNECT_SECONDS = 5
@@ -56,6 +58,7 @@ class Connection:
         own_namespace = _load_credentials(scope, settings)
         settings.retries = _RETRIES
         self._client = client.ApiClient(settings)
+        self._client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = _tls_context(settings)
         self.namespace = scope.namespace or own_namespace
 
     def within(self, namespace: str) -> Connection:
@@ -149,6 +152,15 @@ class Connection:
                 f"cannot reach the cluster at {self._client.configuration.host} ({' '.join(str(cause).split())}): "
                 "check it with `kubectl cluster-info`, or choose another with --context"
             ) from error
+
+
+def _tls_context(settings: client.Configuration) -> ssl.SSLContext:
+    try:
+        return client_context(settings.ssl_ca_cert, verify=settings.verify_ssl)
+    except OSError as error:
+        raise SweepError(
+            f"the cluster's certificate authority cannot be read ({error}): check it with `kubectl config view`"
+        ) from error
 
 
 def _load_credentials(scope: Scope, settings: client.Configuration) -> str:

@@ -16,6 +16,7 @@ from kubernetes.aio.client import ApiClient, Configuration
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.kube import telemetry
+from sweepjob.metrics.tls import accept_older_authorities
 
 _TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(sock_connect=5, sock_read=300)
@@ -96,6 +97,7 @@ class ApiServer:
         else:
             config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
         async with ApiClient(configuration) as client:
+            accept_older_authorities(client.rest_client.ssl_context)
             yield cls(client)
 
     def fenced(self, may_write: Callable[[], bool]) -> Self:

@@ -3,9 +3,10 @@
 import asyncio
 import itertools
 import logging
+import ssl
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, cast, override
 
 import kopf
 
@@ -14,6 +15,7 @@ from sweepjob.api.base import Json
 from sweepjob.api.trial import TrialPhase
 from sweepjob.kube import telemetry
 from sweepjob.kube.server import JOBS, PODS, SWEEPS, TRIALS, Resource
+from sweepjob.metrics.tls import accept_older_authorities
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ def _keep_watching(registry: kopf.OperatorRegistry, namespaces: Sequence[str], s
 
 def _registry(deliver: Callable[[Resource, Json, bool], object]) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
-    kopf.on.login(registry=registry)(kopf.login_via_client)
+    kopf.on.login(registry=registry)(_login)
 
     # Event handlers are the only kind for which kopf adds neither annotations nor finalizers.
     async def on_event(*, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
@@ -70,6 +72,16 @@ def _registry(deliver: Callable[[Resource, Json, bool], object]) -> kopf.Operato
     for resource in (SWEEPS, TRIALS, JOBS, PODS):
         kopf.on.event(*resource, id=resource.plural, param=resource, registry=registry)(on_event)
     return registry
+
+
+def _login(**arguments: Any) -> kopf.ConnectionInfo:
+    return _Connection(**vars(kopf.login_via_client(**arguments)))
+
+
+class _Connection(kopf.ConnectionInfo):
+    @override
+    def as_ssl_context(self) -> ssl.SSLContext:
+        return accept_older_authorities(super().as_ssl_context())
 
 
 class _NoDiffs(kopf.DiffBaseStorage):

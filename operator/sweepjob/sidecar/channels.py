@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
 from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, REPORTS_PATH, Batch, Receipt
 from sweepjob.metrics.connection import exchange
+from sweepjob.metrics.tls import client_context
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 
 _TIMEOUT = 10
@@ -109,11 +110,7 @@ class AnnotationChannel(Channel):
     burst = 1
 
     def __init__(self, host: str, port: int, namespace: str, pod: str, credentials: Path) -> None:
-        import ssl
-
-        context = ssl.create_default_context(cafile=credentials / CA_FILE)
-        # Python 3.13 sets this flag, which the authorities of older clusters do not meet.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context = client_context(credentials / CA_FILE)
         super().__init__(http.client.HTTPSConnection(host, port, timeout=_TIMEOUT, context=context), credentials)
         self._path = f"/api/v1/namespaces/{namespace}/pods/{pod}"
 
