@@ -44,6 +44,8 @@ class Intake:
         if batch.mlflow_run_id not in (None, trial.mlflow_run_id):
             trial.mlflow_run_id = batch.mlflow_run_id
             sweep.changed(trial)
+        if trial.attempt is self._attempt:
+            attempts.logged(sweep, trial, batch.parameters)
         is_wanted = self._is_open and self._metrics.source != "stdout"
         if is_wanted and batch.reports:
             self._context.last_report_at = now

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from sweepjob import trainer_path
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine import wandb_config
+from sweepjob.engine.crashes import LOG_SEARCH_BYTES
 from sweepjob.engine.launch import Launcher, escape
-from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.trial import Trial
 from sweepjob.local import keeper
 from sweepjob.local.store import Store
@@ -94,6 +94,16 @@ class TrialProcess:
     def mlflow_run_id(self) -> str | None:
         return self._collector.mlflow_run_id
 
+    @property
+    def logged_parameters(self) -> Mapping[str, str]:
+        return self._collector.logged_parameters
+
+    @property
+    def printed_at(self) -> float | None:
+        """When the trainer last printed, if it has."""
+        log = os.fstat(self._log.fileno())
+        return log.st_mtime if log.st_size else None
+
     def poll(self) -> list[Report]:
         """The next reports, in pieces small enough that one talkative trial does not hold up the others."""
         reports = self._collector.poll()
@@ -109,8 +119,8 @@ class TrialProcess:
                 self._keeper.stdin.write(keeper.KILL if at_once else keeper.TERMINATE)
 
     def log_tail(self) -> str:
-        start = max(0, os.fstat(self._log.fileno()).st_size - LOG_TAIL_BYTES)
-        return os.pread(self._log.fileno(), LOG_TAIL_BYTES, start).decode(errors="replace")
+        start = max(0, os.fstat(self._log.fileno()).st_size - LOG_SEARCH_BYTES)
+        return os.pread(self._log.fileno(), LOG_SEARCH_BYTES, start).decode(errors="replace")
 
     def close(self) -> list[Report]:
         """Waits for the trainer to be gone, and gives its last reports."""

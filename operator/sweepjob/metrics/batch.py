@@ -2,6 +2,8 @@
 
 import json
 import math
+from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report
@@ -13,6 +15,7 @@ ACKNOWLEDGED_ABOVE_BYTES = 16 * 1024
 """The operator says what it has stored only once a pod's annotation of reports is this long."""
 MAX_NOTES = 8
 MAX_NOTE_LENGTH = 400
+MAX_PARAMETER_BYTES = 8 * 1024
 LOG_PREFIX = "sweepjob-batch "
 """Starts each line of a sidecar's log that holds a batch left behind at exit."""
 
@@ -27,6 +30,8 @@ class Batch(NamedTuple):
     notes: tuple[str, ...] = ()
     """Everything so far that the user should know, such as a refused line, each with its fix."""
     mlflow_run_id: str | None = None
+    parameters: Mapping[str, str] = {}
+    """What the script has so far logged to MLflow as its parameters."""
 
     @property
     def end(self) -> int:
@@ -52,6 +57,7 @@ class Batch(NamedTuple):
                 fields.get("final") is True,
                 tuple(_text(note)[:MAX_NOTE_LENGTH] for note in fields.get("notes", [])[:MAX_NOTES]),
                 None if run_id is None else _text(run_id)[:64],
+                {_text(name): _text(text) for name, text in fields.get("parameters", {}).items()},
             )
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError) as error:
             raise ValueError(f"malformed batch: {error!r}") from None
@@ -64,6 +70,15 @@ class Receipt(NamedTuple):
     """The number of the next report that it needs. This falls back to `stored` when the operator restarts."""
     stored: int
     """Reports before this number are in the trial's record, and the sidecar may forget them."""
+
+
+def shortest_parameters(parameters: Mapping[str, str]) -> dict[str, str]:
+    """As many as leave a batch room for its reports."""
+    sized = sorted((len(json.dumps({name: text})), name) for name, text in parameters.items())
+    totals = accumulate(size for size, _ in sized)
+    return {
+        name: parameters[name] for (_, name), total in zip(sized, totals, strict=True) if total <= MAX_PARAMETER_BYTES
+    }
 
 
 def encode_report(report: Report) -> list[Any]:

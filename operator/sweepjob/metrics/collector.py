@@ -96,6 +96,11 @@ class Collector:
         """The trial's run on the server that MLflow calls are forwarded to."""
         return self._mlflow.run_id if self._mlflow else None
 
+    @property
+    def logged_parameters(self) -> Mapping[str, str]:
+        """What the script has so far logged to MLflow as its parameters."""
+        return self._mlflow.logged_parameters if self._mlflow else {}
+
     def started(self, pid: int) -> None:
         """Names the trainer's process, the leader of its own session, to tell its event files from other trials'."""
         if self._events:
@@ -106,8 +111,7 @@ class Collector:
         reports: list[Report] = []
         while len(reports) < _REPORTS_PER_POLL and (more := self._next()) is not None:
             reports += more
-        self._has_reports = self._has_reports or bool(reports)
-        return reports
+        return self._count(reports)
 
     def interrupt(self) -> None:
         """Marks a forwarded MLflow run as killed now, for a caller that may not live to call `close`."""
@@ -121,6 +125,8 @@ class Collector:
             self._events.look_again()
         yield from iter(self.poll, [])
         yield self._pushed(self._file.finish())
+        if self._mlflow:
+            yield self._count(self._mlflow.flush())
         if self._events:
             self._events.finish()
         elif not self._has_reports and self._settings.source != "stdout" and _holds_event_files(self._output):
@@ -137,6 +143,10 @@ class Collector:
             self._mlflow.end_runs(killed=killed)
         return reports
 
+    def _count(self, reports: list[Report]) -> list[Report]:
+        self._has_reports = self._has_reports or bool(reports)
+        return reports
+
     def _next(self) -> list[Report] | None:
         with self._lock:
             lines = self._file.read(self._requests[0][0] if self._requests else None)
@@ -147,6 +157,8 @@ class Collector:
                 self._waiting_values -= _count_values(reports)
                 self._lock.notify_all()
                 return reports
+        if self._mlflow:
+            return self._mlflow.poll() or None
         return self._events.read() if self._events else None
 
     def _pushed(self, reports: list[Report]) -> list[Report]:

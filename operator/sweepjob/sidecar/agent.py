@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sweepjob.metrics.batch import Batch
+from sweepjob.metrics.batch import Batch, shortest_parameters
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.settings import METRICS_FILE
 from sweepjob.sidecar.channels import open_channel
@@ -89,18 +89,22 @@ def _relay(config: Config, collector: Collector, life: Life) -> None:
     while life.goes_on():
         collector.arrived.clear()
         reports = collector.poll()
-        news = Batch(0, [], False, collector.notes, collector.mlflow_run_id)
+        news = Batch(0, [], False, collector.notes, collector.mlflow_run_id, collector.logged_parameters)
         if reports or news != envelope:
             spool.append(reports)
-            relay.update(envelope := news)
+            relay.update(_trimmed(envelope := news))
         else:
             collector.arrived.wait(_POLL_SECONDS)
 
     for reports in collector.drain():
         spool.append(reports)
-    envelope = Batch(0, [], True, collector.notes, collector.mlflow_run_id)
+    envelope = _trimmed(Batch(0, [], True, collector.notes, collector.mlflow_run_id, collector.logged_parameters))
     relay.update(envelope)
     relay.abandon(_LAST_TRY_SECONDS)
     for line in leftover_lines(spool, envelope, primary_metric):
         say(line)
     spool.close()
+
+
+def _trimmed(envelope: Batch) -> Batch:
+    return envelope._replace(parameters=shortest_parameters(envelope.parameters))

@@ -23,7 +23,7 @@ def leftover_lines(spool: Spool, envelope: Batch, primary_metric: str) -> Iterat
         if first == spool.end:
             yield LOG_PREFIX + batch.encode()
             return
-        batch = batch._replace(notes=())
+        batch = batch._replace(notes=(), parameters={})
         line = batch.encode()
         if excess > 0:
             excess -= len(line)

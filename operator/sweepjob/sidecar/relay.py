@@ -10,7 +10,7 @@ from sweepjob.sidecar.output import say
 from sweepjob.sidecar.spool import Spool
 
 _BATCH_BYTES = 64 * 1024
-"""Suits an annotation, and holds the longest notes together with the largest report."""
+"""Suits an annotation, and holds the longest notes and parameters together with the largest report."""
 _FIRST_BACKOFF = 0.1
 _MAX_BACKOFF = 5
 

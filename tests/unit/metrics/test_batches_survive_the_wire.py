@@ -13,7 +13,7 @@ reports = st.builds(Report, st.dictionaries(st.text(max_size=9), finite, max_siz
 
 @given(st.integers(0, 10**9), st.lists(reports, max_size=4), st.booleans())
 def test_a_batch_decodes_to_itself(first, reports, final):
-    batch = Batch(first, reports, final, ("a note",), "run")
+    batch = Batch(first, reports, final, ("a note",), "run", {"lr": "0.1"})
     assert Batch.decode(batch.encode()) == batch
 
 

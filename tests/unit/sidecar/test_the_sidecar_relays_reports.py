@@ -129,6 +129,18 @@ def test_with_the_operator_away_training_goes_on_and_the_log_holds_everything(tm
     assert "did not reach the operator" in sidecar.log
 
 
+def test_logged_parameters_go_out_unprompted_and_long_ones_leave_room_for_reports(tmp_path, operator):
+    long = [{"key": f"{number}" + "\N{ROCKET}" * 90, "value": "\N{ROCKET}" * 100} for number in range(150)]
+    with running_sidecar(tmp_path, operator.server.url, "mlflow") as sidecar:
+        api = sidecar.environment["MLFLOW_TRACKING_URI"] + "/api/2.0/mlflow/runs"
+        run = {"run_id": call(f"{api}/create", {})[1]["run"]["info"]["run_id"]}
+        assert call(f"{api}/log-batch", run | {"params": [*long, {"key": "lr", "value": "0.1"}]})[0] == 200
+        eventually(lambda: operator.batches[-1].parameters["lr"] == "0.1")
+        call(f"{api}/log-metric", run | {"key": "accuracy", "value": 1})
+        eventually(lambda: curve(operator.reports) == [1])
+    assert sidecar.leftovers[-1].parameters["lr"] == "0.1"
+
+
 def test_only_pod_0_reports(tmp_path, operator):
     with running_sidecar(tmp_path, operator.server.url, SWEEP_POD_RANK="1") as sidecar:
         assert call(sidecar.environment["SWEEP_METRICS_URL"], {"accuracy": 1})[0] == 200
