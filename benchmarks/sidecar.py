@@ -214,7 +214,9 @@ def read_requests(source: str, route: str, bodies: list[str], count: int) -> flo
             connection.getresponse().read()
             return collector.poll()
 
-        return cpu_time(lambda: [report for body in bodies for report in send(body)], count)
+        return cpu_time(
+            lambda: [report for body in bodies for report in send(body)] + collector.close(killed=False), count
+        )
 
 
 def read_push_http(count: int) -> float:

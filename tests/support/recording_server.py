@@ -8,8 +8,11 @@ from types import SimpleNamespace
 
 
 @contextmanager
-def recording_server(answer):
-    """`answer(request)` gives a status, a JSON value and, optionally, headers. The server has `url` and `requests`."""
+def recording_server(answer, tls=None):
+    """`answer(request)` gives a status, a JSON value and, optionally, headers. The server has `url` and `requests`.
+
+    With the SSL context `tls`, it speaks HTTPS as `localhost`.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -34,8 +37,11 @@ def recording_server(answer):
         do_GET = do_POST = do_PUT = respond  # noqa: N815
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        origin = "https://localhost" if tls else "http://127.0.0.1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
+            yield SimpleNamespace(url=f"{origin}:{server.server_port}", requests=requests)
         finally:
             server.shutdown()

@@ -65,7 +65,7 @@ class Collector:
 
         self._mlflow: MlflowEndpoint | None = None
         self._events: EventFolder | None = None
-        self._open_source(workdir, environment or {}, since)
+        self._open_source(scratch, workdir, environment or {}, since)
 
         listener = listener or socket.create_server(("127.0.0.1", 0))
         host, port = listener.getsockname()
@@ -74,12 +74,12 @@ class Collector:
             settings.source, str(scratch), host=host, port=port, prefix=self._server.prefix, existing=environment or {}
         )
 
-    def _open_source(self, workdir: Path, environment: Mapping[str, str], since: float | None) -> None:
+    def _open_source(self, scratch: Path, workdir: Path, environment: Mapping[str, str], since: float | None) -> None:
         # Imported here so that a sidecar loads only what its source needs.
         if self._settings.source == "mlflow":
             from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
 
-            self._mlflow = MlflowEndpoint(self._settings, self._output, environment, self._enqueue, self._notes)
+            self._mlflow = MlflowEndpoint(self._settings, scratch, self._output, environment, self._notes)
         elif self._settings.source == "tensorboard":
             from sweepjob.metrics.tensorboard import EventFolder
 
@@ -158,7 +158,7 @@ class Collector:
                 self._lock.notify_all()
                 return reports
         if self._mlflow:
-            return self._mlflow.poll() or None
+            return self._mlflow.read()
         return self._events.read() if self._events else None
 
     def _pushed(self, reports: list[Report]) -> list[Report]:

@@ -1,8 +1,10 @@
 import json
 import socket
+import ssl
 
 import pytest
 
+from tests.support.certificates import OlderAuthority
 from tests.support.collecting import call, collecting, curve
 from tests.support.recording_server import recording_server
 
@@ -53,8 +55,8 @@ def test_calls_reach_the_server_with_their_credentials_and_still_count(collector
     assert collector.mlflow_run_id == "setup"
     assert send(collector, API + "log-metric", METRIC | {"run_id": "main"}) == (200, {"from": "server"})
 
-    assert (curve(collector.poll()), collector.mlflow_run_id) == ([0.5], "main")
-    create, metric = server.requests
+    assert (curve(collector.close(killed=False)), collector.mlflow_run_id) == ([0.5], "main")
+    create, metric, *_ = server.requests
     assert (metric.path, metric.headers["Authorization"]) == (f"/base{API}log-metric", "Bearer t")
     assert metric.headers["Host"] == server.url.removeprefix("http://")
     assert json.loads(create.body)["tags"] == [{"key": "sweepjob.trial", "value": "sweep-0"}]
@@ -106,11 +108,29 @@ def test_the_trainers_proxy_is_used(server, tmp_path):
     assert server.requests[0].path == f"http://127.0.0.1:1{API}log-metric"
 
 
+@pytest.mark.parametrize(
+    ("authority", "insecure", "status"), [("right", "false", 200), ("wrong", "false", 502), ("wrong", "true", 200)]
+)
+def test_an_older_authority_is_accepted_and_still_checked(tmp_path, authority, insecure, status):
+    authorities = {name: OlderAuthority(tmp_path / name) for name in ("right", "wrong")}
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(*authorities["right"].issue("localhost"))
+    variables = {
+        "MLFLOW_TRACKING_SERVER_CERT_PATH": str(authorities[authority].path),
+        "MLFLOW_TRACKING_INSECURE_TLS": insecure,
+    }
+    with (
+        recording_server(answer, context) as server,
+        collecting(tmp_path, "mlflow", environment=variables, forward_to=server.url) as collector,
+    ):
+        assert send(collector, API + "log-metric", METRIC)[0] == status
+
+
 def test_a_server_that_is_down_is_named_without_its_password_and_loses_no_metric(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://me:secret@127.0.0.1:{closed.getsockname()[1]}"
         with collecting(tmp_path, "mlflow", forward_to=url) as collector:
             assert [send(collector, API + "log-metric", METRIC)[0] for _ in range(2)] == [502, 502]
-            assert curve(collector.poll()) == [0.5]
+            assert curve(collector.close(killed=False)) == [0.5]
             assert url.replace("me:secret@", "") in collector.notes[0]

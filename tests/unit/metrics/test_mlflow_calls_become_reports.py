@@ -1,12 +1,11 @@
 import math
-import os
-import subprocess
-import sys
 
 import pytest
 
 from sweepjob.metrics.report import Report
 from tests.support.collecting import call, collecting, curve
+from tests.support.mlflow_scripts import run_script
+from tests.support.waiting import eventually
 
 SCRIPT = """
 import mlflow
@@ -50,11 +49,11 @@ def log_batch(collector, *metrics, **extra):
     assert api(collector, "runs/log-batch", {"run_id": "a", "metrics": metrics}) == (200, {})
 
 
-def test_the_real_client_logs_and_reads_back(collector, tmp_path):
-    environment = os.environ | collector.environment | {"MLFLOW_DISABLE_TELEMETRY": "true"}
-    subprocess.run([sys.executable, "-c", SCRIPT], env=environment, cwd=tmp_path, check=True)
+@pytest.mark.parametrize("plugin", [True, False])
+def test_the_real_client_logs_and_reads_back(collector, tmp_path, plugin):
+    run_script(collector, tmp_path, SCRIPT, plugin=plugin)
 
-    first, second, third, last = collector.poll()
+    first, second, third, last = collector.close(killed=False)
     assert [first, second, last] == [Report({"accuracy": value}, 0) for value in (0.25, 0.5, 0.75)]
     assert (math.isnan(third.values["accuracy"]), third.values["loss"], third.step) == (True, 2, 7)
     assert (tmp_path / "output/artifacts/sub folder/é.txt").read_text() == "weights"
@@ -63,9 +62,33 @@ def test_the_real_client_logs_and_reads_back(collector, tmp_path):
     assert (collector.notes, collector.mlflow_run_id) == ((), None)
 
 
+def test_a_report_does_not_wait_for_the_next_step(collector):
+    log_batch(collector, ("accuracy", 1, 1, 5))
+    assert eventually(collector.poll) == [Report({"accuracy": 1}, 1)]
+
+
+def test_system_metrics_are_left_out_and_can_still_be_read_back(collector, tmp_path):
+    script = """
+import time, mlflow
+with mlflow.start_run(log_system_metrics=True) as run:
+    mlflow.log_metric("accuracy", 1, step=5)
+    while "system/cpu_utilization_percentage" not in mlflow.get_run(run.info.run_id).data.metrics:
+        time.sleep(0.1)
+    mlflow.log_metric("system_loss", 2, step=5)
+"""
+    run_script(collector, tmp_path, script, MLFLOW_SYSTEM_METRICS_SAMPLING_INTERVAL="0.1")
+    assert collector.close(killed=False) == [Report({"accuracy": 1, "system_loss": 2}, 5)]
+
+
+def test_a_system_metric_can_be_the_primary_one(tmp_path):
+    with collecting(tmp_path, "mlflow", "system/memory") as collector:
+        log_batch(collector, ("system/cpu", 1, 0, 5), ("system/memory", 2, 0, 5))
+        assert collector.close(killed=False) == [Report({"system/memory": 2}, 0)]
+
+
 def test_one_batch_can_hold_many_intervals(collector):
     log_batch(collector, ("accuracy", 1, "1", "5"), ("loss", 9, 1, 5), ("accuracy", 2, 2, 5), ("accuracy", 3, 2, 6))
-    assert collector.poll() == [
+    assert collector.close(killed=False) == [
         Report({"accuracy": 1, "loss": 9}, 1),
         Report({"accuracy": 2}, 2),
         Report({"accuracy": 3}, 2),
@@ -75,21 +98,22 @@ def test_one_batch_can_hold_many_intervals(collector):
 def test_a_retried_request_counts_once_but_an_equal_value_counts_again(collector):
     for timestamp in (5, 5, 6):
         log_batch(collector, ("accuracy", "NaN", 0, timestamp))
-    assert len(collector.poll()) == 2
+    assert len(collector.close(killed=False)) == 2
 
 
 def test_old_values_sent_again_for_a_model_do_not_count(collector):
     for start in range(1, 6000, 1000):
         log_batch(collector, *[("accuracy", time, 0, time) for time in range(start, start + 1000)])
-        assert len(collector.poll()) == 1000
     log_batch(collector, ("accuracy", 1, 0, 1), ("accuracy", 6000, 0, 6000), ("accuracy", -1, 0, 6001), model_id="m-1")
-    assert curve(collector.poll()) == [-1]
+    assert curve(collector.close(killed=False)) == [*range(1, 6001), -1]
 
 
-@pytest.mark.parametrize("body", [b"{", b"[1]", {"value": 1}, {"key": "accuracy", "value": "high"}])
+@pytest.mark.parametrize(
+    "body", [b"{", b"[1]", {"value": 1}, {"key": "accuracy", "value": "high"}, {"key": "a", "step": 10**400}]
+)
 def test_a_malformed_request_gets_an_error_that_is_not_retried(collector, body):
     assert api(collector, "runs/log-metric", body)[0] == 400
-    assert collector.poll() == []
+    assert collector.close(killed=False) == []
 
 
 def test_what_needs_a_real_server_says_so(collector):

@@ -2,7 +2,8 @@
 
 import json
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ from urllib.parse import parse_qsl, urlsplit
 from sweepjob.metrics.mlflow import can_forward_to
 from sweepjob.metrics.mlflow.folders import Folders
 from sweepjob.metrics.mlflow.forwarding import Forwarder
+from sweepjob.metrics.mlflow.joining import Joiner
+from sweepjob.metrics.mlflow.journal import Journal
 from sweepjob.metrics.mlflow.parameters import LoggedParameters, read_parameters
-from sweepjob.metrics.mlflow.points import Point, Repeats, read_points
+from sweepjob.metrics.mlflow.points import Repeats, read_points
+from sweepjob.metrics.mlflow.selection import Selection
 from sweepjob.metrics.mlflow.store import Store
 from sweepjob.metrics.mlflow.upstream import Upstream
 from sweepjob.metrics.notes import Notes
@@ -20,7 +24,7 @@ from sweepjob.metrics.report import Report
 from sweepjob.metrics.request import Request
 from sweepjob.metrics.server import RefusedError
 from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
-from sweepjob.metrics.values import group_by_step
+from sweepjob.trainer_path.sweepjob_mlflow import JOURNALED
 
 TRIAL_TAG = "sweepjob.trial"
 MAX_REQUEST_BYTES = 2 * 1024 * 1024
@@ -33,15 +37,16 @@ class MlflowEndpoint:
     def __init__(
         self,
         settings: CollectorSettings,
+        scratch: Path,
         output: Path,
         environment: Mapping[str, str],
-        deliver: Callable[[list[Report]], None],
         notes: Notes,
     ) -> None:
         self._settings = settings
-        self._deliver = deliver
-        self._notes = notes
-        self._repeats = Repeats()
+        self._journal = Journal(scratch, notes)
+        self._selection = Selection(settings.primary_metric, notes)
+        self._joiner = Joiner(settings.primary_metric, notes)
+        self._stored = Repeats()
         self._parameters = LoggedParameters()
         self._lock = threading.Lock()
         folders = Folders(output)
@@ -66,22 +71,32 @@ class MlflowEndpoint:
         """What the script logged as parameters, but for long ones and those that it gave several values."""
         return self._parameters.values
 
-    def poll(self) -> list[Report]:
-        """The reports that had to wait for their place in the order, and now have it.
-
-        Call it whenever no delivered report is left to take, without holding a lock that `deliver` needs.
-        """
-        return []
+    def read(self) -> list[Report] | None:
+        """The reports in the next piece of the journal, or None if there is nothing more for now."""
+        now = time.monotonic()
+        if (entries := self._journal.read()) is None:
+            return self._joiner.release_if_due(now) or None
+        reports = []
+        for entry in entries:
+            for point, step in self._selection.select(entry):
+                reports += self._joiner.add(entry.run_id, point, step, now)
+                if self._forwarder and point.key == self._settings.primary_metric:
+                    self._forwarder.logged_primary(entry.run_id)
+        return reports
 
     def flush(self) -> list[Report]:
-        """All reports that still wait. Call it once the server is closed and the delivered reports are taken."""
-        return []
+        """The report that still waits for more of its step. Call it once the trainer is gone and all is read."""
+        self._journal.discard()
+        self._selection.finish()
+        return self._joiner.release()
 
     def end_runs(self, *, killed: bool) -> None:
         if self._forwarder:
             self._forwarder.end_runs(killed=killed)
 
     def answer(self, request: Request) -> None:
+        is_journaled = request.path.startswith(f"{JOURNALED}/")
+        request.path = request.path.removeprefix(JOURNALED) if is_journaled else request.path
         url = urlsplit(request.path)
         if not url.path.startswith(_API):
             self._answer_other(request)
@@ -91,9 +106,7 @@ class MlflowEndpoint:
             fields = dict(parse_qsl(url.query)) | (json.loads(body) if body else {})
             if route == "runs/create":
                 body = json.dumps(self._label_run(fields)).encode()
-            with self._lock:
-                points = self._collect(route, fields)
-                reply = {} if self._forwarder else self._store.answer(request.command, route, fields, points)
+            reply = self._take(request.command, route, fields, is_journaled=is_journaled)
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
             message = f"The request to {route} is malformed: {error!r:.200}"
             raise RefusedError(HTTPStatus.BAD_REQUEST, message, "INVALID_PARAMETER_VALUE") from None
@@ -120,12 +133,13 @@ class MlflowEndpoint:
             tags.append({"key": TRIAL_TAG, "value": self._settings.trial_name})
         return fields
 
-    def _collect(self, route: str, fields: dict[str, Any]) -> list[Point]:
-        run_id = str(fields.get("run_id") or fields.get("run_uuid"))
-        self._parameters.add(read_parameters(route, fields))
-        points = self._repeats.remove(run_id, read_points(route, fields))
-        if points:
-            self._deliver(group_by_step(((point.key, point.step, point.value) for point in points), self._notes))
-        if self._forwarder and any(point.key == self._settings.primary_metric for point in points):
-            self._forwarder.logged_primary(run_id)
-        return points
+    def _take(self, method: str, route: str, fields: dict[str, Any], *, is_journaled: bool) -> dict[str, Any]:
+        """Keeps what a call logs, and gives the stand-in's answer unless there is a server."""
+        run_id, points = str(fields.get("run_id") or fields.get("run_uuid")), read_points(route, fields)
+        with self._lock:
+            self._parameters.add(read_parameters(route, fields))
+            if points and not is_journaled:
+                self._journal.append(run_id, points)
+            if self._forwarder:
+                return {}
+            return self._store.answer(method, route, fields, self._stored.remove(run_id, points))

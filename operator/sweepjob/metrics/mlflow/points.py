@@ -18,16 +18,23 @@ class Point(NamedTuple):
     of_model: bool
 
 
+def make_point(key: Any, value: Any, timestamp: Any, step: Any, of_model: Any) -> Point:
+    point = Point(str(key), float(value), int(timestamp), int(step), bool(of_model))
+    if max(abs(point.timestamp), abs(point.step)) > 2**63:
+        raise ValueError("a timestamp or step has at most 64 bits")
+    return point
+
+
 def read_points(route: str, fields: dict[str, Any]) -> list[Point]:
     """Protocol buffers' JSON may quote any number, and always quotes NaN."""
     metrics = [fields] if route == LOG_METRIC else fields.get("metrics", []) if route == LOG_BATCH else []
     return [
-        Point(
-            str(metric["key"]),
-            float(metric.get("value", 0)),
-            int(metric.get("timestamp", 0)),
-            int(metric.get("step", 0)),
-            bool(metric.get("model_id")),
+        make_point(
+            metric["key"],
+            metric.get("value", 0),
+            metric.get("timestamp", 0),
+            metric.get("step", 0),
+            metric.get("model_id"),
         )
         for metric in metrics
     ]
@@ -40,11 +47,12 @@ class Repeats:
         self._recent: OrderedDict[int, int] = OrderedDict()
         self._forgotten_until = -1
 
-    def remove(self, run_id: str, points: list[Point]) -> list[Point]:
+    def remove(self, run_id: str, points: list[Point], *, may_be_retry: bool = True) -> list[Point]:
         new = []
         for point in points:
             identity = hash((run_id, point.key, repr(point.value), point.timestamp, point.step))
-            if identity not in self._recent and not (point.of_model and point.timestamp <= self._forgotten_until):
+            was_seen = identity in self._recent or (point.of_model and point.timestamp <= self._forgotten_until)
+            if not (was_seen and (may_be_retry or point.of_model)):
                 self._recent[identity] = point.timestamp
                 new.append(point)
         while len(self._recent) > _REMEMBERED:

@@ -8,6 +8,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from sweepjob.metrics.connection import exchange
 from sweepjob.metrics.mlflow import CLIENT_CERTIFICATE, INSECURE_TLS, SERVER_CERTIFICATE
+from sweepjob.metrics.tls import client_context
 
 _TIMEOUT = 120
 """As long as MLflow's client waits."""
@@ -52,13 +53,9 @@ class Upstream:
         host = self._proxy.netloc.rpartition("@")[2] if self._proxy else self._host
         if self._url.scheme == "http":
             return http.client.HTTPConnection(host, timeout=timeout or _TIMEOUT)
-        import ssl
-
         authorities = self._environment.get(SERVER_CERTIFICATE) or self._environment.get("REQUESTS_CA_BUNDLE")
-        context = ssl.create_default_context(cafile=authorities or None)
-        if self._environment.get(INSECURE_TLS, "").lower() in ("true", "1"):
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
+        is_insecure = self._environment.get(INSECURE_TLS, "").lower() in ("true", "1")
+        context = client_context(authorities or None, verify=not is_insecure)
         if certificate := self._environment.get(CLIENT_CERTIFICATE):
             context.load_cert_chain(certificate)
         connection = http.client.HTTPSConnection(host, timeout=timeout or _TIMEOUT, context=context)
