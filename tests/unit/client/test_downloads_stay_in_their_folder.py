@@ -41,7 +41,7 @@ def test_files_and_links_within_the_folder_arrive():
 @pytest.mark.parametrize(
     "entry",
     [("../../escaped", b"x"), ("up", tarfile.SYMTYPE, "../.."), ("root", tarfile.SYMTYPE, "/"),
-     ("hard", tarfile.LNKTYPE, "../../other"), ("pipe", tarfile.FIFOTYPE, "")],
+     ("hard", tarfile.LNKTYPE, "../../other"), ("hard", tarfile.LNKTYPE, "missing"), ("pipe", tarfile.FIFOTYPE, "")],
 )  # fmt: skip
 def test_what_reaches_outside_is_left_out(entry, caplog):
     unpack(io.BytesIO(archive(entry, ("model", b"weights"))), Path("out"))
@@ -54,6 +54,14 @@ def test_nothing_is_written_through_a_link():
     unpack(io.BytesIO(archive(("up", tarfile.SYMTYPE, "../.."), ("up/escaped", b"x"))), Path("out"))
 
     assert everything() == ["out", "out/up", "out/up/escaped"]
+
+
+def test_a_hard_link_cannot_lift_a_symbolic_one_out_of_the_folder():
+    entries = [("model", b"weights"), ("a/b/up", tarfile.SYMTYPE, "../../model"), ("lifted", tarfile.LNKTYPE, "a/b/up")]
+
+    unpack(io.BytesIO(archive(*entries)), Path("out"))
+
+    assert Path("out/lifted").resolve().is_relative_to(Path("out").resolve())
 
 
 def test_a_stream_that_breaks_off_leaves_no_half_of_a_model():
