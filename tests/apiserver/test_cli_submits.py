@@ -1,4 +1,6 @@
 import base64
+import io
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,23 @@ def test_code_travels_in_a_config_map_that_goes_with_the_sweep(kube, submit):
     assert base64.b64decode(stored["binaryData"][names.CODE_ARCHIVE_KEY]) == pack(Path("code"))
     kube.delete("SweepJob", "sweep")
     eventually(lambda: not code_maps(kube))
+
+
+def test_credentials_reach_no_config_map_and_both_interfaces_say_so(kube, submit, caplog):
+    Path("code/.env").write_text("WANDB_API_KEY=abc")
+    notice = "'.env' is left out of the code"
+
+    assert f"warning: {notice}" in submit(manifest(), "--code", "code").stderr
+    caplog.clear()
+    sweep = Sweep.load(write(manifest(name="python")))
+    sweep.submit(code="code", kubeconfig=kube.kubeconfig, namespace=kube.namespace)
+    assert notice in caplog.text
+
+    archives = [base64.b64decode(each["binaryData"][names.CODE_ARCHIVE_KEY]) for each in code_maps(kube)]
+    assert len(archives) == 2
+    for archive in archives:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            assert tar.getnames() == ["train.py"]
 
 
 def test_an_edit_keeps_the_code_and_refuses_other_code(kube, submit):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import os
 import subprocess
 import tarfile
@@ -9,7 +10,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from sweepjob.client.credentials import credentials_within, is_named_as_credentials, is_template
 from sweepjob.errors import SweepError
+
+_log = logging.getLogger(__name__)
 
 MAX_ARCHIVE_BYTES = 1_000_000
 """A ConfigMap holds 1 MiB."""
@@ -19,18 +23,25 @@ _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--excl
 
 
 def pack(folder: Path) -> bytes:
-    """A gzipped tar of what git does not ignore. The same files give the same bytes."""
+    """A gzipped tar of what git does not ignore, less credentials. The same files give the same bytes."""
     if not folder.is_dir():
         raise SweepError(f"{folder} is not a folder")
     folder = folder.resolve()
     sizes = {path: path.lstat().st_size for path in sorted(set(_files(folder)))}
-    if not sizes:
-        raise SweepError(f"{folder} holds no file that git does not ignore")
     if sum(sizes.values()) > MAX_FOLDER_BYTES:
         raise _too_large(folder, sizes)
+    for path, why in _credentials(folder, list(sizes)).items():
+        name = str(path.relative_to(folder))
+        _log.warning("%r is left out of the code, as %s. Give trials their credentials in a Secret", name, why)
+        del sizes[path]
+    if not sizes:
+        raise SweepError(f"{folder} holds no file to ship, apart from credentials and what git ignores")
     parents = {folder / parent for path in sizes for parent in path.relative_to(folder).parents[:-1]}
     archive = io.BytesIO()
-    with gzip.GzipFile(fileobj=archive, mode="wb", mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as tar:
+    with (
+        gzip.GzipFile(fileobj=archive, mode="wb", compresslevel=9, mtime=0) as packed,
+        tarfile.open(fileobj=packed, mode="w") as tar,
+    ):
         for path in sorted({*parents, *sizes}):
             _add(tar, folder, path)
             if archive.tell() > MAX_ARCHIVE_BYTES:
@@ -38,6 +49,21 @@ def pack(folder: Path) -> bytes:
     if archive.tell() > MAX_ARCHIVE_BYTES:
         raise _too_large(folder, sizes)
     return archive.getvalue()
+
+
+def _credentials(folder: Path, paths: list[Path]) -> dict[Path, str]:
+    """The files that must stay behind, each with the reason."""
+    named = {path for path in paths if is_named_as_credentials(path.relative_to(folder))}
+    linked = {Path(os.path.realpath(path)): path for path in named}
+    found = {}
+    for path in paths:
+        if path in named:
+            found[path] = "its name is that of a credentials file"
+        elif path in linked and not is_template(path):
+            found[path] = f"{linked[path].name!r} links to it"
+        elif not path.is_symlink() and (what := credentials_within(path, path.read_bytes())):
+            found[path] = f"it holds {what}"
+    return found
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -22,14 +22,14 @@ def members(folder="."):
 
 
 def test_what_git_ignores_is_left_out_even_outside_a_repository():
-    make(**{".gitignore": "*.key\n", "a.key": "", "pkg/módel.py": "", "pkg/__pycache__/m.pyc": ""})
+    make(**{".gitignore": "*.log\n", "a.log": "", "pkg/módel.py": "", "pkg/__pycache__/m.pyc": ""})
 
     assert set(members()) == {".gitignore", "pkg", "pkg/módel.py"}
     assert not Path(".git").exists()
 
 
 def test_the_repositorys_rules_and_nested_repositories_count():
-    make(**{".gitignore": ".env\n", "src/.env": "", "src/train.py": "", "src/gone.py": "", "src/lib/util.py": ""})
+    make(**{".gitignore": "runs\n", "src/runs": "", "src/train.py": "", "src/gone.py": "", "src/lib/util.py": ""})
     for command in (["init"], ["add", "src/gone.py"], ["init", "src/lib"]):
         subprocess.run(["git", *command], check=True, capture_output=True)
     Path("src/gone.py").unlink()
@@ -55,6 +55,12 @@ def test_touching_a_file_changes_nothing():
     make(**{"train.py": "print()"})
 
     assert pack(Path()) == before
+
+
+def test_it_is_packed_as_tightly_as_gzip_can():
+    make(**{"train.py": "print()"})
+
+    assert pack(Path())[8] == 2  # RFC 1952's XFL. With another level, a folder no longer equals its stored copy.
 
 
 def test_a_link_stays_within_the_folder(own_folder):
