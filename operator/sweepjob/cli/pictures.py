@@ -58,12 +58,13 @@ def dashboard(name: str | None, scope: Scope, port: int, browser: bool) -> None:
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, allow_dash=True), help="The file to write, instead of NAME.html."
 )
-def report(sweep: SweepHandle, output: str | None) -> None:
+@click.option("--logs", is_flag=True, help="Include the end of each trial's log, and the messages that may quote it.")
+def report(sweep: SweepHandle, output: str | None, logs: bool) -> None:
     """Write a sweep's pictures as one HTML file, which opens offline."""
     with needing_extra("plots"):
         from sweepjob.dashboard.page import report_html
 
-    page = report_html(sweep.result()).encode()
+    page = report_html(sweep.result(), logs=logs).encode()
     if output == "-":
         click.echo(page, nl=False)
         return

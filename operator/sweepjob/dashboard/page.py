@@ -28,9 +28,9 @@ _DOCUMENT = """<!doctype html>
 """
 
 
-def report_html(result: SweepResult) -> str:
-    """One self-contained page, which is not allowed to make any request."""
-    return _document(result.sweep.metadata.name, "report.js", view_json(result), connect="'none'")
+def report_html(result: SweepResult, *, logs: bool = False) -> str:
+    """One self-contained page, which is not allowed to make any request. `logs` adds the end of each trial's log."""
+    return _document(result.sweep.metadata.name, "report.js", view_json(result, logs=logs), connect="'none'")
 
 
 def dashboard_html() -> str:

@@ -83,7 +83,7 @@ class _Sweeps:
         result = next(watch)
         with self._lock:
             self._watches = dict([*self._watches.items(), (key, watch)][-_MAX_WATCHES:])
-        return view_json(result)
+        return view_json(result, logs=True)
 
 
 def _key(handle: SweepHandle) -> str:

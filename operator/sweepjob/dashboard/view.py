@@ -12,6 +12,7 @@ from sweepjob.api.base import Json
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial
+from sweepjob.dashboard.quotes import message_without_logs, trial_without_logs
 
 _SHOWN_STATUS = {
     *("phase", "reason", "message", "score", "intervals", "curve", "metrics", "verdict", "warnings"),
@@ -19,21 +20,21 @@ _SHOWN_STATUS = {
 }
 
 
-def view_json(result: SweepResult) -> str:
-    """Leaves out the pod template and the annotations, which may hold secrets: a report is made to be passed on."""
+def view_json(result: SweepResult, *, logs: bool = False) -> str:
+    """Leaves out what may hold secrets: the pod template, the annotations and, unless asked for, the logs."""
     job, status = result.sweep, result.sweep.status
     now = _last_moment(result)
     origin = (status.start_time or now).timestamp()
     columns = parameter_columns(result)
     stints = assign_slots(result.trials, now)
     view = {
-        **_describe_sweep(job),
+        **_describe_sweep(job, logs),
         "elapsed": max(0.0, now.timestamp() - origin),
         "parameters": [{"name": each.name, "scale": each.scale, "levels": each.levels} for each in columns],
         "compute": tally_compute(result.trials, now).to_dict(),
         "importance": {**parameter_importance(result.trials, columns).to_dict(), "minTrials": MIN_TRIALS},
         "trials": [
-            _describe_trial(trial, now)
+            _describe_trial(trial, now, logs)
             | {"values": _cells(columns, row)}
             | _describe_times(trial, stints.get(trial.spec.index, []), origin)
             for row, trial in enumerate(result.trials)
@@ -53,16 +54,19 @@ def _last_moment(result: SweepResult) -> datetime:
     return datetime.now(UTC)
 
 
-def _describe_sweep(job: SweepJob) -> dict[str, Json]:
+def _describe_sweep(job: SweepJob, logs: bool) -> dict[str, Json]:
     spec, status = job.spec, job.status
     return {
         "name": job.metadata.name,
         "namespace": job.metadata.namespace,
         "phase": status.phase,
         "finished": status.phase.finished,
-        "message": status.message,
+        "message": status.message if logs else message_without_logs(status),
+        "warnings": status.warnings or [],
+        "parentTrials": status.parent_trials and status.parent_trials.to_dict(),
         "progress": status.progress,
         "best": status.best_trial and status.best_trial.name,
+        "bestReason": status.best_trial and status.best_trial.reason,
         "objective": spec.objective.to_dict(),
         "algorithm": spec.sampling.algorithm,
         "policy": spec.early_termination and spec.early_termination.type,
@@ -70,9 +74,13 @@ def _describe_sweep(job: SweepJob) -> dict[str, Json]:
     }
 
 
-def _describe_trial(trial: SweepTrial, now: datetime) -> dict[str, Json]:
+def _describe_trial(trial: SweepTrial, now: datetime, logs: bool) -> dict[str, Json]:
+    status = trial.status if logs else trial_without_logs(trial.status)
+    shown = status.model_dump(by_alias=True, exclude_none=True, include=_SHOWN_STATUS)
+    for described, metric in zip(shown.get("metrics", ()), status.metrics or (), strict=True):
+        described["value"] = metric.value
     return {
-        **trial.status.model_dump(by_alias=True, exclude_none=True, include=_SHOWN_STATUS),
+        **shown,
         "name": trial.metadata.name,
         "index": trial.spec.index,
         "seconds": running_time(trial.status, now),

@@ -20,7 +20,10 @@ _REST_PER_TRIAL = 0.002
 
 
 class SweepWidget(anywidget.AnyWidget):
-    """Shows a result, or follows a sweep, given by name or handle, until it ends or the widget is closed."""
+    """Shows a result, or follows a sweep, given by name or handle, until it ends or the widget is closed.
+
+    A saved notebook can hold all that its widgets show, so the trials' logs are left out unless `logs` is set.
+    """
 
     _esm = f"{assets.script('widget.js')}\nexport default entry;"
     _css = assets.style()
@@ -28,12 +31,12 @@ class SweepWidget(anywidget.AnyWidget):
     view = traitlets.Unicode().tag(sync=True)
     notice = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, sweep: SweepResult | SweepHandle | str) -> None:
+    def __init__(self, sweep: SweepResult | SweepHandle | str, *, logs: bool = False) -> None:
         if isinstance(sweep, str):
             sweep = find_sweep(sweep)
         result = sweep if isinstance(sweep, SweepResult) else sweep.result()
-        self._name = result.sweep.metadata.name
-        super().__init__(view=view_json(result))
+        self._name, self._logs = result.sweep.metadata.name, logs
+        super().__init__(view=view_json(result, logs=logs))
         if isinstance(sweep, SweepHandle) and not result.sweep.status.phase.finished:
             threading.Thread(target=self._follow, args=(sweep,), name=repr(self), daemon=True).start()
 
@@ -45,7 +48,7 @@ class SweepWidget(anywidget.AnyWidget):
             for result in sweep.watch():
                 if self.comm is None:
                     return
-                self.view = view_json(result)
+                self.view = view_json(result, logs=self._logs)
                 if result.sweep.status.phase.finished:
                     return
                 time.sleep(_REST_PER_TRIAL * len(result.trials))

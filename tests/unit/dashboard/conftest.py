@@ -14,9 +14,9 @@ def browser():
 
 @pytest.fixture(scope="module")
 def report_url(tmp_path_factory):
-    def write(result):
+    def write(result, **options):
         path = tmp_path_factory.mktemp("report") / "report.html"
-        path.write_text(report_html(result), encoding="utf-8")
+        path.write_text(report_html(result, **options), encoding="utf-8")
         return path.as_uri()
 
     return write

@@ -13,7 +13,7 @@ def indices(condition):
 
 @pytest.fixture(scope="module")
 def opened(browser, report_url):
-    return Screen(browser, report_url(RESULT), offline=True).settle()
+    return Screen(browser, report_url(RESULT, logs=True), offline=True).settle()
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
+import json
 import math
 
 from playwright.sync_api import expect
 
+from sweepjob.api.result import SweepResult
 from sweepjob.dashboard.page import report_html
+from sweepjob.dashboard.view import view_json
 from tests.support.recorded import sweep, sweep_of_curves, unstarted
 
 MARKUP = "</script><img src=x onerror=alert(1)><a href='x'>&lt;"
@@ -84,7 +87,7 @@ def test_markup_stays_text(visit, report_url):
         objective={"primaryMetric": metric, "goal": "maximize"},
         searchSpace={"text": {"type": "choice", "values": [MARKUP, "<b>bold</b>"]}},
     )
-    screen = visit(report_url(result)).settle()
+    screen = visit(report_url(result, logs=True)).settle()
     screen.panel("table").locator("tbody tr").first.click()
     expect(screen.page.get_by_label("Trial details").locator("pre")).to_contain_text(MARKUP)
     expect(screen.panel("curves").locator(".ytitle")).to_have_text(metric)
@@ -97,3 +100,16 @@ def test_markup_stays_text(visit, report_url):
 def test_the_pod_template_stays_out_of_a_report():
     container = {"name": "train", "env": [{"name": "TOKEN", "value": "not-for-sharing"}]}
     assert "not-for-sharing" not in report_html(sweep(1, trial={"template": {"spec": {"containers": [container]}}}))
+
+
+def test_the_page_is_told_the_sweeps_warnings_and_each_metrics_value_at_the_score():
+    result = sweep(1, trainer=lambda _: [{"accuracy": 0.9, "loss": 0.2}, {"accuracy": 0.5, "loss": 0.7}])
+    stored = result.to_dict()
+    stored["sweep"]["status"] |= {"warnings": ["Look here."], "parentTrials": {"total": 5, "used": 3}}
+    stored["sweep"]["status"]["bestTrial"]["reason"] = "Diverged"
+
+    view = json.loads(view_json(SweepResult.model_validate(stored)))
+
+    assert (view["warnings"], view["bestReason"]) == (["Look here."], "Diverged")
+    assert view["parentTrials"] == {"total": 5, "used": 3}
+    assert [(metric["value"], metric["last"]) for metric in view["trials"][0]["metrics"]] == [(0.2, 0.7)]
