@@ -28,7 +28,7 @@ class Driver:
     """Trials start as soon as they are planned, and halted ones are gone at once. `driver[0]` is trial 0."""
 
     def __init__(self, parents=(), **spec):
-        self._spec, self._parents = spec, parents
+        self._spec, self.parents = spec, parents
         self.sweep = Sweep(with_seed(sweep_job(**spec)), parents=parents)
         self.now = 0.0
         self.settle()
@@ -84,7 +84,7 @@ class Driver:
         """Forgets all but the records, in their JSON form."""
         stored = SweepResult.model_validate_json(self.sweep.result().model_dump_json(by_alias=True))
         running = list(self.sweep.slots)
-        self.sweep = Sweep(stored.sweep, stored.trials, self._parents)
+        self.sweep = Sweep(stored.sweep, stored.trials, self.parents)
         for index in running:
             self.sweep.occupy(self[index])
         self.settle()

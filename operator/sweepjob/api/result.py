@@ -49,11 +49,18 @@ class SweepResult(Model):
 
     def ranked(self) -> list[SweepTrial]:
         """The best trial, then the others from the best score to the worst, then those that failed or have none."""
-        best, sign = self.best_trial, self.sweep.spec.objective.sign
+        best, objective = self.best_trial, self.sweep.spec.objective
 
-        def rank(trial: SweepTrial) -> tuple[bool, bool, bool, float]:
-            score = trial.status.score
-            return trial is not best, score is None, trial.status.phase is TrialPhase.FAILED, -sign * (score or 0)
+        def rank(trial: SweepTrial) -> tuple[bool, bool, bool, bool, float]:
+            score, phase = trial.status.score, trial.status.phase
+            lacks_folds = objective.score_by == "folds" and phase is not TrialPhase.SUCCEEDED
+            return (
+                trial is not best,
+                score is None,
+                phase is TrialPhase.FAILED,
+                lacks_folds,
+                -objective.sign * (score or 0),
+            )
 
         return sorted(self.trials, key=rank)
 

@@ -141,6 +141,11 @@ class Verdict(Model):
     progress: float | None = None
     """The value of that at which the trial was judged."""
 
+    @property
+    def position(self) -> str | None:
+        """Such as `epoch 3`. None if trials were compared by their intervals."""
+        return None if self.progress is None else f"{self.progress_metric} {self.progress:g}"
+
 
 class Span(Model):
     """A stretch of time in which the trainer ran."""

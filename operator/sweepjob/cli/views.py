@@ -11,7 +11,7 @@ import click
 
 from sweepjob.cli.options import output_option, scope_options, sweep_argument
 from sweepjob.cli.outcomes import NOT_ENDED, follow, report_outcome
-from sweepjob.cli.printing import print_data, print_list, print_table
+from sweepjob.cli.printing import print_data, print_list, print_notes, print_table
 from sweepjob.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -127,6 +127,7 @@ def best(sweep: SweepHandle, output: str | None) -> None:
         raise NotFoundError(f"the sweep {sweep.name!r} has no best trial: none has reported a score")
     if not job.status.phase.finished:
         click.echo(f"note: the sweep is {job.status.phase}, so this may change", err=True)
+    print_notes("warning", (("", warning) for warning in job.status.warnings or ()))
     metrics = SweepResult(sweep=job, trials=[sweep.trial(summary.name)]).best_metrics
     print_data(summary.to_dict() | {"metrics": metrics}, output or "yaml")
 

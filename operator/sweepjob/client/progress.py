@@ -12,6 +12,7 @@ from sweepjob.api.trial import TrialPhase
 from sweepjob.client import wording
 from sweepjob.client.estimates import planned_trials, saved_share
 from sweepjob.client.screen import screen
+from sweepjob.engine.reasons import TrialReason
 
 
 @contextmanager
@@ -42,13 +43,18 @@ def conclusion(result: SweepResult) -> Iterator[str]:
     if failed and status.phase is not SweepPhase.FAILED:
         last = failed[-1]
         yield f"warning: {len(failed)} failed, such as trial {last.spec.index}: {wording.one_line(last.status.message)}"
+    yield from (f"warning: {wording.one_line(warning)}" for warning in status.warnings or ())
     yield f"{result.sweep.metadata.name} {status.phase}: {wording.one_line(status.message)}"
+    if parents := status.parent_trials:
+        yield f"It learned from {parents.used} of its parents' {parents.total} trials."
     if saved := saved_share(result):
         yield f"Early termination saved about {saved:.0%} of the running time."
     if best := status.best_trial:
         metric = wording.one_line(result.sweep.spec.objective.primary_metric)
         yield f"Best trial: {best.name}, with {metric} {wording.number(best.score)}"
         yield f"  {wording.parameters(best.parameters)}"
+        if best.reason == TrialReason.DIVERGED:
+            yield f"  It diverged after interval {best.interval}, which gave that score. Its last model is of no use."
         if best.outputs:
             yield f"  outputs: {wording.one_line(best.outputs)}"
 
@@ -58,6 +64,7 @@ class _Journal:
         self._console = console
         self._told: set[str] = set()
         self._obstacle = ""
+        self._warnings_told = 0
 
     def update(self, result: SweepResult) -> None:
         status, metric = result.sweep.status, wording.one_line(result.sweep.spec.objective.primary_metric)
@@ -77,6 +84,10 @@ class _Journal:
                 f"({wording.parameters(trial.spec.parameters)}){why and ': '}{why}",
                 highlight=False,
             )
+        # The conclusion tells those of a finished sweep.
+        for warning in () if status.phase.finished else (status.warnings or [])[self._warnings_told :]:
+            self._warnings_told += 1
+            self._console.out(f"warning: {wording.one_line(warning)}", highlight=False)
         if (obstacle := wording.obstacle(result.sweep)) != self._obstacle:
             self._obstacle = obstacle
             if obstacle:

@@ -53,6 +53,8 @@ def screen(result: SweepResult, width: int, height: int) -> RenderableType:
     parts: list[RenderableType] = [_headline(result, now), _table(result, shown, width, now), Text(" · ").join(counts)]
     if obstacle := wording.obstacle(result.sweep):
         parts.append(Text(obstacle, "yellow"))
+    if not status.phase.finished:
+        parts += (Text(wording.one_line(warning), "yellow") for warning in status.warnings or ())
     return Group(*parts)
 
 

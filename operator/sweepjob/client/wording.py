@@ -50,7 +50,7 @@ def why(trial: SweepTrial) -> str:
     status = trial.status
     if (verdict := status.verdict) and status.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE):
         needed = "" if verdict.threshold is None else f", needed {verdict.threshold:.4g}"
-        return f"{verdict.policy} at {verdict.interval}{needed}"
+        return f"{verdict.policy} at {one_line(verdict.position or str(verdict.interval))}{needed}"
     return status.reason or ""
 
 

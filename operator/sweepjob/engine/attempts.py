@@ -73,9 +73,7 @@ def looked(sweep: Sweep, trial: Trial, now: float, printed_at: float | None, log
     """What the runner saw of the trainer's log, when `silence.next_look` asked for it."""
     attempt = trial.attempt
     attempt.looked_at, attempt.printed_at = now, max(attempt.printed_at, min(now, printed_at or 0))
-    metrics = sweep.spec.metrics
-    # This source passes nothing on before the primary metric, so the log itself must tell what the script reports.
-    if metrics.source == "stdout" and not (metrics.patterns or sweep.has_intervals):
+    if sweep.needs_printed_metrics:
         trial.printed = dict(Counter(trial.printed) | printed_metrics(sweep.spec.objective.primary_metric, log_tail))
 
 

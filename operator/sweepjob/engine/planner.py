@@ -82,7 +82,7 @@ def _stop_if_due(sweep: Sweep, trial: Trial, now: float) -> bool:
 
 
 def _fail_if_silent(sweep: Sweep, trial: Trial, now: float) -> bool:
-    if not trial.attempt.looked_at:
+    if not trial.attempt.looked_at and trial.reason != TrialReason.SILENT:
         return False
     if silence.has_timed_out(sweep, trial):
         cause = f"The trainer neither reported nor printed for {sweep.spec.limits.silence_timeout}."
@@ -138,11 +138,7 @@ def _is_too_early(sweep: Sweep, trial: Trial) -> bool:
 def _explain(verdict: Verdict) -> str:
     value = "no finite value" if verdict.value is None else f"{verdict.value:.6g}"
     needed = "" if verdict.threshold is None else f", and the threshold was {verdict.threshold:.6g}"
-    where = (
-        f"interval {verdict.interval}"
-        if verdict.progress is None
-        else f"{verdict.progress_metric} {verdict.progress:g}"
-    )
+    where = verdict.position or f"interval {verdict.interval}"
     return f"The {verdict.policy} policy judged it at {where}: it had {value}{needed}."
 
 

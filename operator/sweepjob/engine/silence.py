@@ -1,5 +1,7 @@
 """Notices a trainer that neither reports nor prints. A runner looks at its log when `next_look` says so."""
 
+from itertools import islice
+
 from sweepjob.api.base import seconds
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
@@ -20,7 +22,7 @@ def next_look(sweep: Sweep, trial: Trial) -> float | None:
     quiet_since, looked_at = _quiet_since(sweep, trial), max(attempt.looked_at, trial.running_since)
     limits = [quiet_since + limit for limit in (_timeout(sweep), _suspicious_after(sweep)) if limit is not None]
     moments = [moment if moment > looked_at else looked_at + _LOOK_AGAIN_SECONDS for moment in limits]
-    if not sweep.has_intervals and trial.index in list(sweep.live)[:_TRIALS_WATCHED_FOR_A_METRIC]:
+    if sweep.needs_printed_metrics and trial.index in islice(sweep.live, _TRIALS_WATCHED_FOR_A_METRIC):
         moments.append(looked_at + max(_FIRST_LOOK_SECONDS, (looked_at - trial.running_since) / 4))
     return min(moments, default=None)
 

@@ -112,6 +112,12 @@ class Sweep:
         return next((trial for trial in self.live.values() if trial.spared_for), None)
 
     @property
+    def needs_printed_metrics(self) -> bool:
+        """`stdout` passes nothing on before the primary metric, so the log itself must tell what the script reports."""
+        metrics = self.spec.metrics
+        return metrics.source == "stdout" and not (metrics.patterns or self.has_intervals)
+
+    @property
     def trials_left(self) -> int:
         allowed = max(0, (self.spec.limits.max_total_trials or MAX_TRIALS) - self.next_index)
         available = 0 if self.exhausted else self._proposals.left

@@ -119,6 +119,10 @@ class Trial:
     def restart_cost(self) -> float | None:
         return pace.startup / pace.interval if (pace := self.pace) else None
 
+    @property
+    def uncertainty(self) -> float:
+        return 0
+
     def warn(self, warning: str) -> bool:
         """False if it has that warning already, or no room for it."""
         is_new = warning not in self.warnings and len(self.warnings) < MAX_WARNINGS

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from sweepjob.api import names
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine import attempts
+from sweepjob.engine.crashes import LOG_SEARCH_BYTES
+from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.trial import Trial
 from sweepjob.kube import diagnosis, logs, telemetry
 from sweepjob.kube.context import Context
@@ -129,7 +131,8 @@ class Execution:
         pod = self.reporter
         if source is None and pod and not pod.gone and (pod.trainer.started_at is not None or self.attempt.reports):
             source = pod.name, pod.trainer_name
-        if source and (tail := await logs.read_tail(self._context.api, self._context.namespace, *source)):
+        length = LOG_SEARCH_BYTES if self.outcome and self.outcome.kind is Kind.FAILED else LOG_TAIL_BYTES
+        if source and (tail := await logs.read_tail(self._context.api, self._context.namespace, *source, length)):
             self._trial.log_tail = tail
             self._context.sweep.changed(self._trial)
 

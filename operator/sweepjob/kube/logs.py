@@ -1,26 +1,28 @@
-"""Reads a container's log: its tail, or the batches that a sidecar left in it."""
+"""Reads a container's log: its tail, when it last grew, or the batches that a sidecar left in it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from datetime import datetime
 
-from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.kube.server import PODS, ApiError, ApiServer
 from sweepjob.metrics.batch import LOG_PREFIX, MAX_BATCH_BYTES
 
-_TAIL_LINES = 50
+_BYTES_PER_LINE = 64
 _TAIL_TIMEOUT = 5
 _MAX_LOG_BYTES = 64 * 2**20
 _TAIL_BYTES_READ = 256 * 1024
+_TIMESTAMP_BYTES = 64
 
 
-async def read_tail(api: ApiServer, namespace: str, pod: str, container: str) -> str | None:
+async def read_tail(api: ApiServer, namespace: str, pod: str, container: str, length: int) -> str | None:
     """The end of the log, as a terminal would show it. None if it cannot be had quickly."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_TAIL_TIMEOUT):
             while True:
                 try:
-                    return await _read_tail(api, PODS.path(namespace, pod, "log"), container)
+                    return await _read_tail(api, PODS.path(namespace, pod, "log"), container, length)
                 except ApiError as error:
                     # A trainer can report, and be stopped, before the kubelet knows that it has started.
                     if "waiting to start" not in str(error):
@@ -29,12 +31,22 @@ async def read_tail(api: ApiServer, namespace: str, pod: str, container: str) ->
     return None
 
 
-async def _read_tail(api: ApiServer, path: str, container: str) -> str:
+async def _read_tail(api: ApiServer, path: str, container: str, length: int) -> str:
     tail = b""
-    async for chunk in api.stream(path, container=container, tailLines=str(_TAIL_LINES)):
+    async for chunk in api.stream(path, container=container, tailLines=str(length // _BYTES_PER_LINE)):
         tail = (tail + chunk)[-_TAIL_BYTES_READ:]
     lines = tail.decode(errors="replace").split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)[-LOG_TAIL_BYTES:]
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)[-length:]
+
+
+async def printed_at(api: ApiServer, namespace: str, pod: str, container: str) -> float:
+    """When the log last grew: 0 if it is empty, and now if that cannot be told, so that no doubt costs a trial."""
+    query = {"container": container, "timestamps": "true", "tailLines": "1", "limitBytes": str(_TIMESTAMP_BYTES)}
+    with suppress(TimeoutError, ApiError, ValueError):
+        async with asyncio.timeout(_TAIL_TIMEOUT):
+            line = b"".join([chunk async for chunk in api.stream(PODS.path(namespace, pod, "log"), **query)])
+        return datetime.fromisoformat(line.partition(b" ")[0].decode()).timestamp() if line else 0
+    return time.time()
 
 
 async def read_batches(api: ApiServer, namespace: str, pod: str, container: str) -> AsyncIterator[bytes]:

@@ -8,6 +8,7 @@ from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.sweep import SweepStatus
+from sweepjob.engine.reasons import SweepReason
 from sweepjob.engine.status import refuse
 from sweepjob.kube import telemetry
 from sweepjob.kube.context import Operator, slowdown
@@ -155,11 +156,14 @@ class SweepWorker(Worker):
 
     def _announce(self, before: SweepStatus, after: SweepStatus) -> None:
         is_trouble = any(one.type != "Complete" and one.status == "True" for one in after.conditions)
+        is_trouble |= after.reason == SweepReason.METRIC_NOT_REPORTED
         if after.phase != before.phase or (is_trouble and after.reason != before.reason):
             message = after.message or f"The sweep is {after.phase.lower()}."
             if after.phase.finished and not is_trouble and (best := after.best_trial):
                 message += f" The best trial is {best.name}, with {best.score:.6g}."
             self._operator.events.record(self.metadata, after.reason or after.phase, message, warning=is_trouble)
+        for warning in (after.warnings or [])[len(before.warnings or ()) :]:
+            self._operator.events.record(self.metadata, "ResultInDoubt", warning, warning=True)
 
     async def _expire(self) -> None:
         ttl = self._body["spec"].get("ttlAfterFinished")

@@ -12,6 +12,7 @@ from sweepjob.kube import diagnosis, telemetry
 from sweepjob.kube.context import Context, slowdown
 from sweepjob.kube.execution import Execution, is_gone, is_over
 from sweepjob.kube.launching import Launch
+from sweepjob.kube.listening import listen
 from sweepjob.kube.server import JOBS, PODS, ApiError
 from sweepjob.kube.views import Cause, JobView, PodView
 from sweepjob.kube.worker import Worker
@@ -180,6 +181,7 @@ class TrialWorker(Worker):
         if (pod := execution.reporter) and execution.outcome is None and self._trial.phase is TrialPhase.RUNNING:
             self._show(execution.intake.blockage(pod, is_silent=self.has_come(execution.intake.blocked_from(pod))))
             await execution.intake.acknowledge(pod)
+            await listen(self._context, self._trial, execution, self)
         if execution.outcome:
             await execution.conclude(execution.outcome)
         if execution.attempt is not self._trial.attempt:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from sweepjob.api.base import Parameters
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
-from sweepjob.engine import attempts
+from sweepjob.engine import attempts, silence
 from sweepjob.engine.launch import Launcher
 from sweepjob.engine.planner import Plan, advance
 from sweepjob.engine.status import summarize
@@ -20,6 +20,7 @@ from sweepjob.local.machine import Machine
 from sweepjob.local.process import Setting, TrialProcess
 from sweepjob.local.store import Store
 from sweepjob.local.template import Template, inherited_environment
+from sweepjob.metrics.report import Report
 
 _POLL_SECONDS = 0.05
 _ROUND_SECONDS = 0.25
@@ -147,20 +148,29 @@ class Runner:
         for trial, process in list(self._processes.items()):
             # Looked at first, so that whatever the trainer wrote before its exit is read below.
             exit_code, now = process.exit_code, time.time()
-            attempts.reported(sweep, trial, process.poll(), now)
-            attempts.warn(sweep, trial, process.notes)
+            self._pass_on(trial, process, process.poll(), now)
             trial.mlflow_run_id = process.mlflow_run_id or trial.mlflow_run_id
-            if exit_code is not None:
+            if exit_code is None:
+                if (due := silence.next_look(sweep, trial)) is not None and due <= now:
+                    attempts.looked(sweep, trial, now, process.printed_at, process.log_tail())
+                continue
+            if trial.attempt.launched:
                 attempts.exited(sweep, trial, now)
-                if not process.has_backlog:
-                    self._conclude(trial, process, exit_code, now)
+            if not process.has_backlog:
+                self._conclude(trial, process, exit_code, now)
+
+    def _pass_on(self, trial: Trial, process: TrialProcess, reports: list[Report], now: float) -> None:
+        """A trainer that timed out may still be ending when its trial already awaits another attempt."""
+        if trial.attempt.launched:
+            attempts.reported(self._sweep, trial, reports, now)
+            attempts.logged(self._sweep, trial, process.logged_parameters)
+            attempts.warn(self._sweep, trial, process.notes)
 
     def _conclude(self, trial: Trial, process: TrialProcess, exit_code: int, now: float) -> None:
         sweep = self._sweep
         del self._processes[trial]
         trial.log_tail = process.log_tail()
-        attempts.reported(sweep, trial, process.close(), now)
-        attempts.warn(sweep, trial, process.notes)
+        self._pass_on(trial, process, process.close(), now)
         sweep.changed(trial)
         # A shutdown signals the trainers along with the runner, so their exit codes then say nothing.
         ended_by_itself = not (process.halted or self._signals)

@@ -41,6 +41,10 @@ class _Aligned:
         cost = self._trial.restart_cost
         return cost * self.curve.count / self._source.count if cost is not None and self.curve.count else None
 
+    @property
+    def uncertainty(self) -> float:
+        return self._source.wobble
+
     def in_own_terms(self, verdict: Verdict) -> Verdict:
         measure, progress = self._grid.measure, self._grid.progress_at(verdict.interval)
         interval = math.ceil(self._source.tracks[measure].interval_at(progress) - _ROUNDING)

@@ -5,6 +5,7 @@ import statistics
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from sweepjob.api.spec import Objective
@@ -114,6 +115,12 @@ class Curve:
         """Since when its values have been NaN or infinite, if that is for too long to be a gap."""
         patience = max(_DIVERGED_AFTER if self._finite > 1 else _STILLBORN_AFTER, 2 * self._longest_gap)
         return self.count - self._gap + 1 if self._gap >= patience else None
+
+    @property
+    def wobble(self) -> float:
+        """The largest setback from one kept value to the next, in the later half of the curve and within one fold."""
+        values = self._columns[0][bisect_left(self._kept, max(self.count // 2, self.fold_start)) :]
+        return max((before - after for before, after in pairwise(values) if before > after > NO_VALUE), default=0)
 
     @property
     def last_kept(self) -> int:

@@ -33,6 +33,10 @@ class Contender(Protocol):
     def restart_cost(self) -> float | None:
         """The time that the trial took to get going, in intervals. Known once its trainer has ended."""
 
+    @property
+    def uncertainty(self) -> float:
+        """How far off a comparison with other trials may be. It is 0 where they all report at the same moments."""
+
 
 class Judge(Protocol):
     """Applies one policy to one sweep."""

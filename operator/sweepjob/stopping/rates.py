@@ -59,6 +59,11 @@ class _Measure:
     def is_reported(self) -> bool:
         return bool(self._values[1])
 
+    @property
+    def is_coarse(self) -> bool:
+        """Some trial's value changes less often than it reports."""
+        return any(shared > 1 for shared in self._values[0])
+
     def observe(self, index: int, track: Track | None, count: int) -> None:
         old, new = self._samples.get(index, ()), tuple(track.samples(count)) if track else ()
         if old != new:
@@ -133,9 +138,11 @@ class Rates:
             self._whole_runs.add(trial.index, tracks[STEP], count)
 
     def awaits_progress(self, trial: Contender) -> bool:
-        """A script may report its progress just after its metric."""
-        is_expected = self._trusted.is_reported and trial.curve.count == 1
-        return is_expected and not trial.curve.tracks.get(self._trusted.name)
+        """Its rate is not known yet. A script may report its progress just after its metric, or count whole epochs."""
+        track = trial.curve.tracks.get(self._trusted.name)
+        if not track:
+            return self._trusted.is_reported and trial.curve.count == 1
+        return self._trusted.is_coarse and trial.curve.count <= track.interval_at(track.first)
 
     @property
     def unequal(self) -> Unequal | None:

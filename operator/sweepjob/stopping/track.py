@@ -69,7 +69,12 @@ class Track:
         return self._intervals[-2 if self.is_coarse or not self._keeps_last else -1]
 
     def samples(self, until: int) -> Iterator[tuple[int, float]]:
-        """The values that came with intervals 1, 2, 4 and so on, as far as they are known exactly."""
+        """The values that came with intervals 1, 2, 4 and so on, as far as they are known exactly.
+
+        Under 0 comes how many intervals share the first value, once that is settled.
+        """
+        if self.gap and until > self._intervals[0]:
+            yield 0, self._intervals[0] - self._since + 1
         interval, until = 1, min(until, self._intervals[:_DENSE_MARKS][-1] if self else 0)
         while interval <= until:
             if interval >= self._since:

@@ -62,3 +62,33 @@ def test_an_exception_fails_its_trial_alone():
 def test_a_timeout_ends_a_trainer_that_never_would():
     result = simulate(sweep_job(total=2, limits={"timeout": "1m"}), lambda _: iter(lambda: 1.0, None))
     assert [(trial.status.phase, trial.status.intervals) for trial in result.trials] == [("Cancelled", 60)] * 2
+
+
+def test_each_value_takes_the_seconds_that_it_is_said_to():
+    space = {"x": {"type": "choice", "values": [0.1, 2.5]}}
+    job = sweep_job(searchSpace=space, sampling={"algorithm": "grid"}, limits={"trialTimeout": "6s"})
+    result = simulate(job, steady, seconds=lambda parameters: parameters["x"], start_seconds=0.25)
+    outcomes = {
+        trial.spec.parameters["x"]: (trial.status.intervals, trial.status.running_seconds) for trial in result.trials
+    }
+    assert outcomes == {0.1: (5, 0.75), 2.5: (2, 6)}
+
+
+@pytest.mark.parametrize("seconds", [0, -1, float("nan")])
+def test_seconds_that_do_not_pass_are_refused(seconds):
+    with pytest.raises(ValueError, match="above 0"):
+        simulate(sweep_job(), steady, seconds=lambda _: seconds)
+
+
+def test_a_resumed_trainer_that_yields_dicts_goes_on_after_its_last_interval():
+    crashes = [RuntimeError()]
+
+    def train(_):
+        for step in (1, 2, 3):
+            yield {"loss": -step}
+            if step == 3 and crashes:
+                raise crashes.pop()
+            yield {"score": step, "step": step}
+
+    result = simulate(sweep_job(total=1, trial={"resumes": True, "retries": 1}), train)
+    assert (result.trials[0].status.curve.values, result.best_metrics) == ([1, 2, 3], {"score": 3, "loss": -3})

@@ -50,7 +50,9 @@ export function detailsDrawer(context) {
 function sections(store, trial) {
   const section = (title, content) => content && [h("h3", {}, title), content];
   const exactly = (value) => (value == null ? null : String(value));
-  const range = ({ last, min, max }) => `${formatScore(last ?? "NaN")} (${formatScore(min)} to ${formatScore(max)})`;
+  const range = ({ withScore, atScore, last, min, max }) =>
+    `${formatScore((withScore ? atScore : last) ?? "NaN")} (${formatScore(min)} to ${formatScore(max)})`;
+  const others = trial.metrics && facts(trial.metrics.map((metric) => [metric.name, range(metric)]));
   const result = facts([
     [store.score.name, exactly(trial.score) ?? (trial.intervals ? "No finite value" : "Not reported")],
     ["Intervals", trial.intervals],
@@ -64,7 +66,7 @@ function sections(store, trial) {
   return [
     section("Result", result),
     section("Parameters", facts(store.parameters.map((axis) => [axis.name, exactly(axis.read(trial))]))),
-    section("Other metrics, last and range", trial.metrics && facts(trial.metrics.map((m) => [m.name, range(m)]))),
+    section("Other metrics, at the score and range", others),
     section("End of the log", trial.logTail && h("pre", { tabindex: 0 }, trial.logTail.replace(TERMINAL_CODES, ""))),
   ];
 }

@@ -9,7 +9,7 @@ export function summary({ store }, tools) {
   const heading = h("div.sj-heading");
   const tiles = h("div.sj-tiles");
   store.subscribe(["sweep"], () => {
-    const { name, namespace, phase, objective, algorithm, policy, message } = store.sweep;
+    const { name, namespace, phase, objective, algorithm, policy, message, warnings } = store.sweep;
     const setup = [
       namespace && `namespace ${namespace}`,
       `${objective.goal} ${objective.primaryMetric}`,
@@ -17,7 +17,12 @@ export function summary({ store }, tools) {
       policy && `${policy} policy`,
       message,
     ];
-    fill(heading, h("div", {}, h("h1", {}, name), phaseBadge(phase)), h("p", {}, setup.filter(Boolean).join("  ·  ")));
+    fill(
+      heading,
+      h("div", {}, h("h1", {}, name), phaseBadge(phase)),
+      h("p", {}, setup.filter(Boolean).join("  ·  ")),
+      (warnings ?? []).map((text) => h("p.sj-message", {}, text)),
+    );
     fill(tiles, bestTile(store), trialsTile(store), timeTile(store), savedTile(store));
   });
   return [h("header.sj-top", {}, heading, h("div.sj-controls", {}, tools)), tiles];
@@ -30,7 +35,8 @@ function tile(id, label, figure, detail) {
 function bestTile(store) {
   const { best, score } = store;
   const link = best && h("button.sj-link", { onclick: () => store.select(best) }, best.name);
-  return tile("best", `Best ${score.name}`, formatScore(best?.score), link ?? "No score yet");
+  const detail = link ? [link, best.reason === "Diverged" && ", which then diverged"] : "No score yet";
+  return tile("best", `Best ${score.name}`, formatScore(best?.score), detail);
 }
 
 function trialsTile({ sweep }) {

@@ -91,6 +91,8 @@ class Adaptive:
         if not falls_short(score, to_catch_up):
             return None
         needed = min(cut.to_go_on - (outlook - score if outlook != score else 0), to_catch_up)
+        if needed - score < trial.uncertainty:
+            return None
         return Verdict(
             policy="adaptive", interval=rung.interval, value=curve.unsigned(score), threshold=curve.unsigned(needed)
         )

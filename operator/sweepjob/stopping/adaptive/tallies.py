@@ -89,7 +89,7 @@ class Rung:
 
 
 def _gain(curve: Curve, start: int, stop: int) -> float:
-    """How much the best value rose between two intervals. 0 where that is not a finite number."""
+    """How much the best value rose between two intervals. 0 if a new fold lowered it, or it is not finite."""
     first, last = curve.at(start), curve.at(stop)
     gain = last.best - first.best if first and last else 0
-    return gain if math.isfinite(gain) else 0
+    return gain if 0 < gain < math.inf else 0

@@ -1,0 +1,145 @@
+import math
+
+import pytest
+
+from sweepjob.engine import attempts, silence
+from sweepjob.metrics.report import Report
+from tests.support.engine import Driver
+
+NAN = math.nan
+MEDIAN = {"type": "median"}
+
+
+class TestDivergence:
+    def test_a_diverged_trial_is_stopped_though_it_leads_and_the_status_says_so(self):
+        driver = Driver(total=1, earlyTermination=MEDIAN)
+        driver.report(0, 0.5, 0.9, NAN, NAN)
+        driver.restart()
+        assert driver[0].phase == "Running"
+        driver.report(0, math.inf)
+        assert (driver[0].phase, driver.status.best_trial.reason) == ("Stopped", "Diverged")
+        assert "since interval 3. Its score is from interval 2." in driver[0].message
+
+    def test_a_metric_that_is_nan_between_validations_is_not_divergence(self):
+        driver = Driver(total=1, earlyTermination=MEDIAN)
+        for value in [NAN, NAN, NAN, NAN, 0.5] * 5:
+            driver.report(0, value)
+        assert driver[0].phase == "Running"
+
+    def test_without_a_policy_it_runs_on_and_is_marked_at_its_end(self):
+        driver = Driver(total=1)
+        driver.complete(0, 0.5, 0.9, NAN, NAN, NAN)
+        assert (driver[0].phase, driver[0].reason) == ("Succeeded", "Diverged")
+
+
+class TestInterruptions:
+    @pytest.mark.parametrize(("reason", "allowed"), [("Evicted", 5), ("Preempted", 20)])
+    def test_a_trial_that_never_gets_further_fails(self, reason, allowed):
+        driver = Driver(total=1)
+        while driver.sweep.live:
+            driver.report(0, 0.1, 0.2)
+            driver.evict(0, reason)
+            driver.restart()
+        assert (driver[0].reason, driver[0].attempt.number) == ("TooManyInterruptions", allowed)
+
+    def test_one_that_does_get_further_never_fails(self):
+        driver = Driver(total=1, trial={"resumes": True})
+        for step in range(1, 50):
+            driver.report(0, Report({"score": step}, step))
+            driver.evict(0, "Evicted")
+        assert driver[0].phase == "Running"
+
+
+def pass_time(driver, seconds, printing=(), log=""):
+    """Looks at the logs when the engine asks, as a runner does."""
+    for _ in range(seconds):
+        driver.now += 1
+        for trial in list(driver.sweep.live.values()):
+            if (due := silence.next_look(driver.sweep, trial)) is not None and due <= driver.now:
+                attempts.looked(driver.sweep, trial, driver.now, driver.now if trial.index in printing else None, log)
+        driver.settle()
+
+
+class TestSilence:
+    def test_the_timeout_fails_a_trainer_that_neither_reports_nor_prints(self):
+        driver = Driver(total=3, limits={"silenceTimeout": "10s"})
+        pass_time(driver, 9, printing=[1])
+        driver.report(2, 0.5)
+        assert driver.phases == ["Running"] * 3
+        pass_time(driver, 2, printing=[1])
+        assert (driver.phases, driver[0].reason) == (["Failed", "Running", "Running"], "SilenceTimeout")
+
+    def test_it_uses_the_trials_retries(self):
+        driver = Driver(total=1, limits={"silenceTimeout": "10s"}, trial={"retries": 1})
+        pass_time(driver, 15)
+        assert (driver[0].phase, driver[0].attempt.number) == ("Running", 2)
+        pass_time(driver, 6)
+        assert driver[0].phase == "Failed"
+
+    def test_time_in_which_nothing_listened_does_not_count(self):
+        driver = Driver(total=1, limits={"silenceTimeout": "10s"})
+        driver.now += 100
+        driver.restart()
+        pass_time(driver, 9)
+        assert driver[0].phase == "Running"
+
+    @pytest.mark.parametrize("restarts", [False, True])
+    def test_without_it_a_trial_far_quieter_than_its_peers_is_flagged_until_it_is_heard(self, restarts):
+        driver = Driver(total=2)
+        for _ in range(12):
+            pass_time(driver, 5)
+            driver.report(0, 0.5)
+        assert (driver[1].phase, driver[1].reason, driver.status.reason) == ("Running", "Silent", "Silent")
+        assert "limits.silenceTimeout" in driver.status.message
+        if restarts:
+            driver.restart()
+        driver.report(1, 0.5)
+        assert (driver[1].reason, driver.status.reason) == (None, None)
+
+
+class TestAMisspeltMetric:
+    @pytest.mark.parametrize(
+        ("wanted", "reported"),
+        [("val_acc", "val_accuracy"), ("acuracy", "accuracy"), ("val_loss", "eval/loss"), ("F1", "f1")],
+    )
+    def test_ends_the_sweep_while_the_first_trials_run(self, wanted, reported):
+        driver = Driver(concurrent=2, objective={"primaryMetric": wanted})
+        driver.report(0, *[Report({reported: 0.5, "lr": 0.1})] * 3)
+        assert (driver.status.phase, driver.status.reason, len(driver.phases)) == ("Failed", "MetricNotReported", 2)
+        assert f"primaryMetric: {reported!r}" in driver.status.message
+
+    def test_is_found_in_the_log(self):
+        driver = Driver(concurrent=2, objective={"primaryMetric": "val_acc"}, metrics={"source": "stdout"})
+        pass_time(driver, 5, printing=[0, 1], log="epoch 1: val_accuracy=0.5\n" * 3)
+        assert (driver.status.phase, driver.status.reason) == ("Failed", "MetricNotReported")
+
+    @pytest.mark.parametrize(("wanted", "reported"), [("val_loss", "loss"), ("top1", "top5"), ("test_f1", "val_f1")])
+    def test_one_that_may_come_at_the_end_is_pointed_out_until_it_does(self, wanted, reported):
+        driver = Driver(concurrent=2, objective={"primaryMetric": wanted})
+        driver.report(0, *[Report({reported: 0.5})] * 30)
+        assert (driver.status.phase, driver.status.reason) == ("Running", "MetricNotReported")
+        driver.report(0, Report({wanted: 0.5}))
+        assert (driver.status.phase, driver.status.reason) == ("Running", None)
+
+
+class TestAnIgnoredParameter:
+    def logging(self, values, logged):
+        space = {"lr": {"type": "choice", "values": values}}
+        driver = Driver(searchSpace=space, sampling={"algorithm": "grid"})
+        for index in range(len(values)):
+            trial = driver[index]
+            attempts.logged(driver.sweep, trial, {"lr": logged(trial.parameters["lr"]), "seed": "0"})
+            driver.restart()
+        return driver.status
+
+    @pytest.mark.parametrize("values", [[0.1, 0.01, 0.001, 0.0001], [True, False]])
+    def test_ends_the_sweep(self, values):
+        status = self.logging(values, lambda _: "0.001")
+        assert (status.phase, status.reason) == ("Failed", "ParameterIgnored")
+        assert "all logged lr=0.001" in status.message
+
+    def test_values_that_arrive_do_not(self):
+        assert self.logging([0.1, 0.01, 0.001], str).phase == "Running"
+
+    def test_nor_do_values_that_the_script_rounds(self):
+        assert self.logging([0.101, 0.102, 0.103], "{:.1f}".format).phase == "Running"
