@@ -24,7 +24,6 @@ from sweepjob.api.spec import SweepSpec
 
 Advice = tuple[str, str]
 
-TRIALS_PER_PARAMETER = 20
 _WIDE_RATIO = 1000
 _LOWER_IS_BETTER = frozenset({"loss", "logloss", "error", "err", "mse", "rmse", "mae", "perplexity", "wer"})
 _HIGHER_IS_BETTER = frozenset({"accuracy", "acc", "auc", "auroc", "f1", "precision", "recall", "reward", "bleu"})
@@ -99,17 +98,12 @@ def _budget(spec: SweepSpec) -> Iterator[Advice]:
     total = spec.limits.max_total_trials
     if total is None:
         return
-    sizes = [_size(expression) for expression in spec.search_space.values()]
-    combinations, searched = math.prod(sizes), sum(size > 1 for size in sizes)
+    combinations = math.prod(map(_size, spec.search_space.values()))
     if spec.sampling.algorithm == "grid" and total < combinations < math.inf:
         advice = f"only {total} of the grid's {combinations:,.0f} combinations will run. Leave this out to run all"
         yield "spec.limits.maxTotalTrials", advice
     if spec.sampling.algorithm != "bayesian" or total >= combinations:
         return
-    if total < TRIALS_PER_PARAMETER * searched and spec.warm_start is None:
-        enough = min(TRIALS_PER_PARAMETER * searched, combinations)
-        advice = f"Bayesian search does best with {TRIALS_PER_PARAMETER} trials a parameter: {enough:.0f}, not {total}"
-        yield "spec.limits.maxTotalTrials", advice
     if (spec.limits.max_concurrent_trials or 0) >= total > 1:
         advice = "all trials start at once, so Bayesian search has no result to learn from. Run fewer at a time"
         yield "spec.limits.maxConcurrentTrials", advice
