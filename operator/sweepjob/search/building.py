@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import get_args
 
 from pydantic import ValidationError
@@ -40,6 +40,7 @@ class Builder:
             if isinstance(expression, Choice):
                 expression = expression.model_copy(update={"values": self._stored(expression.values, f"{path}.values")})
             elif isinstance(expression, Constant):
+                self._count([expression.value])
                 expression = expression.model_copy(update={"value": self._stored(expression.value, f"{path}.value")})
             members[name] = self._expression(expression, path)
         root = Group(members)
@@ -49,21 +50,29 @@ class Builder:
             raise ManifestError((f"{PATH}.{largest}", f"{advice}: keep large values in a file, and choose its name"))
         return root
 
-    def _stored(self, value: Json, path: str, depth: int = 0) -> Json:
+    def _stored(self, value: Json, path: str, depth: int = 0, *, in_map: bool = False) -> Json:
         """The value as it would come back from the cluster: keys sorted, null members gone, 1.0 as 1."""
-        self._values += 1
-        if self._values > MAX_VALUES:
-            raise ManifestError((PATH, f"it lists more than {MAX_VALUES:,} values: use ranges such as type: steps"))
         if depth > MAX_DEPTH:
             raise ManifestError((path, f"it is nested more than {MAX_DEPTH} lists and maps deep: flatten it"))
         if isinstance(value, list | tuple):
+            self._count(value)
             return [self._stored(item, f"{path}[{index}]", depth + 1) for index, item in enumerate(value)]
         if isinstance(value, dict):
             if not all(isinstance(name, str) for name in value):
                 raise ManifestError((path, "a map's keys must be text: put them in quotes"))
-            members = {name: self._stored(value[name], f"{path}.{name}", depth + 1) for name in sorted(value)}
+            # A nested expression's type and bounds are not values that it lists.
+            self._count([value.get("value", [])] if in_map and _is_expression(value) else value.values())
+            members = {
+                name: self._stored(value[name], f"{path}.{name}", depth + 1, in_map=True) for name in sorted(value)
+            }
             return {name: member for name, member in members.items() if member is not None}
         return _stored_scalar(value, path)
+
+    def _count(self, members: Iterable[Json]) -> None:
+        """A list or map counts as its members do."""
+        self._values += sum(not isinstance(member, list | tuple | dict) for member in members)
+        if self._values > MAX_VALUES:
+            raise ManifestError((PATH, f"it lists more than {MAX_VALUES:,} values: use ranges such as type: steps"))
 
     def _expression(self, expression: Expression, path: str) -> Node:
         if isinstance(expression, Constant):

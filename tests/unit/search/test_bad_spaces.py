@@ -53,6 +53,24 @@ def test_a_bad_expression_is_refused_with_its_path_and_advice(expression, path, 
     assert advice in found_advice
 
 
+@pytest.mark.parametrize(
+    "listing",
+    [
+        choice(*range(1000)),
+        choice(*([index, 0] for index in range(500))),
+        choice(*({"a": index, "b": [0]} for index in range(500))),
+        choice({"inner": choice(*range(1000)), "rate": uniform()}),
+    ],
+    ids=["numbers", "lists", "maps", "nested"],
+)
+def test_a_space_may_list_50_000_values_and_no_more(listing):
+    full = {f"p{index}": listing for index in range(50)}
+    assert len(space_of(**full).root.members) == 50
+    for one_more in (choice(1), {"type": "constant", "value": 1}):
+        with pytest.raises(ManifestError, match="more than 50,000 values"):
+            space_of(**full, z=one_more)
+
+
 def test_two_parameters_cannot_share_a_dotted_name():
     with pytest.raises(ManifestError, match=r"both be passed as a\.b"):
         space_of(**{"a": choice({"b": 1}), "a.b": uniform()})
