@@ -3,21 +3,22 @@
 import re
 import shlex
 
+from sweepjob.api import placeholders
 from sweepjob.api.base import Json
 from sweepjob.convert.draft import Members
 from sweepjob.convert.source import Section
-from sweepjob.engine.commands import PARAMETER_PREFIX, SHELL_SAFE, TRIAL_VARIABLES, variable_name
+from sweepjob.engine.commands import SHELL_SAFE, variable_name
 from sweepjob.engine.values import format_value
 
 _PLACEHOLDER = r"\$\{\{(?:parameters|trial)\.[\w./-]+\}\}"
 _SYNTAX = re.compile(r"[|&;<>()$`\\*?\[{~#!\n]|^\s*(\w+=|(cd|export|source|set|exec|eval|time|\.)\s)")
 _TOKEN = re.compile(rf"{_PLACEHOLDER}|.", re.DOTALL)
 
-OUTPUT_DIR = "${{trial.outputDir}}"
+OUTPUT_DIR = placeholders.written(placeholders.OUTPUT_DIR)
 
 
 def placeholder(name: str) -> str:
-    return "${{" + PARAMETER_PREFIX + name + "}}"
+    return placeholders.written(placeholders.PARAMETER_PREFIX + name)
 
 
 def listed_values(expression: Members) -> list[Json]:
@@ -91,7 +92,7 @@ class Script:
                 self._section.note(self._key, f"a value of {name} holds a space, and now arrives as one argument")
             variable = variable_name(name)
         elif token == OUTPUT_DIR:
-            variable = TRIAL_VARIABLES["trial.outputDir"]
+            variable = placeholders.TRIAL_VARIABLES[placeholders.OUTPUT_DIR]
         else:
             return token
         if "<<" in script.partition(token)[0]:

@@ -1,6 +1,9 @@
 """The checks on a manifest that need more than its schema."""
 
+import re
+
 from sweepjob.api.errors import ManifestError
+from sweepjob.api.placeholders import TRIAL_VARIABLES, fill, written
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine.launch import Launcher
@@ -13,6 +16,8 @@ def check_sweep(sweep: SweepJob) -> None:
     """Raises ManifestError unless the sweep can be run, locally or on a cluster."""
     spec = sweep.spec
     Launcher(spec.trial, check_search(spec))
+    if spec.metrics.path:
+        _check_metrics_path(spec.metrics.path)
     if spec.metrics.patterns:
         try:
             LogReader(spec.objective.primary_metric, spec.metrics.patterns)
@@ -35,6 +40,12 @@ def check_search(spec: SweepSpec) -> Space:
         if seen.setdefault(key, position) != position:
             raise ManifestError((path, f"this repeats set {seen[key]}, and no set runs twice: remove one"))
     return space
+
+
+def _check_metrics_path(path: str) -> None:
+    if unknown := re.search(r"\$\{\{[^}]*\}*", fill(path, dict.fromkeys(TRIAL_VARIABLES, "x"))):
+        known = ", ".join(map(written, TRIAL_VARIABLES))
+        raise ManifestError(("spec.metrics.path", f"{unknown[0]} is not a placeholder here. These are: {known}"))
 
 
 def _check_grid(spec: SweepSpec, space: Space) -> None:

@@ -11,18 +11,13 @@ from pydantic import Field, ValidationError
 from sweepjob.api.base import Json, Model
 from sweepjob.api.documents import as_applied
 from sweepjob.api.errors import ManifestError
+from sweepjob.api.placeholders import PARAMETER_PREFIX, TRIAL_VARIABLES, written
+from sweepjob.api.placeholders import PLACEHOLDER as PLACEHOLDER
 from sweepjob.api.spec import TrialSettings
 from sweepjob.engine.values import format_value
 from sweepjob.search.space import Space
 
-PLACEHOLDER = re.compile(r"\$\{\{\s*([^{}\s]*)\s*\}\}")
-PARAMETER_PREFIX = "parameters."
 SHELL_SAFE = re.compile(r"[A-Za-z0-9_.,:=+/@%-]+")
-TRIAL_VARIABLES = {
-    "trial.name": "SWEEP_TRIAL",
-    "trial.index": "SWEEP_TRIAL_INDEX",
-    "trial.outputDir": "SWEEP_OUTPUT_DIR",
-}
 
 _SHELLS = frozenset({"sh", "bash", "dash", "ash", "ksh", "zsh"})
 _SHELL_OPTION_WITH_VALUE = re.compile(r"[-+][A-Za-z]*[oO]|--rcfile|--init-file")
@@ -169,7 +164,7 @@ def _named_parameters(trainer: Trainer, targets: Mapping[str, set[str]]) -> set[
 
 def _check_placeholders(trainer: Trainer, space: Space, targets: Mapping[str, set[str]]) -> None:
     for position, text, placeholder in _placeholders(trainer):
-        name, shown = placeholder.removeprefix(PARAMETER_PREFIX), "${{" + placeholder + "}}"
+        name, shown = placeholder.removeprefix(PARAMETER_PREFIX), written(placeholder)
         if placeholder in TRIAL_VARIABLES:
             continue
         if name == placeholder or name not in targets:

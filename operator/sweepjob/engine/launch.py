@@ -1,21 +1,13 @@
 """What a trial receives: its command, arguments and environment."""
 
 import copy
-import re
 
 from sweepjob.api.base import Json
 from sweepjob.api.documents import as_applied
 from sweepjob.api.flattening import flatten
+from sweepjob.api.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, fill, written
 from sweepjob.api.spec import TrialSettings
-from sweepjob.engine.commands import (
-    PARAMETER_PREFIX,
-    PLACEHOLDER,
-    SHELL_SAFE,
-    TRIAL_VARIABLES,
-    Trainer,
-    argument_style,
-    variable_name,
-)
+from sweepjob.engine.commands import SHELL_SAFE, Trainer, argument_style, variable_name
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.values import format_for_hydra, format_value
 from sweepjob.search.space import Space
@@ -41,10 +33,11 @@ class Launcher:
         texts = {name: format_value(value) for name, value in (flat | trial.parameters).items()}
         facts = dict(zip(TRIAL_VARIABLES, (trial.name, str(trial.index), output_dir), strict=True))
         self._check_script(facts)
-        replacements = facts | {PARAMETER_PREFIX + name: text for name, text in texts.items()}
+        named = facts | {PARAMETER_PREFIX + name: text for name, text in texts.items()}
+        replacements = {name: escape(text) for name, text in named.items()}
 
         for key in container.keys() & {"command", "args"}:
-            container[key] = [_fill(word, replacements) for word in container[key] if _is_active(word, replacements)]
+            container[key] = [fill(word, replacements) for word in container[key] if _is_active(word, replacements)]
         if appended := self._arguments(flat, resume_dir):
             container["args"] = [*container.get("args", []), *map(escape, appended)]
 
@@ -56,7 +49,7 @@ class Launcher:
             **({"SWEEP_RESUME_FROM": resume_dir} if resume_dir else {}),
         }
         theirs = [
-            variable | {"value": _fill(variable["value"], replacements)} if "value" in variable else variable
+            variable | {"value": fill(variable["value"], replacements)} if "value" in variable else variable
             for variable in container.get("env", [])
             if variable["name"] not in ours and _is_active(variable.get("value", ""), replacements)
         ]
@@ -82,7 +75,7 @@ class Launcher:
             if not SHELL_SAFE.fullmatch(facts[name]):
                 self._trainer.refuse(
                     f"the shell would interpret {facts[name]!r}. "
-                    f'Write "${TRIAL_VARIABLES[name]}" instead of ${{{{{name}}}}}'
+                    f'Write "${TRIAL_VARIABLES[name]}" instead of {written(name)}'
                 )
 
 
@@ -93,7 +86,3 @@ def escape(text: str) -> str:
 
 def _is_active(text: str, replacements: dict[str, str]) -> bool:
     return all(name in replacements for name in PLACEHOLDER.findall(text))
-
-
-def _fill(text: str, replacements: dict[str, str]) -> str:
-    return re.sub(PLACEHOLDER, lambda match: escape(replacements[match[1]]), text)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from sweepjob.api.placeholders import OUTPUT_DIR, PLACEHOLDER, TRIAL_INDEX, TRIAL_NAME, fill
+
 if TYPE_CHECKING:
     from sweepjob.api.spec import SweepSpec
 
@@ -23,13 +25,13 @@ class CollectorSettings(NamedTuple):
     @classmethod
     def of(cls, spec: SweepSpec, trial_name: str) -> CollectorSettings:
         metrics = spec.metrics
-        path = metrics.path and metrics.path.replace("${{trial.name}}", trial_name)
-        path = path and path.replace("${{trial.index}}", trial_name.rpartition("-")[2])
-        shares_path = path is not None and "${{trial." not in (metrics.path or "") and spec.concurrency > 1
+        facts = {TRIAL_NAME: trial_name, TRIAL_INDEX: trial_name.rpartition("-")[2]}
+        path = metrics.path and fill(metrics.path, facts)
+        shares_path = metrics.path is not None and not PLACEHOLDER.search(metrics.path) and spec.concurrency > 1
         return cls(metrics.source, spec.objective.primary_metric, trial_name, path, metrics.forward_to, shares_path)
 
     def events_folder(self, output_folder: str) -> str:
-        return (self.path or "${{trial.outputDir}}").replace("${{trial.outputDir}}", output_folder)
+        return fill(self.path, {OUTPUT_DIR: output_folder}) if self.path else output_folder
 
 
 def trainer_environment(

@@ -1,0 +1,35 @@
+import re
+
+import pytest
+
+from sweepjob.api.errors import ManifestError
+from sweepjob.api.parsing import parse_sweep
+from sweepjob.engine.checks import check_sweep
+from sweepjob.metrics.settings import CollectorSettings
+from tests.support.manifests import sweep
+
+
+def reading(path):
+    return parse_sweep(sweep(metrics={"source": "tensorboard", "path": path}))
+
+
+@pytest.mark.parametrize(
+    ("path", "folder", "is_shared"),
+    [
+        ("runs/${{trial.name}}", "runs/sweep-abc-7", False),
+        ("runs/${{ trial.name }}/${{\ttrial.index}}", "runs/sweep-abc-7/7", False),
+        ("${{ trial.outputDir }}/logs", "/out/logs", False),
+        ("runs", "runs", True),
+    ],
+)
+def test_they_are_filled_in_as_in_a_command(path, folder, is_shared):
+    job = reading(path)
+    check_sweep(job)
+    settings = CollectorSettings.of(job.spec, "sweep-abc-7")
+    assert (settings.events_folder("/out"), settings.shares_path) == (folder, is_shared)
+
+
+@pytest.mark.parametrize("text", ["${{ trial.nmae }}", "${{parameters.rate}}", "${{trial name}}", "${{trial.name}"])
+def test_any_other_is_refused(text):
+    with pytest.raises(ManifestError, match=rf"spec.metrics.path: {re.escape(text)} is not a placeholder.*trial.index"):
+        check_sweep(reading("runs/${{trial.name}}/" + text))
