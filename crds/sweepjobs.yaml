@@ -205,6 +205,16 @@ spec:
                       - qloguniform
                       - qnormal
                       - qlognormal
+                    style:
+                      type: string
+                      description: 'How a boolean, null or list is appended as a flag, also inside a map. `value`: `--x=true`.
+                        `switch`: `--x` or nothing. `negatable`: `--x` or `--no-x`. `spread`: `--x 64 32`. All but `value`
+                        pass nothing for null. For `choice` and `constant`.'
+                      enum:
+                      - value
+                      - switch
+                      - negatable
+                      - spread
                     values:
                       type: array
                       description: Numbers, strings, booleans, nulls, lists or maps. A map's member that is a map with `type`
@@ -260,6 +270,9 @@ spec:
                       minimum: 0
                       exclusiveMinimum: true
                   x-kubernetes-validations:
+                  - rule: '!has(dyn(self).style) || self.type in [''choice'', ''constant'']'
+                    message: 'style goes only with type choice or constant: remove it, or change the type'
+                    fieldPath: .style
                   - rule: '!has(dyn(self).values) || self.type in [''choice'']'
                     message: 'values goes only with type choice: remove it, or change the type'
                     fieldPath: .values

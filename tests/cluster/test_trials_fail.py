@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.sweeps import Watched, container, evict, grid
+from tests.support.volumes import claim  # noqa: F401
 from tests.support.waiting import eventually
 
 TRAPS_SIGTERM = """
@@ -28,7 +29,7 @@ def test_a_disrupted_trial_runs_again_at_no_charge_though_it_exits_0(kube, how):
     assert sweep.owned("Pod") == []
 
 
-def test_a_resuming_trial_continues_its_curve_with_what_it_reported_while_being_evicted(kube):
+def test_a_resuming_trial_continues_its_curve_with_what_it_reported_while_being_evicted(kube, claim):  # noqa: F811
     script = """
         def checkpoint(*_):
             time.sleep(1)
@@ -40,7 +41,7 @@ def test_a_resuming_trial_continues_its_curve_with_what_it_reported_while_being_
             time.sleep(300)
         log(accuracy=3, step=3)
     """
-    sweep = Watched(kube, grid(script=script, trial={"resumes": True}))
+    sweep = Watched(kube, grid(script=script, trial={"resumes": True, "outputs": {"claimName": claim}}))
     sweep.await_trial(intervals=1)
     evict(kube, sweep.await_pod())
     sweep.await_end()

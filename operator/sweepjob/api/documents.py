@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
+from sweepjob.api.errors import MAX_PROBLEMS, ManifestError
 from sweepjob.api.parsing import parse_sweep, refuse_other_format
 from sweepjob.api.plain import MAX_DEPTH, TOO_DEEP
 from sweepjob.api.scalars import read_scalar, stored_number
@@ -17,23 +17,47 @@ from sweepjob.api.yaml_reader import MAX_BYTES, read_documents
 _MAX_FLOW_LENGTH = 80
 
 
-def load_sweep(path: str | Path) -> SweepJob:
-    """The one SweepJob among the documents of a YAML or JSON file. `-` is standard input."""
-    return parse_sweep(find_sweep(load_objects(path), source_name(path)), complete=True)
-
-
-def load_objects(path: str | Path) -> list[Json]:
-    """Every object in a file, as `kubectl apply` would send it.
+class ManifestFile:
+    """A YAML or JSON file, as `kubectl apply` would send it. `-` is standard input.
 
     Unlike kubectl, which keeps the last, this refuses a key that is given twice with different values.
     """
-    documents = read_documents(read_file(path), source_name(path))
-    if documents.repeats:
-        raise ManifestError(*((source_name(path), f"{repeat}: remove one of the two") for repeat in documents.repeats))
-    return [as_applied(item) for item in list_items(documents.data)]
+
+    def __init__(self, path: str | Path) -> None:
+        self._source = source_name(path)
+        documents = read_documents(read_file(path), self._source)
+        self._misread = documents.misread[:MAX_PROBLEMS]
+        if repeats := [(self._source, f"{repeat}: remove one of the two") for repeat in documents.repeats]:
+            raise ManifestError(*self._misread, *repeats)
+        self.objects: list[Json] = [as_applied(item) for item in list_items(documents.data)]
+
+    def sweep(self) -> Json:
+        return _find_sweep(self.objects, self._source)
+
+    def check_keys(self) -> None:
+        """Refuses keys that YAML turns into others, as it turns `n` into `false`."""
+        if self._misread:
+            raise ManifestError(*self._misread)
 
 
-def find_sweep(objects: list[Json], source: str) -> Json:
+def load_manifest(path: str | Path) -> Json:
+    """The one SweepJob among a file's documents, as plain data."""
+    file = ManifestFile(path)
+    manifest = file.sweep()
+    refuse_other_format(manifest)
+    file.check_keys()
+    return manifest
+
+
+def load_sweep(path: str | Path) -> SweepJob:
+    return parse_sweep(load_manifest(path), complete=True)
+
+
+def load_objects(path: str | Path) -> list[Json]:
+    return ManifestFile(path).objects
+
+
+def _find_sweep(objects: list[Json], source: str) -> Json:
     """The one object that is, or is surely meant to be, a SweepJob."""
     if not objects:
         raise ManifestError((source, "the file holds no manifest"))

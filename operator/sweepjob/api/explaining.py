@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from sweepjob.api.base import Duration, Json
+from sweepjob.api.errors import MAX_PROBLEMS
 from sweepjob.api.scalars import read_scalar
 
-_MAX_PROBLEMS = 20
 _MAX_SHOWN_LENGTH = 60
 
 # What other tools call the same things, in the form that `bare` gives.
@@ -66,7 +66,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[tuple[str, s
     problems: dict[str, str] = {}
     misspelt = set()
     # A misspelt field is also reported as missing, so unknown fields go first and account for those.
-    for detail in sorted(details, key=lambda detail: detail["type"] != "extra_forbidden")[:_MAX_PROBLEMS]:
+    for detail in sorted(details, key=lambda detail: detail["type"] != "extra_forbidden")[:MAX_PROBLEMS]:
         place = _locate(model, detail["loc"])
         if detail["type"] == "extra_forbidden":
             *parent, name = detail["loc"]
@@ -76,7 +76,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[tuple[str, s
             problems[f"{place.path}.type"] = _bad_type(detail["input"], _variants(place.annotation))
         elif detail["type"] != "missing" or detail["loc"] not in misspelt:
             problems.setdefault(place.path, _advice(detail, place))
-    more = [("", f"and {len(details) - _MAX_PROBLEMS} more problems")] if len(details) > _MAX_PROBLEMS else []
+    more = [("", f"and {len(details) - MAX_PROBLEMS} more problems")] if len(details) > MAX_PROBLEMS else []
     return [*problems.items(), *more]
 
 

@@ -10,8 +10,16 @@ MAX_PARAMETERS = 100
 MAX_CHOICES = 1000
 PARAMETER_NAME_PATTERN = r"^[A-Za-z0-9_./-]{1,63}$"
 
+Style = Literal["value", "switch", "negatable", "spread"]
 
-class Choice(SpecModel):
+
+class _Listed(SpecModel):
+    style: Style | None = None
+    """How a boolean, null or list is appended as a flag, also inside a map. `value`: `--x=true`. `switch`: `--x`
+    or nothing. `negatable`: `--x` or `--no-x`. `spread`: `--x 64 32`. All but `value` pass nothing for null."""
+
+
+class Choice(_Listed):
     """One of the listed values."""
 
     type: Literal["choice"] = "choice"
@@ -20,7 +28,7 @@ class Choice(SpecModel):
     expression again, searched only when that map is chosen."""
 
 
-class Constant(SpecModel):
+class Constant(_Listed):
     """The same value in every trial."""
 
     type: Literal["constant"] = "constant"

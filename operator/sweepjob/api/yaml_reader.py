@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import yaml
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
+from sweepjob.api.errors import ManifestError, Problem
 from sweepjob.api.plain import MAX_DEPTH, TOO_DEEP
 from sweepjob.api.scalars import key_text, read_scalar
 
@@ -21,12 +21,14 @@ class Documents:
     data: list[Json] = field(default_factory=list)
     repeats: list[str] = field(default_factory=list)
     """A sentence for each key that a map holds twice with different values. The last one counts."""
+    misread: list[Problem] = field(default_factory=list)
+    """Keys that do not arrive as they were written, such as `n`."""
 
 
 def read_documents(content: bytes, source: str) -> Documents:
     """The documents that are not empty. `source` names the file in errors."""
     try:
-        documents = _read_json(content) or _YamlReader(content).read()
+        documents = _read_json(content) or _YamlReader(content, source).read()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ManifestError((f"{source}, line {line}", _explain(error, content))) from None
@@ -83,7 +85,8 @@ class _RefusalError(yaml.MarkedYAMLError):
 class _YamlReader:
     """Builds values from the parser's events, so that a limit stops the work as soon as it is passed."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, source: str) -> None:
+        self._source = source
         self._events: Iterator[yaml.Event] = yaml.parse(content, yaml.CSafeLoader)
         self._anchors: dict[str, tuple[Json, int]] = {}
         self._size = 0
@@ -139,6 +142,9 @@ class _YamlReader:
             if key is None or isinstance(key, list | dict):
                 raise _RefusalError("a key must be text: put quotes around it, or around the whole value", event)
             name = key_text(key)
+            if isinstance(event, yaml.ScalarEvent) and event.value != name and event.start_mark:
+                advice = f'YAML reads the bare name {event.value} as {name}. Put it in quotes: "{event.value}"'
+                self._documents.misread.append((f"{self._source}, line {event.start_mark.line + 1}", advice))
             if written.get(name, value) != value and event.start_mark:
                 self._documents.repeats.append(f"{name!r} is given again on line {event.start_mark.line + 1}")
             members[name] = written[name] = value

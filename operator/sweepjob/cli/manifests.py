@@ -30,7 +30,7 @@ def run(file: str, restart: bool, output: str | None) -> None:
     from sweepjob.local.manifests import load_for_run
     from sweepjob.local.running import Interrupted, run_locally
 
-    job, folder = load_for_run(file)
+    job, folder = load_for_run(file, restart=restart)
     _checked(job)
     try:
         with progress(Console(stderr=True)) as show:
@@ -47,14 +47,16 @@ def run(file: str, restart: bool, output: str | None) -> None:
 @cluster_options
 def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
     """Start a sweep on the cluster, or edit the one of that name."""
-    from sweepjob.api.documents import find_sweep, load_objects, source_name
+    from sweepjob.api.documents import ManifestFile, source_name
     from sweepjob.api.parsing import parse_sweep
     from sweepjob.client import submitting
 
-    objects = load_objects(file)
-    manifest = find_sweep(objects, source_name(file))
-    _checked(parse_sweep(manifest, complete=True))
-    if len(objects) > 1:
+    read = ManifestFile(file)
+    manifest = read.sweep()
+    job = parse_sweep(manifest, complete=True)
+    read.check_keys()
+    _checked(job)
+    if len(read.objects) > 1:
         print_notes("warning", [(source_name(file), "only the SweepJob is sent: `kubectl apply` sends every object")])
     sweep = submitting.submit(manifest, scope, code)
     click.echo(f"{sweep.name} submitted to {sweep.location}")
@@ -65,14 +67,22 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
 @click.command()
 @manifest_argument
 @click.option("--log", type=click.File("rb"), metavar="SAMPLE", help="Print the curve that this log would give.")
-def validate(file: str, log: BinaryIO | None) -> None:
-    """Check a manifest, and warn of likely mistakes."""
+@click.option("--cluster", is_flag=True, help="Also refuse what could run only on this machine.")
+def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
+    """Check the manifest of a new sweep, and warn of likely mistakes."""
     from sweepjob.api.documents import load_sweep, source_name
-    from sweepjob.local.template import Template
+    from sweepjob.api.errors import ManifestError
+    from sweepjob.client.checking import image_problems
+    from sweepjob.engine.admission import check_new_sweep, cluster_problems
 
     job = _checked(load_sweep(file))
-    if not (template := Template(job.spec)).container.get("image"):
-        print_notes("warning", [(f"{template.path}.image", "is missing, so only `sweepjob run` can run this sweep")])
+    check_new_sweep(job.spec, on_cluster=False)
+    obstacles = [*image_problems(job.spec), *cluster_problems(job.spec)]
+    if cluster and obstacles:
+        raise ManifestError(*obstacles)
+    print_notes(
+        "warning", [(path, f"{advice}. As it is, only `sweepjob run` can run it") for path, advice in obstacles]
+    )
     if log:
         from sweepjob.cli.sample_log import print_curve
 

@@ -11,11 +11,12 @@ from rich.console import Console
 
 from sweepjob.api.advice import likely_mistakes
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.documents import as_applied, dump_yaml, find_sweep, load_objects, source_name
+from sweepjob.api.documents import as_applied, dump_yaml, load_manifest
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import Expression
 from sweepjob.api.names import API_VERSION
 from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.placeholders import PLACEHOLDER
 from sweepjob.api.plain import as_plain
 from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
@@ -25,7 +26,6 @@ from sweepjob.client.checking import check_manifest
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.progress import conclusion, progress
 from sweepjob.client.scope import Scope
-from sweepjob.engine.commands import PLACEHOLDER
 from sweepjob.local.running import run_locally
 
 _log = logging.getLogger(__name__)
@@ -139,7 +139,7 @@ class Sweep:
     def load(cls, path: str | Path) -> Self:
         """The sweep in a manifest file. It runs in that file's folder."""
         sweep = cls.__new__(cls)
-        sweep._adopt(find_sweep(load_objects(path), source_name(path)), Path(path).absolute().parent)
+        sweep._adopt(load_manifest(path), Path(path).absolute().parent)
         return sweep
 
     def to_yaml(self, path: str | Path | None = None) -> str:

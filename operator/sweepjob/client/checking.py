@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
+from sweepjob.api.errors import ManifestError, Problem
 from sweepjob.api.explaining import closest
+from sweepjob.api.spec import SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine.checks import check_sweep
+from sweepjob.engine.commands import Trainer
 
 # Kubernetes' own lists take half a second to import, which a template with only these need not wait for.
 _EVERYDAY_FIELDS = {
@@ -25,6 +27,11 @@ def check_manifest(job: SweepJob) -> None:
         problems += _unknown_fields(f"{path}.containers[{position}]", container, "V1Container")
     if problems:
         raise ManifestError(*problems)
+
+
+def image_problems(spec: SweepSpec) -> list[Problem]:
+    trainer, advice = Trainer.find(spec.trial), "is missing, and a cluster needs an image to run the trainer in"
+    return [] if trainer.has_image else [(f"{trainer.path}.image", advice)]
 
 
 def _unknown_fields(path: str, members: dict[str, Json], model: str) -> Iterator[tuple[str, str]]:

@@ -6,16 +6,20 @@ from sweepjob.api import expressions as models
 from sweepjob.api.base import Json
 
 
-def choice(values: Iterable[Json]) -> models.Choice:
-    """One of the values. A dict among them may hold expressions, which are searched only when it is chosen."""
+def choice(values: Iterable[Json], *, style: models.Style | None = None) -> models.Choice:
+    """One of the values. A dict among them may hold expressions, which are searched only when it is chosen.
+
+    `style` says how a boolean, null or list is appended as a flag: as `--x=true` (value), as `--x` or nothing (switch),
+    as `--x` or `--no-x` (negatable), or as `--x 64 32` (spread).
+    """
     if isinstance(values, str | set | frozenset | Mapping):
         raise TypeError(f"choice takes a list of values, not a {type(values).__name__}")
-    return models.Choice(values=list(values))
+    return models.Choice(values=list(values), style=style)
 
 
-def constant(value: Json) -> models.Constant:
-    """The same value in every trial."""
-    return models.Constant(value=value)
+def constant(value: Json, *, style: models.Style | None = None) -> models.Constant:
+    """The same value in every trial. `style` is as for `choice`."""
+    return models.Constant(value=value, style=style)
 
 
 def steps(min: float, max: float, step: float = 1) -> models.Steps:

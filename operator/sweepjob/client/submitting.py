@@ -11,12 +11,14 @@ from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.parsing import parse_sweep
+from sweepjob.api.sweep import SweepStatus
+from sweepjob.client.checking import image_problems
 from sweepjob.client.cluster import ClusterSweep
 from sweepjob.client.code import pack
 from sweepjob.client.connection import Connection, RefusedError
 from sweepjob.client.scope import Scope
+from sweepjob.engine.admission import check_new_sweep, has_started
 from sweepjob.engine.checks import check_sweep
-from sweepjob.engine.commands import Trainer
 from sweepjob.errors import NotFoundError, SweepError
 
 
@@ -24,9 +26,8 @@ def submit(manifest: Json, scope: Scope, code: Path | None = None) -> ClusterSwe
     """Creates the sweep or, like `kubectl apply`, edits the one of that name."""
     job = parse_sweep(manifest, complete=True)
     check_sweep(job)
-    trainer = Trainer.find(job.spec.trial)
-    if not manifest["spec"]["trial"]["template"]["spec"]["containers"][trainer.position].get("image"):
-        trainer.refuse("a cluster needs an image to run the trainer in: give one")
+    if problems := image_problems(job.spec):
+        raise ManifestError(*problems)
     name, namespace = job.metadata.name, job.metadata.namespace
     if namespace and scope.namespace not in (None, namespace):
         raise ManifestError(("metadata.namespace", f"is {namespace}, but -n names {scope.namespace}: remove one"))
@@ -35,6 +36,8 @@ def submit(manifest: Json, scope: Scope, code: Path | None = None) -> ClusterSwe
     connection = connection.within(namespace or connection.namespace)
 
     existing = _get(connection, "sweepjobs", name)
+    if not (existing and has_started(SweepStatus.model_validate(existing.get("status", {})))):
+        check_new_sweep(job.spec, on_cluster=True)
     spec = copy.deepcopy(manifest["spec"])
     if shipped := existing and existing["spec"]["trial"].get("code"):
         spec["trial"].setdefault("code", shipped)

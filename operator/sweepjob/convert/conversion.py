@@ -14,6 +14,7 @@ from sweepjob.api.yaml_reader import read_documents
 from sweepjob.convert import azure, katib, wandb
 from sweepjob.convert.draft import Draft
 from sweepjob.convert.source import Note, Section, Source, read_as_python
+from sweepjob.engine.admission import check_new_sweep, cluster_problems
 from sweepjob.engine.checks import check_sweep
 
 _CONVERTERS = {Format.AZURE: azure, Format.KATIB: katib, Format.WANDB: wandb}
@@ -78,6 +79,8 @@ def _checked(draft: Draft, origins: dict[str, str]) -> tuple[dict[str, Json], li
         manifest = as_applied(draft.to_manifest())
         sweep = parse_sweep(manifest)
         check_sweep(sweep)
+        check_new_sweep(sweep.spec, on_cluster=False)
     except ManifestError as error:
         raise ManifestError(in_source(*error.problems[0])) from None
-    return manifest, [in_source(path, f"kept, but {text}") for path, text in search_space_mistakes(sweep.spec)]
+    doubts = [*search_space_mistakes(sweep.spec), *cluster_problems(sweep.spec)]
+    return manifest, [in_source(path, f"kept, but {text}") for path, text in doubts]

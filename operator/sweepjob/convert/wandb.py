@@ -19,6 +19,7 @@ ORIGINS = {
 
 _METHODS = {"bayes": "bayesian", "random": "random", "grid": "grid"}
 _CONCURRENT_TRIALS = 4
+_SHOWN_RUNGS, _MAX_RUNGS = 4, 100
 _LISTED = ("constant", "categorical", "categorical_w_probabilities")
 _ROUNDABLE = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
 _DISTRIBUTIONS = (
@@ -38,7 +39,7 @@ def convert(root: Section, source: Source) -> Draft:
     names = _names(parameters)
     space = {name: _parameter(parameters.section(written, required=True), algorithm) for written, name in names.items()}
     pod = Pod(choose_image(root, "image_uri", root.text("image_uri", "") or None, source))
-    pod.command, arguments = convert_command(root, names, space)
+    pod.command, arguments, styles = convert_command(root, names, space)
     pod.env = _client_variables(root)
     root.note(
         "agents", f"limits.maxConcurrentTrials is {_CONCURRENT_TRIALS}: set it to the number of agents that you ran"
@@ -46,7 +47,7 @@ def convert(root: Section, source: Source) -> Draft:
     return Draft(
         metadata=metadata(root, source, "name"),
         objective=objective,
-        search_space=space,
+        search_space=space | {name: space[name] | {"style": style} for name, style in styles.items()},
         sampling={"algorithm": algorithm},
         early_termination=_policy(root.section("early_terminate")),
         limits={"maxTotalTrials": total_trials(root, "run_cap", algorithm), "maxConcurrentTrials": _CONCURRENT_TRIALS},
@@ -75,9 +76,8 @@ def _objective(root: Section) -> Members:
 
 
 def _client_variables(root: Section) -> dict[str, str]:
-    """Outside a sweep of its own, the W&B client takes a run's config from these, as W&B Launch gives it."""
     root.note("parameters", "reach wandb.config too. Runs are offline: to sync, replace WANDB_MODE with WANDB_API_KEY")
-    variables = {"WANDB_LAUNCH": "true", "WANDB_CONFIG": "$(SWEEP_PARAMETERS)", "WANDB_MODE": "offline"}
+    variables = {"WANDB_MODE": "offline"}
     return variables | {f"WANDB_{key.upper()}": text for key in ("project", "entity") if (text := root.text(key, ""))}
 
 
@@ -159,18 +159,32 @@ def _policy(section: Section) -> Members:
         return {}
     section.word("type", ("hyperband",))
     eta = section.number("eta", 3)
-    if eta <= 1:
-        raise section.refusal("eta", "must be above 1")
-    if "max_iter" in section and ("s" in section or "min_iter" not in section):
-        band = section.number("max_iter") / eta
-        for _ in range(min(section.integer("s"), 100) - 1):
-            band = band / eta if band >= eta else band
-        first = max(int(band), 1)
-        section.drop("min_iter", "W&B ignores it when max_iter and s are set")
-    else:
-        first = section.integer("min_iter")
-        section.drop("max_iter", "without s it sets no bracket")
-    factor = max(round(eta), 2)
-    rungs = ", ".join(str(first * factor**power) for power in range(3))
-    section.note("type", f"hyperband becomes asha, which keeps the best 1 in {factor} at reports {rungs} and so on")
+    if not 1 < eta <= 100:
+        raise section.refusal("eta", "must be above 1, and at most 100")
+    is_endless = "max_iter" not in section or ("s" not in section and "min_iter" in section)
+    theirs = _rungs_from_min(section, eta) if is_endless else _rungs_from_max(section, eta)
+    first, factor = theirs[0], max(round(eta), 2)
+    ours = [first * factor**power for power in range(_SHOWN_RUNGS)]
+    note = f"hyperband becomes asha, which keeps the best 1 in {factor} at reports {_series(ours, is_endless=True)}"
+    if not is_endless or factor != eta:
+        note += f". This differs from W&B, which keeps 1 in {eta:g} at {_series(theirs, is_endless=is_endless)}"
+    section.note("type", note)
     return {"type": "asha", "reductionFactor": factor, "delayEvaluation": first if first > 1 else 0}
+
+
+def _rungs_from_min(section: Section, eta: float) -> list[int]:
+    section.drop("max_iter", "without s it sets no bracket")
+    return [int(section.integer("min_iter") * eta**power) for power in range(_SHOWN_RUNGS)]
+
+
+def _rungs_from_max(section: Section, eta: float) -> list[int]:
+    section.drop("min_iter", "W&B ignores it when max_iter and s are set")
+    band, rungs = section.number("max_iter"), set()
+    for _ in range(min(section.integer("s"), _MAX_RUNGS)):
+        if (band := band / eta) >= 1:
+            rungs.add(int(band))
+    return sorted(rungs) or [1]
+
+
+def _series(rungs: list[int], *, is_endless: bool) -> str:
+    return ", ".join(map(str, rungs)) + (" and so on" if is_endless else " only")

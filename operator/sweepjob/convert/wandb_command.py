@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
+from sweepjob.api.expressions import Style
 from sweepjob.convert.draft import Members
 from sweepjob.convert.shell import OUTPUT_DIR, Script, listed_values, literal, placeholder, quote
 from sweepjob.convert.source import Section
 from sweepjob.engine.commands import variable_name
-from sweepjob.engine.values import format_for_hydra, format_value
+from sweepjob.engine.flags import flag_words, needs_style
+from sweepjob.engine.overrides import format_for_hydra
+from sweepjob.engine.values import format_value
 
 _DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
 _PREFIXES = {
@@ -19,7 +22,7 @@ _PREFIXES = {
     "${args_append_hydra}": "+",
     "${args_override_hydra}": "++",
 }
-_APPENDED = {"${args}": ("flags", format_value), "${args_no_hyphens}": ("hydra", format_for_hydra)}
+_APPENDED = {"${args}": "flags", "${args_no_boolean_flags}": "flags", "${args_no_hyphens}": "hydra"}
 _ENVIRONMENT_MACRO = re.compile(r"\$\{envvar:([A-Z0-9_]+)\}")
 _PYTHON_SPELLING = (
     'spell() { case "$1" in true) echo True;; false) echo False;; null) echo None;; *) printf %s "$1";; esac; }'
@@ -40,12 +43,14 @@ class _Command:
         self.script += map(quote, words)
 
 
-def convert_command(root: Section, names: dict[str, str], space: Members) -> tuple[list[str], str]:
-    """The container's command, and the `trial.arguments` that goes with it."""
+def convert_command(root: Section, names: dict[str, str], space: Members) -> tuple[list[str], str, dict[str, Style]]:
+    """The container's command, and the `trial.arguments` and the parameters' styles that go with it."""
     words = [str(word) for word in root.items("command", []) or _DEFAULT_COMMAND]
-    arguments = "none"
+    arguments, styles = "none", {}
     if words[-1] in _APPENDED and _can_append(words, names, space):
-        arguments = _APPENDED[words.pop()][0]
+        macro = words.pop()
+        arguments = _APPENDED[macro]
+        styles = {name: style for name in space if (style := _style(macro, listed_values(space[name])))}
     command = _Command()
     for index, word in enumerate(words):
         if word in _PREFIXES:
@@ -60,19 +65,34 @@ def convert_command(root: Section, names: dict[str, str], space: Members) -> tup
     root.note("program", "put the code in the image, or ship it with `sweepjob submit FILE --code .`")
     if command.setup:
         script = "\n".join([*dict.fromkeys(command.setup), "exec " + " \\\n  ".join(command.script)])
-        return ["sh", "-c", Script(root, "command", space, splits_values=False).with_variables(script)], "none"
-    return command.words, arguments
+        return ["sh", "-c", Script(root, "command", space, splits_values=False).with_variables(script)], "none", {}
+    return command.words, arguments, styles
 
 
 def _can_append(words: list[str], names: dict[str, str], space: Members) -> bool:
     """Whether `trial.arguments` would write each value just as the agent does."""
-    _, write = _APPENDED[words[-1]]
-    values = [value for expression in space.values() for value in listed_values(expression)]
     return (
         not any(word.startswith("${args") for word in words[:-1])
         and all(written == name for written, name in names.items())
-        and all(not isinstance(value, dict) and write(value) == str(value) for value in values)
+        and all(_is_appended_alike(words[-1], listed_values(expression)) for expression in space.values())
     )
+
+
+def _is_appended_alike(macro: str, values: list[Json]) -> bool:
+    if any(isinstance(value, dict) for value in values):
+        return False
+    if _APPENDED[macro] == "hydra":
+        return all(format_for_hydra(value) == str(value) for value in values)
+    style = _style(macro, values)
+    others = (value for value in values if not (style == "switch" and isinstance(value, bool)))
+    return all(flag_words("x", value, style) == [f"--x={value}"] for value in others)
+
+
+def _style(macro: str, values: list[Json]) -> Style | None:
+    if _APPENDED[macro] != "flags" or not any(map(needs_style, values)):
+        return None
+    is_switch = macro == "${args_no_boolean_flags}" and any(isinstance(value, bool) for value in values)
+    return "switch" if is_switch else "value"
 
 
 def _env_has_work(following: list[str]) -> bool:

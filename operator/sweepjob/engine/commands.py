@@ -11,8 +11,7 @@ from pydantic import Field, ValidationError
 from sweepjob.api.base import Json, Model
 from sweepjob.api.documents import as_applied
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.placeholders import PARAMETER_PREFIX, TRIAL_VARIABLES, written
-from sweepjob.api.placeholders import PLACEHOLDER as PLACEHOLDER
+from sweepjob.api.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, written
 from sweepjob.api.spec import TrialSettings
 from sweepjob.engine.values import format_value
 from sweepjob.search.space import Space
@@ -22,7 +21,7 @@ SHELL_SAFE = re.compile(r"[A-Za-z0-9_.,:=+/@%-]+")
 _SHELLS = frozenset({"sh", "bash", "dash", "ash", "ksh", "zsh"})
 _SHELL_OPTION_WITH_VALUE = re.compile(r"[-+][A-Za-z]*[oO]|--rcfile|--init-file")
 
-Style = Literal["flags", "hydra", "none"]
+Mode = Literal["flags", "hydra", "none"]
 
 
 def variable_name(parameter: str) -> str:
@@ -36,6 +35,7 @@ class _Variable(Model):
 
 class _Container(Model):
     name: str
+    image: Json = None
     command: list[str] = Field(default_factory=list)
     args: list[str] = Field(default_factory=list)
     env: list[_Variable] = Field(default_factory=list)
@@ -60,6 +60,7 @@ class Trainer:
     """The values of its `env`."""
     script: int | None
     """Which of the words is a shell script, if any."""
+    has_image: bool
 
     @classmethod
     def find(cls, settings: TrialSettings) -> Self:
@@ -71,13 +72,18 @@ class Trainer:
         position = names.index(settings.container) if settings.container else 0
         trainer = containers[position]
         words = trainer.command + trainer.args
-        return cls(position, words, [variable.value for variable in trainer.env], _script_position(words))
+        variables = [variable.value for variable in trainer.env]
+        return cls(position, words, variables, _script_position(words), bool(trainer.image))
+
+    @property
+    def path(self) -> str:
+        return f"spec.trial.template.spec.containers[{self.position}]"
 
     def refuse(self, advice: str) -> NoReturn:
-        raise ManifestError((f"spec.trial.template.spec.containers[{self.position}]", advice))
+        raise ManifestError((self.path, advice))
 
 
-def argument_style(settings: TrialSettings, trainer: Trainer, space: Space) -> Style:
+def argument_mode(settings: TrialSettings, trainer: Trainer, space: Space) -> Mode:
     """Resolves `arguments: auto`, and refuses a template in which a parameter would not arrive as it is."""
     targets = _targets(space)
     _check_placeholders(trainer, space, targets)

@@ -2,15 +2,19 @@
 
 import copy
 
-from sweepjob.api.base import Json
+from sweepjob.api.base import Json, Parameters
 from sweepjob.api.documents import as_applied
+from sweepjob.api.expressions import Style
 from sweepjob.api.flattening import flatten
 from sweepjob.api.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, fill, written
 from sweepjob.api.spec import TrialSettings
-from sweepjob.engine.commands import SHELL_SAFE, Trainer, argument_style, variable_name
+from sweepjob.engine.commands import SHELL_SAFE, Trainer, argument_mode, variable_name
+from sweepjob.engine.flags import flag_words
+from sweepjob.engine.overrides import format_for_hydra
 from sweepjob.engine.trial import Trial
-from sweepjob.engine.values import format_for_hydra, format_value
+from sweepjob.engine.values import format_value
 from sweepjob.search.space import Space
+from sweepjob.search.styles import listed
 
 
 class Launcher:
@@ -20,7 +24,9 @@ class Launcher:
         self._settings = settings
         self._trainer = Trainer.find(settings)
         self.template: Json = as_applied(settings.template)
-        self._style = argument_style(settings, self._trainer, space)
+        self._mode = argument_mode(settings, self._trainer, space)
+        self._space = space
+        self._has_styles = any(each.origin.style for each in listed(space.root))
 
     def render(self, trial: Trial, output_dir: str, resume_dir: str | None = None) -> tuple[Json, Json]:
         """A copy of the template for the trial's current attempt, and the trainer's container within it.
@@ -29,8 +35,7 @@ class Launcher:
         """
         template = copy.deepcopy(self.template)
         container = template["spec"]["containers"][self._trainer.position]
-        flat = flatten(trial.parameters)
-        texts = {name: format_value(value) for name, value in (flat | trial.parameters).items()}
+        texts = {name: format_value(value) for name, value in (flatten(trial.parameters) | trial.parameters).items()}
         facts = dict(zip(TRIAL_VARIABLES, (trial.name, str(trial.index), output_dir), strict=True))
         self._check_script(facts)
         named = facts | {PARAMETER_PREFIX + name: text for name, text in texts.items()}
@@ -38,7 +43,7 @@ class Launcher:
 
         for key in container.keys() & {"command", "args"}:
             container[key] = [fill(word, replacements) for word in container[key] if _is_active(word, replacements)]
-        if appended := self._arguments(flat, resume_dir):
+        if appended := self._arguments(trial.parameters, resume_dir):
             container["args"] = [*container.get("args", []), *map(escape, appended)]
 
         ours = {
@@ -59,14 +64,21 @@ class Launcher:
         container["env"] = [{"name": name, "value": escape(text)} for name, text in ours.items()] + theirs
         return template, container
 
-    def _arguments(self, flat: dict[str, Json], resume_dir: str | None) -> list[str]:
-        if self._style == "hydra":
+    def _arguments(self, parameters: Parameters, resume_dir: str | None) -> list[str]:
+        flat = flatten(parameters)
+        if self._mode == "hydra":
             return [f"{name}={format_for_hydra(value)}" for name, value in sorted(flat.items())]
-        flags = dict(sorted(flat.items())) if self._style == "flags" else {}
+        flags = dict(sorted(flat.items())) if self._mode == "flags" else {}
         is_plain_command = self._settings.arguments == "auto" and self._trainer.words and self._trainer.script is None
-        if resume_dir and (self._style == "flags" or is_plain_command):
+        if resume_dir and (self._mode == "flags" or is_plain_command):
             flags["resume-from"] = resume_dir
-        return [f"--{name}={format_value(value)}" for name, value in flags.items()]
+        styles = self._styles(parameters)
+        return [word for name, value in flags.items() for word in flag_words(name, value, styles.get(name))]
+
+    def _styles(self, parameters: Parameters) -> dict[str, Style | None]:
+        """Two branches of a choice may give one name different styles."""
+        chosen = listed(self._space.root, chosen=self._space.locate(parameters)) if self._has_styles else ()
+        return {each.name: each.origin.style for each in chosen}
 
     def _check_script(self, facts: dict[str, str]) -> None:
         """On a user's own machine, the output folder's path can hold anything."""

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sweepjob.api import names
+from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
+from sweepjob.engine.admission import check_new_sweep, has_started
 from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
@@ -31,6 +33,13 @@ async def load(operator: Operator, job: SweepJob) -> Sweep:
 
 async def _check(operator: Operator, job: SweepJob, parents: Sequence[SweepResult]) -> None:
     await asyncio.to_thread(check_sweep, job)
+    if not has_started(job.status):
+        try:
+            await asyncio.to_thread(check_new_sweep, job.spec, on_cluster=True)
+        except ManifestError as error:
+            raise ManifestError(
+                *error.problems, ("", "Delete this sweep, then apply the corrected manifest.")
+            ) from None
     spec, space = job.spec, Space(job.spec.search_space)
     factory = Factory(operator.api, job.metadata.namespace, Builder(job.metadata, spec, space, operator.settings))
     sample = Trial(

@@ -4,17 +4,19 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from sweepjob.api.documents import find_sweep, load_objects, source_name
+from sweepjob.api.documents import ManifestFile
 from sweepjob.api.meta import to_name
 from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.sweep import SweepJob
+from sweepjob.local.store import Store
 
 _log = logging.getLogger(__name__)
 
 
-def load_for_run(file: str) -> tuple[SweepJob, Path]:
+def load_for_run(file: str, *, restart: bool) -> tuple[SweepJob, Path]:
     """The sweep, and the folder that its trials start in. A pipe has neither folder nor name to give."""
-    manifest = find_sweep(load_objects(file), source_name(file))
+    read = ManifestFile(file)
+    manifest = read.sweep()
     path = Path(file) if file != "-" and Path(file).is_file() else Path()
     # Whatever has another shape than is expected here is refused below, by name.
     with suppress(AttributeError, KeyError, TypeError):
@@ -24,4 +26,7 @@ def load_for_run(file: str) -> tuple[SweepJob, Path]:
         if "name" not in (metadata := manifest.setdefault("metadata", {})):
             metadata.setdefault("name", to_name(str(metadata.get("generateName", path.stem))))
             _log.warning("metadata.name: is missing, so the sweep is called %s. A cluster needs it", metadata["name"])
-    return parse_sweep(manifest, complete=True), path.parent
+    job = parse_sweep(manifest, complete=True)
+    if restart or not Store(path.parent, job.metadata.name).exists():
+        read.check_keys()
+    return job, path.parent

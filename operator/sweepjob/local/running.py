@@ -10,6 +10,7 @@ from pathlib import Path
 from sweepjob.api.base import to_datetime
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.engine.admission import check_new_sweep
 from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.errors import SweepError
@@ -41,7 +42,7 @@ def run_locally(
     `show` is given the result so far, a few times a second. `restart` first deletes a stored sweep of the same name.
     """
     store = Store(project.resolve(), job.metadata.name)
-    machine = _check(job, store)
+    machine = _check(job, store, is_new=restart or not store.exists())
     try:
         with locks.exclusive(store) as lock:
             projects.remember(store.project)
@@ -66,12 +67,14 @@ def run_locally(
     return result
 
 
-def _check(job: SweepJob, store: Store) -> Machine:
+def _check(job: SweepJob, store: Store, *, is_new: bool) -> Machine:
     if sys.platform == "win32":
         raise SweepError("trials cannot run on Windows itself: use WSL, or `sweepjob submit`")
     if not store.project.is_dir():
         raise SweepError(f"{store.project} is not a folder")
     check_sweep(job)
+    if is_new:
+        check_new_sweep(job.spec, on_cluster=False)
     template = Template(job.spec)
     template.check(store.project)
     machine = Machine(job.spec, template)

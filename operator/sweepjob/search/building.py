@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from sweepjob.api.base import Json, SpecModel
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.expressions import PARAMETER_NAME_PATTERN, Choice, Constant, Expression
+from sweepjob.api.expressions import PARAMETER_NAME_PATTERN, Choice, Constant, Expression, Style
 from sweepjob.api.scalars import stored_number
-from sweepjob.search.nodes import Fixed, Group, Node, Number, Options
+from sweepjob.search.nodes import Fixed, Group, Node, Number, Options, Origin
 from sweepjob.search.numbers import number_range
 from sweepjob.search.parameters import identity, is_number
 
@@ -42,7 +42,7 @@ class Builder:
             elif isinstance(expression, Constant):
                 self._count([expression.value])
                 expression = expression.model_copy(update={"value": self._stored(expression.value, f"{path}.value")})
-            members[name] = self._expression(expression, path)
+            members[name] = self._expression(expression, path, name, None)
         root = Group(members)
         if root.max_bytes >= MAX_SET_BYTES:
             largest = max(members, key=lambda name: members[name].max_bytes)
@@ -74,38 +74,38 @@ class Builder:
         if self._values > MAX_VALUES:
             raise ManifestError((PATH, f"it lists more than {MAX_VALUES:,} values: use ranges such as type: steps"))
 
-    def _expression(self, expression: Expression, path: str) -> Node:
+    def _expression(self, expression: Expression, path: str, name: str, style: Style | None) -> Node:
         if isinstance(expression, Constant):
-            return _fixed(expression.value, f"{path}.value")
+            return _fixed(expression.value, f"{path}.value", Origin(path, name, expression.style or style))
         axis, self.axes = self.axes, self.axes + 1
         if self.axes > MAX_AXES:
             raise ManifestError((path, f"a search space holds at most {MAX_AXES} expressions: split the sweep"))
         if isinstance(expression, Choice):
-            return Options(axis, self._options(expression.values, f"{path}.values"))
+            return Options(axis, self._options(expression.values, Origin(path, name, expression.style or style)))
         try:
             return Number(axis, number_range(expression))
         except ValueError as error:
             raise ManifestError((path, str(error))) from None
 
-    def _options(self, values: list[Json], path: str) -> list[Node]:
+    def _options(self, values: list[Json], origin: Origin) -> list[Node]:
         fractional = any(isinstance(value, float) for value in values)
         options: dict[Hashable, Node] = {}
         for index, value in enumerate(values):
             if identity(value) not in options:  # No set runs twice, so a repeat adds nothing.
                 typed = float(value) if fractional and is_number(value) else value
-                options[identity(value)] = self._literal(typed, f"{path}[{index}]")
+                options[identity(value)] = self._literal(typed, f"{origin.path}.values[{index}]", origin.name, origin)
         return list(options.values())
 
-    def _literal(self, value: Json, path: str) -> Node:
+    def _literal(self, value: Json, path: str, name: str, origin: Origin) -> Node:
         if not _holds_expression(value):
-            return _fixed(value, path)
+            return _fixed(value, path, origin)
         members = {}
-        for name, member in value.items():
-            inner = _member_path(path, name)
+        for key, member in value.items():
+            inner = _member_path(path, key)
             if _is_expression(member):
-                members[name] = self._expression(_parse(member, inner), inner)
+                members[key] = self._expression(_parse(member, inner), inner, f"{name}.{key}", origin.style)
             else:
-                members[name] = self._literal(member, inner)
+                members[key] = self._literal(member, inner, f"{name}.{key}", origin)
         return Group(members)
 
 
@@ -135,9 +135,9 @@ def _member_path(path: str, name: str) -> str:
     return f"{path}.{name}"
 
 
-def _fixed(value: Json, path: str) -> Fixed:
+def _fixed(value: Json, path: str, origin: Origin) -> Fixed:
     _check_names(value, path)
-    return Fixed(value)
+    return Fixed(value, origin)
 
 
 def _check_names(value: Json, path: str) -> None:

@@ -5,9 +5,10 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Json, stored_size
+from sweepjob.api.expressions import Style
 from sweepjob.search.numbers import Lattice, Real
 from sweepjob.search.parameters import identity
 
@@ -45,14 +46,25 @@ def _show(value: Json) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
+class Origin(NamedTuple):
+    """The choice or constant that lists a value."""
+
+    path: str
+    name: str
+    """In the dotted form."""
+    style: Style | None
+    """Its own, or that of the nearest choice around it."""
+
+
 class Fixed:
     """One value, which may be a list or a map."""
 
     finite = True
     count = 1
 
-    def __init__(self, value: Json) -> None:
+    def __init__(self, value: Json, origin: Origin) -> None:
         self.value = value
+        self.origin = origin
         self.identity = identity(value)
         self._json = json.dumps(value)
         self.max_bytes = stored_size(value)
@@ -146,8 +158,11 @@ class Options:
         self._fixed = {option.identity: index for index, option in enumerate(options) if isinstance(option, Fixed)}
         self._groups = {index: option for index, option in enumerate(options) if isinstance(option, Group)}
 
+    def option(self, coordinate: float) -> Node:
+        return self.options[min(int(coordinate * len(self.options)), len(self.options) - 1)]
+
     def draw(self, point: Sequence[float]) -> Json:
-        return self.options[min(int(point[self.axis] * len(self.options)), len(self.options) - 1)].draw(point)
+        return self.option(point[self.axis]).draw(point)
 
     def at(self, index: int) -> Json:
         chosen = bisect_right(self._starts, index) - 1

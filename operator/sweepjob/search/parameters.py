@@ -1,6 +1,6 @@
 """Plain functions of a set of parameters."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from sweepjob.api.base import Json
 
@@ -15,6 +15,15 @@ def identity(value: Json) -> Hashable:
         return (bool, value)  # In Python, True == 1.
     scalar: Hashable = value
     return scalar
+
+
+def keys_within(value: Json) -> Iterator[str]:
+    """The keys of every map in a value, however deep."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    for member in value if isinstance(value, list) else ():
+        yield from keys_within(member)
 
 
 def is_number(value: Json) -> bool:

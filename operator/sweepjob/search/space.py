@@ -90,7 +90,7 @@ def _leaves(node: Node, name: str) -> dict[str, Leaf]:
     if isinstance(node, Fixed) and not (isinstance(node.value, dict) and node.value):
         return {name: Leaf(listed=[node.value])}
     if isinstance(node, Fixed):
-        node = Group({inner: Fixed(value) for inner, value in node.value.items()})
+        node = Group({inner: Fixed(value, node.origin) for inner, value in node.value.items()})
     assert isinstance(node, Group)
     leaves: dict[str, Leaf] = {}
     for inner, member in node.members.items():

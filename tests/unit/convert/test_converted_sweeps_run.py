@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from sweepjob.api.documents import dump_yaml
 from tests.unit.convert.sources import KATIB_CONTAINER
@@ -92,4 +93,18 @@ def test_wandb_macros_are_written_as_the_agent_writes_them(wandb, run):
     for on, (arguments, environment) in zip((False, True), seen, strict=True):
         text = f"--text={AWKWARD}"
         assert arguments[:-1] == [f"--on={on}", text, "--on", str(on), "--text", AWKWARD, *["--on"] * on, text]
-        assert json.loads(arguments[-1]) == json.loads(environment["WANDB_CONFIG"]) == {"on": on, "text": AWKWARD}
+        assert json.loads(arguments[-1]) == {"on": on, "text": AWKWARD}
+        config = yaml.safe_load(Path(environment["WANDB_SWEEP_PARAM_PATH"]).read_text())
+        assert config == {"on": {"value": on}, "text": {"value": AWKWARD}}
+        assert "WANDB_LAUNCH" not in environment
+
+
+def test_wandbs_boolean_flags_become_switches(wandb, run):
+    changes = {
+        "parameters": {"augment": {"values": [True, False]}, "widths": {"value": [8, 4]}},
+        "command": ["${interpreter}", "${program}", "${args_no_boolean_flags}"],
+    }
+    result = wandb(changes)
+    assert [each["style"] for each in result.spec["searchSpace"].values()] == ["switch", "value"]
+    seen = run(result, "print({'score': 0.5})")
+    assert [arguments for arguments, _ in seen] == [["--augment", "--widths=[8, 4]"], ["--widths=[8, 4]"]]

@@ -78,6 +78,43 @@ def test_hyperbands_brackets_become_rungs(wandb, brackets, policy):
     assert result.spec["earlyTermination"] == {"type": "asha"} | policy
 
 
+@pytest.mark.parametrize(
+    ("brackets", "ending"),
+    [
+        (
+            {"max_iter": 100, "s": 3},
+            "3, 9, 27, 81 and so on. This differs from W&B, which keeps 1 in 3 at 3, 11, 33 only",
+        ),
+        ({"max_iter": 27, "s": 2}, "differs from W&B, which keeps 1 in 3 at 3, 9 only"),
+        ({"min_iter": 2, "eta": 1.5}, "differs from W&B, which keeps 1 in 1.5 at 2, 3, 4, 6 and so on"),
+        ({"min_iter": 3}, "keeps the best 1 in 3 at reports 3, 9, 27, 81 and so on"),
+    ],
+)
+def test_rungs_that_differ_from_wandbs_are_named(wandb, brackets, ending):
+    notes = wandb({"early_terminate": {"type": "hyperband"} | brackets}).notes
+    assert any(line.endswith(ending) for line in notes.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("macro", "values", "style"),
+    [
+        ("${args}", [[1, 2], [3]], "value"),
+        ("${args}", [1, 2], None),
+        ("${args_no_boolean_flags}", [True, "auto"], "switch"),
+        ("${args_no_boolean_flags}", [[1]], "value"),
+    ],
+)
+def test_appended_flags_get_the_style_of_their_macro(wandb, macro, values, style):
+    spec = wandb({"command": ["python", "${program}", macro], "parameters/x": {"values": values}}).spec
+    assert (spec["trial"]["arguments"], spec["searchSpace"]["x"].get("style")) == ("flags", style)
+
+
+@pytest.mark.parametrize(("macro", "values"), [("${args}", [True, False]), ("${args_no_boolean_flags}", [True, None])])
+def test_pythons_spelling_has_no_style_and_is_left_to_a_script(wandb, macro, values):
+    result = wandb({"command": ["python", "${program}", macro], "parameters/x": {"values": values}})
+    assert (result.spec["trial"]["arguments"], result.trainer["command"][0]) == ("none", "sh")
+
+
 def test_hydra_overrides_are_appended_unless_that_would_change_them(wandb):
     command = {"command": ["${env}", "python", "${program}", "${args_no_hyphens}"]}
     assert wandb(command).spec["trial"]["arguments"] == "hydra"

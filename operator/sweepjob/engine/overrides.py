@@ -1,0 +1,44 @@
+"""How a parameter is written in Hydra's override grammar."""
+
+import re
+from collections.abc import Iterator
+
+from sweepjob.api.base import Json
+from sweepjob.api.errors import Problem
+from sweepjob.engine.values import format_value
+from sweepjob.search.parameters import keys_within
+from sweepjob.search.space import Space
+from sweepjob.search.styles import listed
+
+_WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
+_STEP = rf"(?:{_WORD}|0|[1-9](?:_?[0-9])*)"
+_NAME = re.compile(rf"{_WORD}(?:/{_WORD})*|{_STEP}(?:\.{_STEP})+")
+_PLAIN_TEXT = re.compile(r"(?!(?:true|false|null|inf|nan)$)[a-z_/][\w./-]*", re.ASCII | re.IGNORECASE)
+# The grammar has no quotes for a map's keys. A whole number arrives as a number, as YAML had it before it was stored.
+_KEY = re.compile(rf"{_PLAIN_TEXT.pattern}|0|-?[1-9][0-9]*", _PLAIN_TEXT.flags)
+
+
+def format_for_hydra(value: Json) -> str:
+    """Quotes text that the grammar would read as another type, a sweep or a syntax error."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(format_for_hydra, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {format_for_hydra(value[key])}' for key in sorted(value))}}}"
+    if not isinstance(value, str) or _PLAIN_TEXT.fullmatch(value):
+        return format_value(value)
+    # Backslashes are special only before a quote, the closing one included.
+    escaped = re.sub(r"(\\+)(?='|\Z)", r"\1\1", value).replace("'", r"\'")
+    return f"'{escaped}'"
+
+
+def override_problems(space: Space) -> Iterator[Problem]:
+    """What the grammar has no way to say."""
+    for name in space.leaves:
+        if not _NAME.fullmatch(name):
+            advice = "use words that begin with a letter or _, joined either by dots or by slashes"
+            yield "spec.searchSpace", f"Hydra cannot read the name {name!r}: {advice}"
+    for each in listed(space.root):
+        for key in keys_within(each.value):
+            if not _KEY.fullmatch(key):
+                advice = "use a whole number, or a word of letters, digits and _ - . / other than true, false or null"
+                yield each.origin.path, f"Hydra cannot read the key {key!r:.70} in a list: {advice}"
