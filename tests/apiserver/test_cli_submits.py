@@ -105,7 +105,8 @@ def test_a_sweep_whose_code_is_refused_is_not_left_waiting(kube, submit):
 
 def test_python_submits_the_same_sweep_that_its_yaml_would(kube):
     fields = {"primary_metric": "loss", "goal": "minimize", "sampling": "grid", "image": "train", "gpus": 1}
-    sweep = Sweep("built", command="python train.py", search_space={"x": choice([1.0, 2.5, None])}, **fields)
+    space = {"x": choice([1.0, 2.5, None], style="switch")}
+    sweep = Sweep("built", command="python train.py", search_space=space, **fields)
 
     handle = sweep.submit(namespace=kube.namespace, kubeconfig=kube.kubeconfig)
     kube.kubectl("apply", "--filename=-", input=sweep.to_yaml())

@@ -12,7 +12,7 @@ NO_OUTPUTS = grid(trial={"resumes": True})
 
 def arguments(sweep):
     [job] = eventually(lambda: sweep.owned("Job"))
-    return job["spec"]["template"]["spec"]["containers"][0].get("args")
+    return job["spec"]["template"]["spec"]["containers"][-1].get("args")
 
 
 @pytest.fixture
