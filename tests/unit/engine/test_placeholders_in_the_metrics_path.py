@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 
@@ -6,7 +7,9 @@ from sweepjob.api.errors import ManifestError
 from sweepjob.api.parsing import parse_sweep
 from sweepjob.engine.checks import check_sweep
 from sweepjob.metrics.settings import CollectorSettings
+from tests.support.local_sweeps import manifest, run
 from tests.support.manifests import sweep
+from tests.support.own_folder import own_folder  # noqa: F401
 
 
 def reading(path):
@@ -33,3 +36,14 @@ def test_they_are_filled_in_as_in_a_command(path, folder, is_shared):
 def test_any_other_is_refused(text):
     with pytest.raises(ManifestError, match=rf"spec.metrics.path: {re.escape(text)} is not a placeholder.*trial.index"):
         check_sweep(reading("runs/${{trial.name}}/" + text))
+
+
+def test_a_local_trial_reports_through_such_a_path():
+    script = (
+        "import sys, tensorboardX\n"
+        "with tensorboardX.SummaryWriter(sys.argv[1]) as writer: writer.add_scalar('accuracy', 0.5, 1)"
+    )
+    path = "runs/${{ trial.name }}"
+    trainer = {"command": [sys.executable, "-c", script, path]}
+    job = manifest(values=[1], container=trainer, metrics={"source": "tensorboard", "path": path})
+    assert run(job).best_score == 0.5
