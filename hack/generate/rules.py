@@ -15,6 +15,7 @@ _INFINITE = (
 _SAME_EXPRESSION = (
     "self == oldSelf || self.type == 'constant' && oldSelf.type == 'constant'"
     f" && !{has('value')} && !{has('value', 'oldSelf')}"
+    " && (has(self.style) ? has(oldSelf.style) && self.style == oldSelf.style : !has(oldSelf.style))"
 )
 _BAD_NAME = f"!name.matches(r'{PARAMETER_NAME_PATTERN}')"
 

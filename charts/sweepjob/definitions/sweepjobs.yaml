@@ -343,8 +343,9 @@ spec:
                   - rule: '!(self.type in [''loguniform'', ''qloguniform'']) || !has(self.min) || self.min > 0.0'
                     message: min must be above 0; if these are exponents, call them logMin and logMax
                     fieldPath: .min
-                  - rule: self == oldSelf || self.type == 'constant' && oldSelf.type == 'constant' && !has(dyn(self).value)
-                      && !has(dyn(oldSelf).value)
+                  - rule: 'self == oldSelf || self.type == ''constant'' && oldSelf.type == ''constant'' && !has(dyn(self).value)
+                      && !has(dyn(oldSelf).value) && (has(self.style) ? has(oldSelf.style) && self.style == oldSelf.style
+                      : !has(oldSelf.style))'
                     message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                 x-kubernetes-validations:
                 - rule: '!self.exists(name, !name.matches(r''^[A-Za-z0-9_./-]{1,63}$''))'

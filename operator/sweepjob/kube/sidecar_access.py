@@ -22,8 +22,6 @@ def share_event_files(
 ) -> CollectorSettings:
     """Lets the sidecar see the folder of event files where the trainer does."""
     folder = posixpath.normpath(posixpath.join(trainer.get("workingDir", ""), collector.events_folder(output_folder)))
-    if "${{" in folder:
-        raise _path_error("its only placeholders are ${{trial.name}}, ${{trial.index}} and ${{trial.outputDir}}")
     if not folder.startswith("/"):
         raise _path_error(f"{folder!r} is relative: write it in full, or set the container's workingDir")
     mount = _mount_holding(trainer, folder)
