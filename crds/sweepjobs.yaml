@@ -586,6 +586,9 @@ spec:
                 - rule: '!has(self.trialTimeout) || self.trialTimeout.matches(''[1-9]'')'
                   message: trialTimeout must be longer than 0; leave it out for no limit
                   fieldPath: .trialTimeout
+                - rule: '!has(self.silenceTimeout) || self.silenceTimeout.matches(''[1-9]'')'
+                  message: silenceTimeout must be longer than 0; leave it out for no limit
+                  fieldPath: .silenceTimeout
               metrics:
                 type: object
                 description: How trials report their metrics.

@@ -81,7 +81,7 @@ SWEEP_RULES: dict[str, list[Schema]] = {
             f"{field} must be longer than 0; leave it out for no limit",
             field,
         )
-        for field in ("timeout", "trialTimeout")
+        for field in ("timeout", "trialTimeout", "silenceTimeout")
     ],
     "spec.metrics": [
         rule(f"!has(self.{field}) || self.source == '{source}'", f"{field} needs source: {source}", field)

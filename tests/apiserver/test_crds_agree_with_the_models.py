@@ -92,6 +92,7 @@ BAD = [
     (limits(timeout="2 hours"), "spec.limits.timeout: .*write it like 90s, 1h30m or 2d"),
     (limits(timeout=3600), "spec.limits.timeout.*must be of type string"),
     (limits(trialTimeout="0h0.0s"), "spec.limits.trialTimeout: .*must be longer than 0"),
+    (limits(silenceTimeout="0s"), "spec.limits.silenceTimeout: .*must be longer than 0"),
     (policy("bandit"), "spec.earlyTermination: .*give exactly one of slackFactor and slackAmount"),
     (policy("bandit", slackFactor=0.1, slackAmount=0.1), "give exactly one of slackFactor and slackAmount"),
     (policy("median", slackFactor=0.1), "spec.earlyTermination.slackFactor: .*goes only with type bandit"),
