@@ -230,7 +230,7 @@ def read_mlflow(count: int) -> float:
 def read_stdout(count: int, noise: str = "", patterns: list[str] | None = None) -> float:
     chunk = f"{noise}epoch 3 - loss: 0.3127 - accuracy: 0.9134\n".encode()
     reader = LogReader("accuracy", patterns)
-    return cpu_time(lambda: [report for _ in range(count) for report in reader.feed(chunk)], count)
+    return cpu_time(lambda: [report for _ in range(count) for report in reader.feed(chunk)] + reader.finish(), count)
 
 
 def main() -> None:

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import stat
+import threading
 from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.metrics.nesting import MAX_DEPTH, is_too_deep
 from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.ranks import RankZero, rank_among
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.values import flatten, make_reports, to_number
 
@@ -24,6 +26,8 @@ class PushParser:
     def __init__(self, primary_metric: str, notes: Notes) -> None:
         self._primary_metric = primary_metric
         self._notes = notes
+        self._rank_zero = RankZero[Report](lambda report: rank_among(report.values, primary_metric), notes)
+        self._lock = threading.Lock()
 
     def parse(self, data: bytes) -> list[Report]:
         """The reports in one or more JSON objects. Raises ValueError, with the cause, for anything else."""
@@ -40,7 +44,14 @@ class PushParser:
                     reports += self._read_object(fields)
         except json.JSONDecodeError as error:
             raise ValueError(f"{quote(text.strip())} is not JSON ({error.msg})") from None
-        return reports
+        with self._lock:
+            admit, name = self._rank_zero.admit, self._primary_metric
+            return [kept for report in reports for kept in admit(report, is_interval=name in report.values)]
+
+    def finish(self) -> list[Report]:
+        """The reports that were waiting for a rank 0 that never came."""
+        with self._lock:
+            return self._rank_zero.finish()
 
     def _read_object(self, fields: object) -> list[Report]:
         if not isinstance(fields, dict):
@@ -111,7 +122,7 @@ class PushFile:
 
     def finish(self) -> list[Report]:
         """Reads a last line that has no newline."""
-        return self._split(b"\n") + self._parse_object()
+        return self._split(b"\n") + self._parse_object() + self._parser.finish()
 
     def _read_piece(self, end: int | None) -> bytes:
         # The trainer could swap the file for a link to something that only this process may read.

@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+from sweepjob.metrics.event_ranks import is_later_rank, ran_beside, rank_order
 from sweepjob.metrics.events import EventFile, Scalar
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.owners import PodOwner, ProcessOwner, writer_of
@@ -14,6 +15,7 @@ from sweepjob.metrics.values import group_by_step
 _MIN_PAUSE = 0.2
 _PAUSE_PER_SECOND_SPENT = 300
 _MAX_PAUSE = 10
+_HUGGING_FACE_EPOCH = "train/epoch"
 _SPLIT_FOLDERS = frozenset({"train", "training", "val", "valid", "validation", "dev", "eval", "test"})
 
 
@@ -30,6 +32,10 @@ class EventFolder:
         self._files: dict[Path, EventFile] = {}
         self._ignored = {path for path in self._list() if since is None or _modified(path) < since}
         self._unread: list[Path] = []
+        self._is_later_rank: dict[Path, bool] = {}
+        """For each file that has given scalars, whether it seems to be a later rank's."""
+        self._scoring: set[Path] = set()
+        self._is_ending = False
         self._next_look = 0.0
         self._primary_folder: Path | None = None
 
@@ -42,11 +48,11 @@ class EventFolder:
         if self._owner:
             self._owner.watch()
         if not self._unread and time.monotonic() >= self._next_look:
-            self.look_again()
+            self._look()
         while self._unread:
             path = self._unread[0]
             try:
-                scalars = self._files[path].read()
+                scalars = self._read_file(path)
             except FileNotFoundError:
                 scalars = None
             except (OSError, ValueError) as error:
@@ -58,6 +64,27 @@ class EventFolder:
         return None
 
     def look_again(self) -> None:
+        """For when the trainer has ended."""
+        self._is_ending = True
+        self._look()
+
+    def _read_file(self, path: Path) -> list[Scalar] | None:
+        """A later rank's file waits for the end. It counts if rank 0 gave no score, or had ended before it began."""
+        if path not in self._is_later_rank:
+            if not (scalars := self._files[path].read()):
+                return scalars
+            self._is_later_rank[path] = is_later_rank(path, self._files, self._folder)
+            if not self._is_later_rank[path]:
+                return scalars
+            self._files[path] = EventFile(path)
+        if self._is_later_rank[path] and (not self._is_ending or self._has_score_beside(path)):
+            return None
+        return self._files[path].read()
+
+    def _has_score_beside(self, path: Path) -> bool:
+        return path not in self._scoring and any(ran_beside(path, other) for other in self._scoring)
+
+    def _look(self) -> None:
         start = time.monotonic()
         for path in self._list():
             if path not in self._files and path not in self._ignored:
@@ -66,10 +93,14 @@ class EventFolder:
                 else:
                     self._ignored.add(path)
                     self._has_seen_others = True
-        self._unread = list(self._files)
+        # Whether a later rank's file counts depends on what the others hold.
+        self._unread = sorted(self._files, key=self._turn) if self._is_ending else list(self._files)
         # A large folder, or a slow disk, is listed less often.
         now = time.monotonic()
         self._next_look = now + min(max(_MIN_PAUSE, (now - start) * _PAUSE_PER_SECOND_SPENT), _MAX_PAUSE)
+
+    def _turn(self, path: Path) -> tuple[int, ...]:
+        return (1, *rank_order(path, self._folder)) if is_later_rank(path, self._files, self._folder) else (0,)
 
     def finish(self) -> None:
         if not self._files and self._has_seen_others:
@@ -113,10 +144,16 @@ class EventFolder:
             for tag, step, value in scalars
             if names[tag] != primary_metric or (self._holds_primary(folder) and self._is_news(writer, step))
         )
-        return group_by_step(points, self._notes)
+        reports = group_by_step(points, self._notes)
+        if any(primary_metric in report.values for report in reports):
+            self._scoring.add(path)
+        for report in reports:
+            if _HUGGING_FACE_EPOCH in report.values:
+                report.values.setdefault("epoch", report.values[_HUGGING_FACE_EPOCH])
+        return reports
 
     def _is_news(self, writer: tuple[str, int | None], step: int) -> bool:
-        """Where every process of a distributed run writes the metric, each step counts once."""
+        """A process that takes over from another may repeat its last steps."""
         if self._last_writer not in (None, writer) and step <= self._last_step:
             return False
         self._last_writer, self._last_step = writer, step

@@ -147,11 +147,51 @@ def test_a_shared_folder_with_only_others_files_is_a_note(tmp_path):
         assert "write to $SWEEP_OUTPUT_DIR, and remove spec.metrics.path" in collector.notes[0]
 
 
-def test_a_step_that_several_processes_write_counts_once(tmp_path):
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (name(pid=".7.0", time=2), name(pid=".8.0")),
+        (name(pid=".9.0"), name(pid=".10.0")),
+        (f"rank_0/{name(pid='', time=2)}", f"rank_1/{name(pid='')}"),
+        (f"b/{name(pid='.7.0')}", f"a/{name(pid='.8.0')}"),
+        (name(socket.gethostname(), pid=".9.0"), name("another-pod", pid=".8.0")),
+    ],
+)
+def test_only_rank_0_counts_though_another_flushes_first(tmp_path, first, second):
     with collecting(tmp_path, "tensorboard") as collector:
-        write(tmp_path / "output" / name(pid=".7.0"), 1, 2)
-        write(tmp_path / "output" / name(pid=".8.0"), 5, 6, 3)
+        write(tmp_path / "output" / first)
+        write(tmp_path / "output" / second, 5, 6, 7)
+        assert collector.poll() == []
+        write(tmp_path / "output" / first, 1, 2)
+        assert curve(collector.close(killed=False)) == [1, 2]
+        assert collector.notes == ()
+
+
+def test_a_later_process_counts_if_the_first_gives_no_score(tmp_path):
+    with collecting(tmp_path, "tensorboard") as collector:
+        write(tmp_path / "output" / name(pid=".7.0"), 9, tag="loss")
+        write(tmp_path / "output" / name(pid=".9.0"), 1, 2)
+        write(tmp_path / "output" / name(pid=".10.0"), 5, 6, 7)
+        assert curve(collector.close(killed=False)) == [1, 2]
+
+
+def test_a_process_that_takes_over_adds_its_new_steps(tmp_path):
+    with collecting(tmp_path, "tensorboard") as collector:
+        os.utime(write(tmp_path / "output" / name(pid=".7.0"), 1, 2), (5, 5))
+        write(tmp_path / "output" / name(pid=".8.0", time=9), 5, 6, 3)
         assert curve(collector.close(killed=False)) == [1, 2, 3]
+
+
+def test_a_folder_named_after_a_low_rank_adapter_is_read_at_once(tmp_path):
+    with collecting(tmp_path, "tensorboard") as collector:
+        write(tmp_path / "output/rank_8" / name(), 1, 2)
+        assert curve(collector.poll()) == [1, 2]
+
+
+def test_hugging_faces_epoch_is_the_epoch(tmp_path):
+    with collecting(tmp_path, "tensorboard") as collector:
+        write(tmp_path / "output" / name(), 0.9, Event(summary=scalar("train/epoch", 0.5)).SerializeToString())
+        assert collector.poll() == [Report({"accuracy": 0.9, "train/epoch": 0.5, "epoch": 0.5}, 0)]
 
 
 @pytest.mark.parametrize(("metric", "values", "notes"), [("accuracy", [1], 1), ("fold_1/accuracy", [2], 0)])

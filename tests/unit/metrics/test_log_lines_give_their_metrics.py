@@ -14,13 +14,9 @@ from tqdm import tqdm
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.stdout import LogReader
 from tests.support.collecting import curve
+from tests.support.logs import read
 
 SHARED_LINES = Path(__file__).parents[4] / "shared" / "LOG-LINES.md"
-
-
-def read(log, name="acc", patterns=None):
-    reader = LogReader(name, patterns)
-    return reader.feed(log.encode() if isinstance(log, str) else log) + reader.finish(), reader.notes
 
 
 CASES = [
@@ -60,6 +56,11 @@ CASES = [
     ("Train Epoch: 1 acc=0.7\nTrain Epoch: 2 acc=0.8\nTrain Epoch: 3 acc=0.9", "acc", [0.7, 0.8, 0.9]),
     ("Finished training val_acc=0.7\nval_acc=0.8\nbest val_acc=0.8", "val_acc", [0.7, 0.8]),
     ("Config(betas=(0.9, 0.99), acc=0.99) acc=0.7\nResult(acc=0.8)", "acc", [0.7, 0.8]),
+    ("| epoch 1 | acc 0.7 | lr 0.1\n| epoch 2 | acc 1 | lr 0.1", "acc", [0.7, 1]),
+    ("| end of epoch   1 | time: 5.1s | valid loss  5.54 | valid ppl   254.6", "valid loss", [5.54]),
+    ("step 250: train loss 1.96, val loss 2.07", "val loss", [2.07]),
+    ("epoch 3 val_acc 0.9 val_loss 0.2", "val_loss", [0.2]),
+    ("Test: [0/9]\tAcc@1  99.00 ( 99.00)\n * Acc@1 76.130 Acc@5 92.862", "Acc@1", [76.13]),
     ("Evaluating...acc=0.9", "acc", [0.9]),
     ("  acc = 0.9 - top 5 = 0.99\n  acc = 0.8 +/- 0.1", "acc", [0.9, 0.8]),
     ("acc: 0.1\racc: 0.2\racc: 0.3", "acc", [0.3]),
@@ -88,6 +89,10 @@ NOT_VALUES = [
     "acc: \u0131nf",
     "acc improved from 0.4 to 0.5",
     "target acc: 0.95",
+    "Saved the model with acc 0.9",
+    "epoch 3, best acc 0.9",
+    "acc 3",
+    "| acc 9871/10000 |",
     "Namespace(acc=0.99)",
     "Namespace(prompt='1) answer', acc=0.99)",
     "INFO args: Namespace(betas=(0.9, 0.99), acc=0.99, lr=0.1)",
@@ -120,7 +125,6 @@ def test_what_only_looks_like_a_value_is_not_read(log):
         ("train acc: 0.9", [], "primaryMetric: 'train acc'"),
         ("Train: acc=1.0\nVal: acc=0.7", [0.7], "From the first validation value on"),
         ("acc: 93.1%", [93.1], "would be met at once"),
-        ("\rEpoch 1: 100%|█| 9/9 [00:01<00:00, 9.0it/s, v_num=0, acc=0.9]", [], "Lightning's progress bar"),
         ("acc=0.9 " + "x" * 200_000, [], "over 64 KiB"),
     ],
     ids=lambda value: str(value)[:20],
@@ -132,8 +136,12 @@ def test_a_doubtful_line_gets_a_note(log, values, advice):
 
 
 def test_other_metrics_and_the_step_are_kept():
-    reports, _ = read("workers=4\nlr=0.1\nstep=7 train loss: 0.5 acc: 0.9\nepoch 2 step=7 acc=1")
-    assert reports == [Report({"lr": 0.1}), Report({"acc": 0.9, "train loss": 0.5}, 7), Report({"acc": 1, "step": 7})]
+    reports, _ = read("workers=4\nlr=0.1\nstep=7 acc: 0.9 train loss: 0.5\nepoch 2 step=9 acc=1")
+    assert reports == [
+        Report({"lr": 0.1}),
+        Report({"acc": 0.9, "train loss": 0.5}, 7),
+        Report({"acc": 1, "epoch": 2}, 9),
+    ]
 
 
 def test_printed_settings_do_not_crowd_out_the_metrics():
@@ -164,10 +172,9 @@ def test_a_real_tqdm_bar_counts_once(nested):
 
 def test_the_metric_is_found_after_any_amount_of_other_output():
     noise = "loss=0.5\n" * 3000
-    reports, _ = read(noise + "\n".join(f"{noise}{log}" for log, name, _ in CASES if name == "acc" and "\n" not in log))
-    assert curve(reports, "acc") == [
-        v for log, name, values in CASES if name == "acc" and "\n" not in log for v in values
-    ]
+    cases = [case for case in CASES if case[1] == "acc" and "\n" not in case[0] and "train" not in case[0].lower()]
+    reports, _ = read(noise + "\n".join(noise + log for log, _, _ in cases))
+    assert curve(reports, "acc") == [value for _, _, values in cases for value in values]
     assert len(reports) < 4000
 
 
@@ -199,6 +206,5 @@ def test_the_shared_table():
     rows = re.findall(r"^\| ([^|]+) \| `(.+)` \| `([^`]+)` \| (\S+) \|", SHARED_LINES.read_text(), re.MULTILINE)
     assert rows
     for library, line, name, value in rows:
-        reports, notes = read(re.sub(r"\\(x1b|.)", lambda escape: escapes[escape[0]], line), name)
-        refused = value == "none" or "Lightning's progress bar" in str(notes)
-        assert repr(curve(reports, name)) == repr([] if refused else [float(value)]), library
+        reports, _ = read(re.sub(r"\\(x1b|.)", lambda escape: escapes[escape[0]], line), name)
+        assert repr(curve(reports, name)) == repr([] if value == "none" else [float(value)]), library

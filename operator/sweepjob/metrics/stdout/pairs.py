@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT
-from sweepjob.metrics.stdout.labels import Label, label_before
+from sweepjob.metrics.stdout.labels import label_before
+from sweepjob.metrics.stdout.reading import Label
 
 _NAME_START = r"(?:(?<![\w/.@\\-])|(?<=\.\.\.))"
 _WRAPPER = (
@@ -18,13 +19,14 @@ _WRAPPER = (
     r"(?:\[{1,2}(?=[^\],\s]{1,40}\]))?"  # An array of one element.
 )
 _NUMBER = r"[-+]?(?:(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?|(?ai:nan|infinity|inf))"
+REST_OF_FILE_NAME = r"[\w=,.+-]{1,200}\.(?:ckpt|pth?|h5|hdf5|keras|bin|safetensors|pkl|onnx|npz|tar|json|png)\b"
 _NOT_A_VALUE = "|".join(
     [
         r"\w",
         r"\.\w",  # val_loss=0.40.keras, or a version
         r" ?/ ?\d|/",  # 9871/10000, or a folder
         r":\d|-\d\d-",  # a time or a date
-        r"[\w=,.+-]{1,200}\.(?:ckpt|pth?|h5|hdf5|keras|bin|safetensors|pkl|onnx|npz|tar|json|png)\b",
+        REST_OF_FILE_NAME,
     ]
 )
 _VALUE = (
@@ -43,6 +45,16 @@ _BRACKET_OR_QUOTED = re.compile(r"""[()]|'[^']*'|"[^"]*\"""")
 _NOT_MEASURED = frozenset({"best", "target", "previous"})
 _NEVER_THE_METRIC = _NOT_MEASURED | {"train", "training"}
 _SPLITS = _NEVER_THE_METRIC | {"val", "valid", "validation", "dev", "eval", "evaluation", "test", "testing"}
+_QUALIFIERS = _SPLITS | {"per"}
+
+# With no sign between them, a name and a number are a pair only as a field of their own, and not within prose.
+_BARE_PAIR = re.compile(
+    rf"(?:^|(?<=[|,:;\]\t*])|(?<=[\d-] ))(?P<name> {{0,20}}(?:(?i:{'|'.join(sorted(_SPLITS))}) )?"
+    r"(?!(?i:epoch|step|to|from|in|at|of|by|is|was|vs|with|and|took) )[^\W\d][\w/@-]{0,120}+) {1,20}"
+    # An integer needs bars around it. A number in brackets is the running mean of which this is one batch.
+    rf"(?=(?=[-+]?\d{{0,40}}[.e]|nan|inf)(?>{_NUMBER})%?(?:$|[,;|\t]| (?! {{0,20}}\( {{0,8}}\d))|\d{{1,15}}(?: \||$))"
+)
+_DOUBT: dict[Label | None, int] = {Label.TEST: 1, Label.TRAINING: 2}
 
 
 class Pair(NamedTuple):
@@ -59,8 +71,7 @@ class PairReader:
         self._primary = re.compile(f"{_NAME_START}{re.escape(primary_metric)}{_VALUE}")
         self._split: str | None = None
         """The word, such as `val`, before the values counted so far. Empty if they had none."""
-        self._names_its_data = bool((_SPLITS - _NOT_MEASURED) & set(re.findall("[a-z]+", primary_metric.lower())))
-        """As `val_acc` does, so that `training` or `test` before it is only prose."""
+        self.needs_label = not _names_its_data(primary_metric)
 
     def read(self, text: str) -> tuple[dict[str, float], Label | None]:
         """The values, and the label of the primary one.
@@ -69,7 +80,7 @@ class PairReader:
         """
         if _SOURCE_CODE.match(text):
             return {}, None
-        text = _without_settings(text)
+        text = _BARE_PAIR.sub(_join_bare_pair, _without_settings(text))
         matches = list(islice(self._primary.finditer(text), MAX_METRICS_PER_REPORT))
         candidates = [self._candidate(match) for match in matches]
         chosen = self._choose(candidates) if candidates else None
@@ -90,14 +101,16 @@ class PairReader:
                 f"{quote(self._name)} is printed as a percentage and is read as printed: 93% is 93. "
                 "A target of 0.95 would be met at once, so write objective.target and slackAmount in percent too.",
             )
-        return values, chosen.label if chosen else None
+        # Beside `val_loss`, plain `loss` will not turn out to have a better namesake.
+        is_told_apart = chosen and chosen.label is Label.UNLABELLED and any(map(_names_its_data, values))
+        return values, chosen.label if chosen and not is_told_apart else None
 
     def mentions_primary(self, text: str) -> bool:
         return self._primary.search(text) is not None
 
     def _candidate(self, match: re.Match[str]) -> Pair:
         name = _full_name(match, self._name)
-        if not self._names_its_data:
+        if self.needs_label:
             return Pair(name, match["number"], match["unit"], label_before(match.string, match.start()))
         is_measured = _NOT_MEASURED.isdisjoint(name.removesuffix(self._name).lower().split())
         return Pair(self._name if is_measured else name, match["number"], match["unit"])
@@ -107,7 +120,7 @@ class PairReader:
         if not exact and len({pair.name for pair in candidates}) > 1:
             self.note_ambiguity([pair.name for pair in candidates], "such lines were ignored")
             return None
-        chosen = max(exact or candidates, key=lambda pair: pair.label or Label.VALIDATION)
+        chosen = min(exact or candidates, key=lambda pair: _DOUBT.get(pair.label, 0))
         split = _split_word(chosen.name.removesuffix(self._name))
         if not exact and (split in _NEVER_THE_METRIC or self._split not in (None, split)):
             self._notes.add(
@@ -129,6 +142,17 @@ class PairReader:
             f"{quote(self._name)} is ambiguous: one log line has {' and '.join(map(quote, names[:3]))}, and {outcome}. "
             "Give the full name in spec.objective.primaryMetric, or set spec.metrics.patterns.",
         )
+
+
+def _names_its_data(name: str) -> bool:
+    """As `val_acc` does, so that `training` or `test` before it is only prose."""
+    return not (_SPLITS - _NOT_MEASURED).isdisjoint(re.findall("[a-z]+", name.lower()))
+
+
+def _join_bare_pair(pair: re.Match[str]) -> str:
+    text = pair.string
+    is_integer = text[pair.end() : pair.end() + 20].partition(" ")[0].isdecimal()
+    return pair[0] if is_integer and text[pair.start() - 1 : pair.start()] != "|" else f"{pair['name']}="
 
 
 def _without_settings(text: str) -> str:
@@ -166,5 +190,5 @@ def _split_word(words: str) -> str:
 def _with_split(full_name: str, name: str) -> str:
     """Of the words before a name, keeps those from `val`, `train` or the like on."""
     words = full_name.removesuffix(name).split()
-    first = next((index for index, word in enumerate(words) if word.lower() in _SPLITS), len(words))
+    first = next((index for index, word in enumerate(words) if word.lower() in _QUALIFIERS), len(words))
     return " ".join([*words[first:], name])

@@ -9,6 +9,10 @@ import re2  # type: ignore[import-untyped]
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, Report
+from sweepjob.metrics.stdout.checks import Signs
+from sweepjob.metrics.stdout.positions import position_in
+from sweepjob.metrics.stdout.ranks import rank_zero
+from sweepjob.metrics.stdout.reading import Check
 from sweepjob.metrics.values import make_reports, to_number
 
 _MAX_INSTRUCTIONS = 5000
@@ -80,17 +84,25 @@ class Patterns:
         self._primary_metric = primary_metric
         self._notes = notes
         self._patterns = [_Pattern(text, primary_metric) for text in patterns]
+        self._signs = Signs(primary_metric)
+        self._picks_a_rank = any(word in text for text in patterns for word in ("rank", "default", "<stdout>"))
         if not any(primary_metric in pattern.groups for pattern in self._patterns):
             raise ValueError(
                 f"neither the pattern {patterns[0]!r} nor any other gives the primary metric {primary_metric!r}: "
                 "name its group (?P<value>...)"
             )
 
+    def wants_frames(self, chunk: bytes) -> bool:
+        return False
+
+    def read_frames(self, frames: bytes) -> list[Report]:
+        return []
+
     def wants(self, line: bytes) -> bool:
         return True
 
     def read(self, text: str, *, redraws_earlier_line: bool) -> list[Report]:
-        line = text.encode()
+        line = (text if self._picks_a_rank else rank_zero(text, with_marks=True)).encode()
         values: dict[str, float] = {}
         for pattern in self._patterns:
             for name, found in pattern.find(line):
@@ -104,6 +116,12 @@ class Patterns:
                 self._patterns = [other for other in self._patterns if other is not pattern]
                 self._notes.add("slow", f"The pattern {quote(pattern.text)} was given up as too slow: simplify it.")
         step = None if self._primary_metric == "step" else values.pop("step", None)
+        if self._primary_metric in values:
+            position = position_in(text)
+            if self._signs.check_in(text, position, values) is Check.BEFORE_TRAINING:
+                return []
+            if position.epoch is not None:
+                values.setdefault("epoch", position.epoch)
         return make_reports(values, step, self._notes)
 
     def finish(self) -> list[Report]:

@@ -1,18 +1,16 @@
 """Cuts a log into lines as a terminal would show them, and reads the metrics in each."""
 
-import re
 from collections import deque
 from collections.abc import Sequence
 
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.stdout.patterns import Patterns
+from sweepjob.metrics.stdout.ranks import leading_mark
 from sweepjob.metrics.stdout.shapes import Shapes
+from sweepjob.metrics.stdout.terminal import MAX_LINE_BYTES, last_frame, shown
 
-MAX_LINE_BYTES = 64 * 1024
-
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\b\ufeff]")
-_CURSOR_UP = b"\x1b[A"
+_MAX_START_BYTES = 32
 _EARLY_REPORTS = 20
 _EARLY_METRICS = 12
 
@@ -37,17 +35,24 @@ class LogReader:
         return tuple(self._notes)
 
     def feed(self, chunk: bytes) -> list[Report]:
-        *lines, partial = (self._partial + chunk).split(b"\n")
-        # A progress bar can redraw one line for hours. Its first byte says whether it continues an earlier one.
+        data, parser, reports = self._partial + chunk, self._parser, []
+        wants, wants_frames = parser.wants, parser.wants_frames(data)
+        *lines, partial = data.split(b"\n")
+        for line in lines:
+            if wants_frames:
+                reports += parser.read_frames(line)
+            if wants(line):
+                reports += self._read(line)
+        # A progress bar can redraw one line for hours. Its start says whose it is, and whether it continues another.
         redraw = partial.rstrip(b"\r").rfind(b"\r")
         if redraw > 0:
-            partial = partial[:1] + partial[redraw:]
+            reports += parser.read_frames(partial[:redraw]) if wants_frames else []
+            partial = (b"\b" if partial.startswith(b"\b") else leading_mark(partial)) + partial[redraw:]
         if len(partial) > 2 * MAX_LINE_BYTES:
             text = partial.rstrip(b"\r")
-            partial = text[: MAX_LINE_BYTES + 3] + partial[len(text) :][:1]
+            partial = text[: MAX_LINE_BYTES + _MAX_START_BYTES] + partial[len(text) :][:1]
         self._partial = partial
-        wants = self._parser.wants
-        return self._after_settings([report for line in lines if wants(line) for report in self._read(line)])
+        return self._after_settings(reports)
 
     def finish(self) -> list[Report]:
         """Call this when the log has ended."""
@@ -72,13 +77,13 @@ class LogReader:
         return []
 
     def _read(self, line: bytes) -> list[Report]:
-        frame = line.rstrip(b"\r").rpartition(b"\r")[2]
+        frame = last_frame(line)
         if len(frame) > MAX_LINE_BYTES:
             if self._name in frame[:MAX_LINE_BYTES]:
                 self._notes.add(
                     "length", f"Log lines over {MAX_LINE_BYTES // 1024} KiB were ignored: print the metric by itself."
                 )
             return []
-        # What precedes a move up is an inner progress bar, which will be drawn again.
-        text = _TERMINAL_CODES.sub("", frame.rpartition(_CURSOR_UP)[2].decode(errors="replace"))
+        mark = b"" if leading_mark(frame) else leading_mark(line)
+        text = mark.decode() + shown(frame)
         return self._parser.read(text, redraws_earlier_line=line.startswith(b"\b"))
