@@ -46,14 +46,20 @@ class _Measure:
         self.name = name
         self._samples: dict[int, tuple[tuple[int, float], ...]] = {}
         self._values: defaultdict[int, Counter[float]] = defaultdict(Counter)
-        self._uneven: set[int] = set()
+        self._ranges: dict[int, tuple[float, float]] = {}
+        """For the samples on which trials disagree at all."""
         self._grids: dict[int, Grid] = {}
         self.grid: Grid | None = None
         """The reports of a typical trial among the first few, so that it soon stops changing."""
 
     @property
     def is_unequal(self) -> bool:
-        return bool(self._uneven)
+        # Runs may count on from a pretrained model's last step, so a difference is also held against their own share.
+        gap = self.grid.gap if self.grid else 0
+        return any(
+            _differ(low, high, _SAME_RATE) or high - low > _SAME_RATE * interval * gap
+            for interval, (low, high) in self._ranges.items()
+        )
 
     @property
     def is_reported(self) -> bool:
@@ -85,10 +91,13 @@ class _Measure:
         values[progress] += change
         if not values[progress]:
             del values[progress]
-        if values and _differ(min(values), max(values), _SAME_RATE):
-            self._uneven.add(interval)
+        if len(values) < 2:
+            self._ranges.pop(interval, None)
+        elif change > 0 and interval in self._ranges:
+            low, high = self._ranges[interval]
+            self._ranges[interval] = min(low, progress), max(high, progress)
         else:
-            self._uneven.discard(interval)
+            self._ranges[interval] = min(values), max(values)
 
 
 class _WholeRuns:
@@ -140,9 +149,9 @@ class Rates:
     def awaits_progress(self, trial: Contender) -> bool:
         """Its rate is not known yet. A script may report its progress just after its metric, or count whole epochs."""
         track = trial.curve.tracks.get(self._trusted.name)
-        if not track:
-            return self._trusted.is_reported and trial.curve.count == 1
-        return self._trusted.is_coarse and trial.curve.count <= track.interval_at(track.first)
+        if self._trusted.is_coarse:
+            return not (track and track.gap)
+        return not track and self._trusted.is_reported and trial.curve.count == 1
 
     @property
     def unequal(self) -> Unequal | None:

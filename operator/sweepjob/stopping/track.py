@@ -3,6 +3,7 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from sweepjob.api.trial import TrackRecord
 
@@ -71,10 +72,11 @@ class Track:
     def samples(self, until: int) -> Iterator[tuple[int, float]]:
         """The values that came with intervals 1, 2, 4 and so on, as far as they are known exactly.
 
-        Under 0 comes how many intervals share the first value, once that is settled.
+        Under 0 comes how many intervals go by for each of the first values, once that is settled.
         """
         if self.gap and until > self._intervals[0]:
-            yield 0, self._intervals[0] - self._since + 1
+            between = max(later - earlier for earlier, later in pairwise(self._intervals[:3]))
+            yield 0, self._intervals[0] - self._since + 1 if self.is_coarse else between
         interval, until = 1, min(until, self._intervals[:_DENSE_MARKS][-1] if self else 0)
         while interval <= until:
             if interval >= self._since:

@@ -42,6 +42,8 @@ def trainer(best, progress):
 MEASURES = {
     "epoch": (lambda seen, batch: {"epoch": seen / 12_800, "step": seen / batch}, {}),
     "samples as step": (lambda seen, _: {"step": seen}, {}),
+    "steps that count on": (lambda seen, _: {"step": 1e6 + seen}, {}),
+    "epochs that count on": (lambda seen, _: {"epoch": 300 + seen / 12_800}, {}),
     "named": (lambda seen, batch: {"tokens": 512 * seen, "step": seen / batch}, {"progressMetric": "tokens"}),
     "named step": (lambda seen, _: {"step": seen}, {"progressMetric": "step"}),
 }
@@ -140,6 +142,21 @@ def test_progress_that_is_reported_by_itself_counts():
             yield {"epoch": report["epoch"]}
 
     result = run(train, [128, 16], {"type": "bandit", "slackFactor": 0.1})
+    assert (result.best_parameters, result.best_trial.status.phase) == ({"batch": 16}, "Succeeded")
+
+
+@every_policy
+@pytest.mark.parametrize("comes_first", [False, True])
+def test_an_epoch_that_is_reported_once_for_several_validations_counts(policy, comes_first):
+    def train(parameters):
+        if comes_first:
+            yield {"epoch": 0}
+        for report in trainer(16, lambda seen, _: {"seen": seen})(parameters):
+            yield {"score": report["score"]}
+            if report["seen"] % 25_600 == 0:
+                yield {"epoch": report["seen"] / 25_600}
+
+    result = run(train, [128, 64, 16], policy)
     assert (result.best_parameters, result.best_trial.status.phase) == ({"batch": 16}, "Succeeded")
 
 
