@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.crashes import describe_exit
 from sweepjob.engine.reasons import TrialReason
-from sweepjob.engine.recording import record
+from sweepjob.engine.recording import count_a_lone_report, record
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Attempt, Trial
@@ -128,11 +128,12 @@ def completed(sweep: Sweep, trial: Trial, now: float) -> None:
     if trial.index not in sweep.live:
         return
     trial.exit_code = 0
+    count_a_lone_report(sweep, trial)
     if flaw := _flaw(sweep, trial):
         # Another attempt would report in the same way.
         trial.failures += 1
         finish(sweep, trial, now, TrialPhase.FAILED, *flaw)
-    elif divergence := describe_divergence(sweep, trial):
+    elif divergence := describe_divergence(sweep, trial, has_ended=True):
         finish(sweep, trial, now, TrialPhase.SUCCEEDED, TrialReason.DIVERGED, divergence)
     else:
         finish(sweep, trial, now, TrialPhase.SUCCEEDED)
@@ -141,6 +142,11 @@ def completed(sweep: Sweep, trial: Trial, now: float) -> None:
 def _flaw(sweep: Sweep, trial: Trial) -> tuple[TrialReason, str] | None:
     """Why a trial that ran to its end has no score."""
     objective, source = sweep.spec.objective, sweep.spec.metrics.source
+    if not trial.curve.count and trial.has_check:
+        message = (
+            f"It reported {objective.primary_metric!r} only at a negative step or epoch, which is before training."
+        )
+        return TrialReason.METRIC_NOT_REPORTED, message
     if not trial.curve.count or is_superseded(sweep, trial):
         message = explain_missing_metric(objective.primary_metric, source, list(trial.others), trial.log_tail or "")
         return TrialReason.METRIC_NOT_REPORTED, message
@@ -150,8 +156,10 @@ def _flaw(sweep: Sweep, trial: Trial) -> tuple[TrialReason, str] | None:
     return None
 
 
-def describe_divergence(sweep: Sweep, trial: Trial) -> str | None:
-    if (since := trial.curve.diverged_at) is None:
+def describe_divergence(sweep: Sweep, trial: Trial, *, has_ended: bool = False) -> str | None:
+    usual_gap = sweep.run_lengths.longest_gap
+    # Once it has run to its end, no finite value is to come.
+    if (since := trial.curve.diverged_at(usual_gap or 0 if has_ended else usual_gap)) is None:
         return None
     earlier = "" if trial.score is None else f" Its score is from interval {trial.curve.score_interval}."
     metric = sweep.spec.objective.primary_metric

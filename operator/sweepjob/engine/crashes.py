@@ -7,7 +7,7 @@ LOG_SEARCH_BYTES = 64 * 1024
 """How much of the log's end is searched. Exit handlers and launchers print a lot after the exception."""
 
 _QUOTE_LENGTH = 300
-_DECORATION = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|^(?:\[(?:rank|default)\d+\]: ?)+")
+_DECORATION = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|^(?:\[(?:rank|default)\d+\]: ?)+|^ +\| ")
 _EXCEPTION = re.compile(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception)(?::|$)|.{1,100}: error: ")
 _TRACEBACK = "Traceback (most recent call last)"
 _DURING_EXIT = ("Exception ignored", "Error in atexit", "Error in sys.excepthook")

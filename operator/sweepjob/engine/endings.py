@@ -95,13 +95,16 @@ def _shows_signs_of_working(sweep: Sweep, now: float) -> bool:
     """Crashes finish first, so the trials that have not finished count too."""
     if any(sweep.counts[phase] for phase in _WORKING_PHASES):
         return True
+    # One that began beside the first failures gets its chance. One that began later must have outlived them by far.
+    running = [trial for trial in sweep.live.values() if trial.phase is TrialPhase.RUNNING]
+    fifth = sweep.failed[_HOPELESS_AFTER - 1]
+    if any(trial.index < fifth.index for trial in running):
+        return True
     furthest = max(trial.intervals for trial in sweep.failed)
     if any(trial.intervals > furthest for trial in (*sweep.live.values(), *sweep.cancelled.values())):
         return True
-    # One that began beside the first failures gets its chance. One that began later must have outlived them by far.
     longest = max(trial.running_seconds for trial in sweep.failed)
-    began_by = max(sweep.failed[_HOPELESS_AFTER - 1].finished_at or 0, now - 2 * longest - 1)
-    running = (trial for trial in sweep.live.values() if trial.phase is TrialPhase.RUNNING)
+    began_by = max(fifth.finished_at or 0, now - 2 * longest - 1)
     return any(trial.started_at is not None and trial.started_at < began_by for trial in running)
 
 

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
+from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
@@ -17,6 +18,24 @@ _REPORTS_TO_TELL = 3
 _TRIALS_READ = 20
 _TYPO_LIKENESS = 0.8
 _SYNONYMS = {"valid": "val", "validation": "val", "eval": "val"}
+# Each is a metric of its own, however much it looks like another.
+_LOOKALIKES = frozenset(
+    {
+        "auc",
+        "aucpr",
+        "auprc",
+        "auroc",
+        "bleu",
+        "bleurt",
+        "logloss",
+        "mlogloss",
+        "error",
+        "merror",
+        "rougel",
+        "rougelsum",
+    }
+    | {"map", "mape", "smape", "wmape", "msle", "rmse", "nrmse", "rmsle", "rmspe", "ssim", "msssim"}
+)
 
 
 class Doubt(NamedTuple):
@@ -26,9 +45,14 @@ class Doubt(NamedTuple):
 
 
 def doubt_about_the_primary_metric(sweep: Sweep) -> Doubt | None:
-    if sweep.has_intervals:
+    wanted = sweep.spec.objective.primary_metric
+    # The log can show the metric before its reports get through.
+    if sweep.has_intervals or any(
+        each.intervals or each.has_check or wanted in each.printed for each in _first_trials(sweep)
+    ):
         return None
-    doubts = [doubt for trial in _first_trials(sweep) if (doubt := _doubt(sweep, trial))]
+    is_overdue = _is_overdue(sweep)
+    doubts = [doubt for trial in _first_trials(sweep) if (doubt := _doubt(sweep, trial, is_overdue))]
     return max(doubts, key=lambda doubt: doubt.is_certain, default=None)
 
 
@@ -51,15 +75,24 @@ def _first_trials(sweep: Sweep) -> Iterator[Trial]:
     return islice(sweep.trials.values(), _TRIALS_READ)
 
 
-def _doubt(sweep: Sweep, trial: Trial) -> Doubt | None:
+def _is_overdue(sweep: Sweep) -> bool:
+    """A script that gives up on bad parameters exits before its last evaluation, and before the healthy trials do."""
+    trials = list(_first_trials(sweep))
+    ended_without = sum(trial.reason == TrialReason.METRIC_NOT_REPORTED for trial in trials)
+    return ended_without > 1 and not any(
+        trial.phase is TrialPhase.RUNNING for trial in trials[: sweep.spec.concurrency]
+    )
+
+
+def _doubt(sweep: Sweep, trial: Trial, is_overdue: bool) -> Doubt | None:
     wanted, source = sweep.spec.objective.primary_metric, sweep.spec.metrics.source
     names = [name for name, count in (trial.others.counts | trial.printed).items() if count >= _REPORTS_TO_TELL]
     misspelt = [name for name in names if _is_spelling_of(wanted, name)]
     has_ended_without = trial.reason == TrialReason.METRIC_NOT_REPORTED
     related = [name for name in names if set(_words(wanted)) & set(_words(name))]
-    if misspelt or (has_ended_without and related):
+    if misspelt or (is_overdue and has_ended_without and related):
         return Doubt(explain_missing_metric(wanted, source, names, ""), is_certain=True)
-    if not names or trial.phase.finished:
+    if not names or (trial.phase.finished and not has_ended_without):
         return None
     shown = ", ".join(map(quote, sorted(names, key=lambda name: name not in related)[:8]))
     message = (
@@ -81,7 +114,7 @@ def _is_spelling_of(wanted: str, name: str) -> bool:
 
 def _is_same_word(ours: str, theirs: str) -> bool:
     short, long = sorted((ours, theirs), key=len)
-    if short == long or re.search(r"\d", short + long):
+    if short == long or re.search(r"\d", short + long) or {short, long} <= _LOOKALIKES:
         return short == long
     is_typo = len(short) >= 4 and SequenceMatcher(None, short, long).ratio() >= _TYPO_LIKENESS
     return is_typo or (len(short) >= 3 and (long.startswith(short) or sorted(short) == sorted(long)))

@@ -24,14 +24,18 @@ def record(sweep: Sweep, trial: Trial, report: Report) -> None:
     objective = sweep.spec.objective
     progress = dict(_progress(report, objective.progress_metric or EPOCH))
     value = report.values.get(objective.primary_metric)
+    if value is not None and _repeats_the_check(sweep, trial, progress):
+        if not trial.attempt.is_joining:
+            trial.last_step = None  # The next interval begins a fold.
+        return
     if resuming.is_repeat(trial, value, progress, in_folds=objective.score_by == "folds"):
         return
     others = {name: other for name, other in report.values.items() if name != objective.primary_metric}
     if value is None:
         _note_progress(trial, progress)
     elif _precedes_training(sweep, trial, progress):
-        others = {objective.primary_metric + BEFORE_TRAINING: value}
-        value = None
+        trial.others.append(_check_name(sweep), value, min(progress.values()))
+        others, value = {} if _is_negative(progress) else others, None
     else:
         _add_interval(sweep, trial, value, progress)
 
@@ -41,6 +45,17 @@ def record(sweep: Sweep, trial: Trial, report: Report) -> None:
     curve = trial.curve
     if objective.score_by != "folds" and curve.count and curve.score_interval == curve.count:
         trial.others.pair_with_score(curve.count, trial.last_step, None if value is None else others)
+
+
+def count_a_lone_report(sweep: Sweep, trial: Trial) -> None:
+    """For a trial that has ended. What looked like a check at step 0 was its result, if no other followed."""
+    if not trial.intervals and trial.others.last_step(_check_name(sweep)) == 0:
+        value = trial.others.pop(_check_name(sweep))
+        _add_interval(sweep, trial, math.nan if value is None else value, {STEP: 0})
+
+
+def _check_name(sweep: Sweep) -> str:
+    return sweep.spec.objective.primary_metric + BEFORE_TRAINING
 
 
 def _progress(report: Report, metric: str) -> Iterator[tuple[str, float]]:
@@ -64,14 +79,30 @@ def _precedes_training(sweep: Sweep, trial: Trial, progress: dict[str, float]) -
     if trial.curve.count:
         return False
     is_first = not trial.has_check
-    return any(value < 0 for value in progress.values()) or (is_first and sweep.has_checks and progress.get(STEP) == 0)
+    return _is_negative(progress) or (is_first and sweep.has_checks and progress.get(STEP) == 0)
+
+
+def _repeats_the_check(sweep: Sweep, trial: Trial, progress: dict[str, float]) -> bool:
+    """A script that checks before it trains does so again in each resumed attempt, and in each fold."""
+    is_joining, steps = trial.attempt.is_joining, trial.curve.tracks.get(STEP)
+    if not trial.intervals or not (is_joining or sweep.spec.objective.score_by == "folds"):
+        return False
+    if _is_negative(progress):
+        return True
+    if not steps or progress.get(STEP) != 0 or trial.others.last_step(_check_name(sweep)) != 0:
+        return False
+    return steps.first > 0 or (not is_joining and bool(trial.last_step))
+
+
+def _is_negative(progress: dict[str, float]) -> bool:
+    return any(value < 0 for value in progress.values())
 
 
 def _add_interval(sweep: Sweep, trial: Trial, value: float, progress: dict[str, float]) -> None:
     objective, step = sweep.spec.objective, progress.get(STEP)
     if _reveals_a_check(trial, step):
         check, trial.curve = trial.curve.without_first()
-        trial.others.append(objective.primary_metric + BEFORE_TRAINING, math.nan if check is None else check, 0)
+        trial.others.append(_check_name(sweep), math.nan if check is None else check, 0)
     curve = trial.curve
     if objective.score_by == "folds":
         _follow_folds(trial, progress.get(STEP, progress.get(EPOCH)))
@@ -99,7 +130,8 @@ def _follow_folds(trial: Trial, position: float | None) -> None:
         return
     last, curve = trial.last_step, trial.curve
     # A repeated step is a last evaluation, unless each fold has only that one.
-    if last is not None and (position < last or (position == last and curve.fold_start == curve.count)):
+    restarts = last is not None and (position < last or (position == last and curve.fold_start == curve.count))
+    if restarts or (last is None and curve.count and trial.has_check):
         curve.begin_fold()
     trial.last_step = position
 

@@ -59,6 +59,13 @@ class OtherMetrics:
         self._series[name].append(value, step)
         return True
 
+    def last_step(self, name: str) -> float | None:
+        return self._series[name].step if name in self._series else None
+
+    def pop(self, name: str) -> float | None:
+        """Forgets a metric, and gives its last value."""
+        return self._series.pop(name).last
+
     def pair_with_score(self, interval: int, step: float | None, beside: Collection[str] | None) -> None:
         """For each report from the one that gives the score, whose other metrics are `beside`, to the next interval.
 

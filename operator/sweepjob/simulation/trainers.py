@@ -1,5 +1,6 @@
 """Reads what a `train` function yields as reports."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import SupportsFloat
 
@@ -25,4 +26,5 @@ def _report(value: Value, primary_metric: str) -> Report:
     if not isinstance(value, Mapping):
         return Report({primary_metric: float(value)})
     values = {name: float(number) for name, number in value.items()}
-    return Report(values, values.get(STEP) if primary_metric == STEP else values.pop(STEP, None))
+    step = values.get(STEP) if primary_metric == STEP else values.pop(STEP, None)
+    return Report(values, step if step is not None and math.isfinite(step) else None)

@@ -111,9 +111,21 @@ class Curve:
         return first, curve
 
     @property
-    def diverged_at(self) -> int | None:
-        """Since when its values have been NaN or infinite, if that is for too long to be a gap."""
-        patience = max(_DIVERGED_AFTER if self._finite > 1 else _STILLBORN_AFTER, 2 * self._longest_gap)
+    def longest_gap(self) -> int | None:
+        """The most values in a row that were not finite and were followed by one that was. None until two were."""
+        return self._longest_gap if self._finite > 1 else None
+
+    def diverged_at(self, usual_gap: int | None) -> int | None:
+        """Since when its values have been NaN or infinite, if that is for too long to be a gap.
+
+        Until it has shown how far apart its finite values lie, `usual_gap` stands in, from the other trials.
+        """
+        if self.longest_gap is not None:
+            patience = max(_DIVERGED_AFTER, 2 * self.longest_gap)
+        elif usual_gap is not None:
+            patience = max(_STILLBORN_AFTER, 2 * max(usual_gap, self._longest_gap))
+        else:
+            return None
         return self.count - self._gap + 1 if self._gap >= patience else None
 
     @property

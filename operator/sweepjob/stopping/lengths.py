@@ -1,4 +1,4 @@
-"""Tells when a trial has probably made its last report, and has only its model left to save."""
+"""What a sweep's runs usually look like: where they end, and how long they go without a finite value."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,8 +15,12 @@ class RunLengths:
     def __init__(self) -> None:
         self._runs: set[int] = set()
         self._ends: Counter[tuple[str | None, float]] = Counter()
+        self.longest_gap: int | None = None
+        """The longest run of NaN that any trial has come back from. None until one has had two finite values."""
 
     def observe(self, trial: Contender) -> None:
+        if (gap := trial.curve.longest_gap) is not None:
+            self.longest_gap = max(gap, self.longest_gap or 0)
         if trial.phase is TrialPhase.SUCCEEDED and trial.index not in self._runs:
             self._runs.add(trial.index)
             self._ends.update(_positions(trial.curve))

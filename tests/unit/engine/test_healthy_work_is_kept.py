@@ -18,6 +18,13 @@ class TestQuickCrashes:
         driver.restart()
         assert (driver.status.phase, driver[0].phase) == ("Running", "Running")
 
+    def test_nor_do_those_that_take_no_time(self):
+        space = {"x": {"type": "choice", "values": list(range(10))}}
+        sampling = {"algorithm": "grid", "initialParameters": [{"x": 0}]}
+        job = sweep_job(concurrent=3, searchSpace=space, sampling=sampling)
+        result = simulate(job, lambda parameters: [1 / 0] if parameters["x"] else [0.1, 0.9])
+        assert (result.sweep.status.phase, result.best_score) == ("Succeeded", 0.9)
+
     @pytest.mark.parametrize("concurrent", [1, 3, 16])
     @pytest.mark.parametrize("reports", [0, 2])
     def test_end_one_in_which_nothing_works(self, concurrent, reports):
@@ -50,6 +57,7 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 3, in <
         f"{TRACEBACK}ValueError: bad width\nException ignored in: <function f>\n{TRACEBACK}OSError: closed\n",
         f"{TRACEBACK}KeyError: 'a'\n\nDuring handling of the above exception:\n\n{TRACEBACK}ValueError: bad width\n",
         f"[rank0]: ValueError: bad width\n{TRACEBACK}torch.distributed.elastic.errors.ChildFailedError: \n=====\n",
+        f"  + Exception Group {TRACEBACK}  | ExceptionGroup: (1)\n  +-+-- 1\n    | ValueError: bad width\nwandb: Bye\n",
         f"{TRACEBACK}\x1b[31mValueError: bad width\x1b[0m\n" + "cleaning up\n" * 2000,
     ],
 )

@@ -2,9 +2,10 @@ import math
 
 import pytest
 
+from sweepjob import simulate
 from sweepjob.engine import attempts, silence
 from sweepjob.metrics.report import Report
-from tests.support.engine import Driver
+from tests.support.engine import Driver, sweep_job
 
 NAN = math.nan
 MEDIAN = {"type": "median"}
@@ -25,6 +26,21 @@ class TestDivergence:
         for value in [NAN, NAN, NAN, NAN, 0.5] * 5:
             driver.report(0, value)
         assert driver[0].phase == "Running"
+
+    @pytest.mark.parametrize("first", [0, 19])
+    @pytest.mark.parametrize("concurrent", [1, 3])
+    def test_nor_is_a_long_gap_that_every_trial_has(self, first, concurrent):
+        def train(parameters):
+            return [parameters["x"] * (epoch + 1) if epoch % 20 == first else NAN for epoch in range(first + 41)]
+
+        result = simulate(sweep_job(total=6, concurrent=concurrent, earlyTermination=MEDIAN), train)
+        assert "Diverged" not in [trial.status.reason for trial in result.trials]
+
+    def test_a_leader_with_one_finite_value_is_stopped_once_another_trial_shows_that_gaps_are_unusual(self):
+        driver = Driver(total=2, earlyTermination=MEDIAN)
+        driver.report(0, 0.9, *[NAN] * 10)
+        driver.report(1, 0.1, 0.2)
+        assert driver[0].reason == "Diverged"
 
     def test_without_a_policy_it_runs_on_and_is_marked_at_its_end(self):
         driver = Driver(total=1)
@@ -113,7 +129,38 @@ class TestAMisspeltMetric:
         pass_time(driver, 5, printing=[0, 1], log="epoch 1: val_accuracy=0.5\n" * 3)
         assert (driver.status.phase, driver.status.reason) == ("Failed", "MetricNotReported")
 
-    @pytest.mark.parametrize(("wanted", "reported"), [("val_loss", "loss"), ("top1", "top5"), ("test_f1", "val_f1")])
+    @pytest.mark.parametrize("log", ["val_acc=0.5\n" * 3, "val_accuracy=0.5\n" * 3 + "val_acc=0.5\n"])
+    def test_is_not_one_that_the_log_shows_before_its_reports_arrive(self, log):
+        driver = Driver(concurrent=2, objective={"primaryMetric": "val_acc"}, metrics={"source": "stdout"})
+        pass_time(driver, 5, printing=[0, 1], log=log)
+        assert (driver.status.phase, driver.status.reason) == ("Running", None)
+
+    def test_is_not_one_that_a_resumed_trial_reported_in_its_parent(self):
+        parent = Driver(name="parent", total=1)
+        parent.complete(0, *[Report({"score": 0.5, "scores": 0.4})] * 3)
+        warm_start = {"parents": ["parent"], "resumeTrials": [parent[0].name]}
+        assert Driver([parent.sweep.result()], warmStart=warm_start).status.phase == "Running"
+
+    @pytest.mark.parametrize(("concurrent", "quitters"), [(1, 1), (4, 3)])
+    def test_is_not_one_that_only_trials_which_gave_up_left_out(self, concurrent, quitters):
+        driver = Driver(concurrent=concurrent, objective={"primaryMetric": "val_loss"})
+        for index in range(quitters):
+            driver.complete(index, *[Report({"train_loss": 50})] * 3)
+        assert driver.status.phase == "Running"
+        driver.complete(quitters, *[Report({"train_loss": 0.5})] * 9)
+        assert (driver.status.phase, driver.status.reason) == ("Failed", "MetricNotReported")
+
+    @pytest.mark.parametrize(
+        ("wanted", "reported"),
+        [
+            ("val_loss", "loss"),
+            ("top1", "top5"),
+            ("test_f1", "val_f1"),
+            ("val_rmsle", "val_rmse"),
+            ("aucpr", "auc"),
+            ("smape", "mape"),
+        ],
+    )
     def test_one_that_may_come_at_the_end_is_pointed_out_until_it_does(self, wanted, reported):
         driver = Driver(concurrent=2, objective={"primaryMetric": wanted})
         driver.report(0, *[Report({reported: 0.5})] * 30)

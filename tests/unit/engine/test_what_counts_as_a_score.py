@@ -39,6 +39,33 @@ class TestACheckFromBeforeTraining:
         driver.complete(0, at(None, 1.0, epoch=-1), at(None, 0.2, epoch=0))
         assert driver[0].score == 0.2
 
+    @pytest.mark.parametrize(("check", "steps"), [(-1, (0, 1, 2)), (0, (100, 200, 300))])
+    def test_is_no_score_in_a_resumed_attempt(self, check, steps):
+        driver = Driver(total=1, trial={"resumes": True})
+        driver.report(0, at(check, 1.0), *stepped(steps[:2], (0.2, 0.3)))
+        driver.evict(0)
+        driver.complete(0, at(check, 0.99), at(steps[2], 0.4))
+        assert values_of(driver[0]) == [0.2, 0.3, 0.4]
+
+    @pytest.mark.parametrize("steps", [(-1, 0, 1), (0, 100, 200), (0, 0, 1)])
+    def test_is_no_score_in_a_later_fold(self, steps):
+        driver = Driver(total=1, objective=FOLDS)
+        driver.complete(0, *stepped(steps * 2, (1.0, 0.2, 0.3, 1.0, 0.4, 0.5)))
+        assert driver[0].score == pytest.approx(0.4)
+
+    def test_a_trials_only_report_at_step_0_is_its_result(self):
+        driver = Driver(total=2)
+        driver.complete(0, *stepped((0, 10, 20), (0.1, 0.2, 0.3)))
+        driver.report(1, at(0, 0.9))
+        driver.restart()
+        driver.complete(1)
+        assert driver.sweep.result().best_metrics == {"score": 0.9}
+
+    def test_a_trial_that_reports_nothing_else_is_told_so(self):
+        driver = Driver(total=1)
+        driver.complete(0, at(-1, 0.9))
+        assert (driver[0].reason, "negative step" in driver[0].message) == ("MetricNotReported", True)
+
     def test_gets_no_other_trial_stopped(self):
         driver = Driver(total=3, earlyTermination=ADAPTIVE)
         driver.report_together(*([at(0, value)] for value in (1.0, 0.1, 0.2)))
@@ -49,6 +76,11 @@ class TestACheckFromBeforeTraining:
         driver.complete(0, *stepped((0, 1, 2), (0.9, 0.2, 0.3)))
         assert driver[0].score == 0.9
         assert "step -1" in driver.status.warnings[0]
+
+
+def test_a_simulated_step_that_is_not_finite_is_no_step():
+    result = simulate(sweep_job(total=1), lambda _: [{"score": 0.5, "loss": 1, "step": math.nan}])
+    assert result.best_metrics == {"score": 0.5, "loss": 1}
 
 
 def cross_validate(finals, epochs=lambda _: 3, **spec):
@@ -147,6 +179,23 @@ class TestAResumedTrial:
         driver.evict(0)
         driver.report(0, *(at(epoch - 2, epoch / 10 + 0.001, epoch=epoch) for epoch in (3, 4, 5)))
         assert values_of(driver[0]) == [0.1, 0.2, 0.3, 0.4, 0.501]
+
+    def test_loses_no_more_than_the_report_that_equals_an_earlier_one_by_chance(self):
+        driver = Driver(total=1, trial={"resumes": True})
+        driver.report(0, *stepped(range(4), (0.5, 0.8, 0.79, 0.82)))
+        driver.evict(0)
+        for report in stepped(range(3), (0.8, 0.9, 0.85)):
+            driver.report(0, report)
+            driver.restart()
+        assert (values_of(driver[0]), driver.status.warnings) == ([0.5, 0.8, 0.79, 0.82, 0.9, 0.85], None)
+
+    def test_may_count_its_steps_within_each_epoch(self):
+        reports = [at(step, epoch + step / 10, epoch=epoch) for epoch in (1, 2, 3) for step in (1, 2, 3)]
+        driver = Driver(total=1, trial={"resumes": True})
+        driver.report(0, *reports[:6])
+        driver.evict(0)
+        driver.complete(0, *reports[4:])
+        assert values_of(driver[0]) == [report.values["score"] for report in reports]
 
     def test_may_start_its_steps_again_every_time(self):
         driver = Driver(total=1, trial={"resumes": True})
