@@ -100,7 +100,7 @@ def _is_negative(progress: dict[str, float]) -> bool:
 
 def _add_interval(sweep: Sweep, trial: Trial, value: float, progress: dict[str, float]) -> None:
     objective, step = sweep.spec.objective, progress.get(STEP)
-    if _reveals_a_check(trial, step):
+    if _reveals_a_check(trial, progress):
         check, trial.curve = trial.curve.without_first()
         trial.others.append(_check_name(sweep), math.nan if check is None else check, 0)
     curve = trial.curve
@@ -118,11 +118,14 @@ def _add_interval(sweep: Sweep, trial: Trial, value: float, progress: dict[str, 
         curve.track(FOLD).mark(curve.count, curve.folds)
 
 
-def _reveals_a_check(trial: Trial, step: float | None) -> bool:
-    """The first report was one from before training if the steps run 0, 100 or 0, 0, 1."""
-    if step is None or not trial.is_at_step_0 or trial.has_check or trial.resume_from:
+def _reveals_a_check(trial: Trial, progress: dict[str, float]) -> bool:
+    """The first report was one from before training if the steps run 0, 100 or 0, 0, 1, or the epochs 0, 0.25."""
+    if trial.intervals > 2 or trial.has_check or trial.resume_from:
         return False
-    return step >= _LEAST_UPDATES if trial.curve.count == 1 else step == 1
+    if trial.intervals == 2:
+        return trial.is_at_step_0 and progress.get(STEP) == 1
+    at_0 = [name for name, track in trial.curve.tracks.items() if track and track.last == 0 and name in progress]
+    return any(0 < progress[name] < 1 if name == EPOCH else progress[name] >= _LEAST_UPDATES for name in at_0)
 
 
 def _follow_folds(trial: Trial, position: float | None) -> None:

@@ -34,6 +34,12 @@ class TestACheckFromBeforeTraining:
         assert (driver[0].phase, values_of(driver[0]), driver.status.reason) == ("Running", [0.2, 0.3], None)
         assert driver.sweep.result().best_metrics == {"score": 0.3, "score before training": 1.0}
 
+    @pytest.mark.parametrize(("name", "gap"), [("epoch", 0.25), ("tokens", 4096)])
+    def test_is_told_by_a_progress_of_0(self, name, gap):
+        driver = Driver(total=1, objective={"progressMetric": name})
+        driver.complete(0, *(at(None, value, **{name: n * gap}) for n, value in enumerate((1.0, 0.2, 0.3))))
+        assert values_of(driver[0]) == [0.2, 0.3]
+
     def test_is_told_by_a_negative_epoch(self):
         driver = Driver(total=1)
         driver.complete(0, at(None, 1.0, epoch=-1), at(None, 0.2, epoch=0))
