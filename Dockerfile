@@ -18,7 +18,14 @@ COPY pyproject.toml README.md /source/
 COPY operator /source/operator
 RUN /opt/sweepjob/bin/pip install --quiet --no-deps --no-build-isolation --no-warn-script-location --root /package /source
 
+# It runs inside the users' images, so it is linked statically.
+FROM ${BASE_IMAGE} AS starter
+RUN apt-get update -qq && apt-get install -qq --no-install-recommends musl-tools >/dev/null
+COPY starter/starter.c /source/
+RUN musl-gcc -std=c2x -Os -Wall -Wextra -Werror -static -s -o /sweepjob-start /source/starter.c
+
 FROM dependencies
+COPY --from=starter /sweepjob-start /opt/sweepjob/bin/
 COPY --from=package /package/opt/sweepjob /opt/sweepjob
 ENV PATH=/opt/sweepjob/bin:$PATH PYTHONUNBUFFERED=1
 USER 65532:65532

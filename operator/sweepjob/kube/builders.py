@@ -9,18 +9,19 @@ from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import SweepSpec
+from sweepjob.engine import wandb_config
 from sweepjob.engine.launch import Launcher
 from sweepjob.engine.records import trial_labels
 from sweepjob.engine.trial import Trial
+from sweepjob.kube import provisions
 from sweepjob.kube.settings import Settings
-from sweepjob.kube.sidecar import add_sidecar, helper_container
-from sweepjob.kube.views import TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
+from sweepjob.kube.sidecar import add_sidecar, is_captured
+from sweepjob.kube.sidecar_access import add_volume
+from sweepjob.kube.views import CAPTURED_ANNOTATION, TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
 from sweepjob.search.space import Space
 
 _OUTPUT_DIR = "/sweepjob/outputs"
 _RESUME_DIR = "/sweepjob/resume"
-_CODE_DIR = "/sweepjob/code"
-_ARCHIVE_DIR = "/sweepjob/archive"
 _MASTER_PORT = "29500"
 # A trainer that ignores SIGTERM holds its GPU this long. One that resumes needs the time for its checkpoint.
 _GRACE_SECONDS, _CHECKPOINT_GRACE_SECONDS = 10, 30
@@ -64,8 +65,9 @@ class Builder:
         if secrets := self._settings.sidecar_pull_secrets:
             pod.setdefault("imagePullSecrets", []).extend({"name": secret} for secret in secrets)
         output_mount = self._add_folders(pod, trainer, trial)
-        if settings.code:
-            self._add_code(pod, trainer, settings.code.config_map_name)
+        provisions.add_shared_memory(pod, trainer)
+        provisions.add_wandb_config(pod, trainer)
+        provisions.add_tools_and_code(pod, trainer, self._spec, self._settings.sidecar)
         if settings.nodes > 1:
             self._add_rendezvous(pod, trainer, name)
         add_sidecar(
@@ -78,8 +80,13 @@ class Builder:
         )
 
         labels = trial_labels(trial, self._sweep) | {names.ATTEMPT_LABEL: str(trial.attempt.number)}
-        for_kubectl = {"kubectl.kubernetes.io/default-container": trainer["name"]}
-        _label(template.setdefault("metadata", {}), labels, for_kubectl | {TRAINER_ANNOTATION: trainer["name"]})
+        annotations = {
+            "kubectl.kubernetes.io/default-container": trainer["name"],
+            TRAINER_ANNOTATION: trainer["name"],
+            CAPTURED_ANNOTATION: json.dumps(is_captured(self._spec, trainer)),
+            provisions.WANDB_ANNOTATION: wandb_config.text(trial),
+        }
+        _label(template.setdefault("metadata", {}), labels, annotations)
         together = {"completionMode": "Indexed", "completions": settings.nodes, "parallelism": settings.nodes}
         spec = {"backoffLimit": 0, "template": template} | (together if settings.nodes > 1 else {})
         return self._job(name, labels, spec)
@@ -122,7 +129,7 @@ class Builder:
         if claim := self._spec.trial.outputs:
             output = {"name": _claim_volume(pod, claim.claim_name), "subPath": self.outputs_path(trial)}
         else:
-            output = {"name": _add_volume(pod, "sweepjob-outputs", emptyDir={})}
+            output = {"name": add_volume(pod, "sweepjob-outputs", emptyDir={})}
         mounts = trainer.setdefault("volumeMounts", [])
         mounts.append(output_mount := output | {"mountPath": _OUTPUT_DIR})
         if source := trial.resume_from:
@@ -132,18 +139,6 @@ class Builder:
             volume = _claim_volume(pod, source.claim_name)
             mounts.append({"name": volume, "subPath": source.outputs, "mountPath": _RESUME_DIR, "readOnly": True})
         return output_mount
-
-    def _add_code(self, pod: Json, trainer: Json, config_map: str) -> None:
-        archive = {
-            "name": _add_volume(pod, "sweepjob-archive", configMap={"name": config_map}),
-            "mountPath": _ARCHIVE_DIR,
-        }
-        code = {"name": _add_volume(pod, "sweepjob-code", emptyDir={}), "mountPath": _CODE_DIR}
-        command = ["python", "-I", "-m", "tarfile", "--extract", f"{_ARCHIVE_DIR}/{names.CODE_ARCHIVE_KEY}", _CODE_DIR]
-        unpack = helper_container("sweepjob-code", command, pod, trainer, self._settings.sidecar)
-        pod.setdefault("initContainers", []).insert(0, unpack | {"volumeMounts": [archive, code]})
-        trainer["volumeMounts"].append(code)
-        trainer["workingDir"] = _CODE_DIR
 
     def _add_rendezvous(self, pod: Json, trainer: Json, job_name: str) -> None:
         # An Indexed Job gives its pods the host names JOB-0, JOB-1, ...
@@ -179,7 +174,7 @@ def _claim_volume(pod: Json, claim: str) -> str:
             if source.pop("readOnly", False):
                 _make_mounts_read_only(pod, volume["name"])
             return str(volume["name"])
-    return _add_volume(pod, f"sweepjob-claim-{len(pod.get('volumes', ()))}", persistentVolumeClaim={"claimName": claim})
+    return add_volume(pod, f"sweepjob-claim-{len(pod.get('volumes', ()))}", persistentVolumeClaim={"claimName": claim})
 
 
 def _make_mounts_read_only(pod: Json, volume: str) -> None:
@@ -187,8 +182,3 @@ def _make_mounts_read_only(pod: Json, volume: str) -> None:
         for mount in container.get("volumeMounts", ()):
             if mount["name"] == volume:
                 mount["readOnly"] = True
-
-
-def _add_volume(pod: Json, name: str, **source: Json) -> str:
-    pod.setdefault("volumes", []).append({"name": name, **source})
-    return name

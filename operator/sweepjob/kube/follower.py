@@ -1,4 +1,4 @@
-"""The `stdout` source: follows a trainer's log and turns it into reports."""
+"""The `stdout` source for a trainer whose output the sidecar cannot capture: turns its log into reports."""
 
 import asyncio
 import time
@@ -10,14 +10,17 @@ from sweepjob.engine.trial import Trial
 from sweepjob.kube.context import Context
 from sweepjob.kube.server import PODS, ApiError
 from sweepjob.kube.views import PodView
+from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.stdout import LogReader
 
 _RECENT_LINES = 1000
-_MAX_LINE_BYTES = 2**20
 _ROTATION_BYTES = 10 * 2**20
 _ROTATION_CHECK_SECONDS = 10
-_GAP = "Part of the log may have been rotated away before the operator read it, and with it some reports."
+_GAP = (
+    "Part of the log may have been rotated away before the operator read it, and with it some reports. "
+    "Give the trainer's container a command and no tty, and its output is read inside the pod instead."
+)
 
 
 class Follower:
@@ -42,7 +45,7 @@ class Follower:
         while True:
             had_exited = self._attempt.exited
             try:
-                await self._read_to_end()
+                await self._read_to_end(had_exited=had_exited)
             except ApiError as error:
                 if error.not_found:
                     break
@@ -56,26 +59,25 @@ class Follower:
             await asyncio.sleep(0.2)
         self._deliver(self._reader.finish())
 
-    async def _read_to_end(self) -> None:
+    async def _read_to_end(self, *, had_exited: bool) -> None:
         query = {"container": self._pod.trainer_name, "follow": "true", "timestamps": "true"}
         if self._last_read:
             query["sinceTime"] = datetime.fromtimestamp(int(_seconds(self._last_read)), UTC).isoformat()
-        partial, is_first, self._run = b"", True, (b"", 0)
+        pieces, is_first, self._run = Lines(), True, (b"", 0)
         async for chunk in self._context.api.stream(PODS.path(self._context.namespace, self._pod.name, "log"), **query):
             self.error, started = None, time.monotonic()
-            *lines, rest = chunk.split(b"\n")
-            if lines:
-                lines[0], partial = partial + lines[0], b""
+            if lines := pieces.feed(chunk).split(b"\n")[:-1]:
                 if is_first and self._begins_after_a_gap(lines[0].partition(b" ")[0]):
                     self._warn(_GAP)
                 self._take(lines)
                 is_first = False
-            partial = _shorten(partial + rest)
             self._bytes_read += len(chunk)
             # One noisy trial gets at most half of the event loop.
             await asyncio.sleep(time.monotonic() - started)
-        if partial and self._attempt.exited:
-            self._take([partial])
+        if pieces.rest and self._attempt.exited:
+            self._take([pieces.rest])
+        elif had_exited and is_first and (self._last_read or self._counted_until):
+            self._warn(_GAP)  # The last line that was read would have come again.
 
     def _begins_after_a_gap(self, stamp: bytes) -> bool:
         if position := max(self._last_read, self._counted_until):
@@ -126,11 +128,6 @@ class Follower:
 
     def _warn(self, *warnings: str) -> None:
         attempts.warn(self._context.sweep, self._trial, warnings)
-
-
-def _shorten(line: bytes) -> bytes:
-    """A progress bar can redraw one line for hours. Its timestamp and its last frames are what matters."""
-    return line if len(line) <= _MAX_LINE_BYTES else line[:40] + b"\r" + line[-_MAX_LINE_BYTES // 2 :]
 
 
 def _is_timestamp(word: bytes) -> bool:

@@ -26,6 +26,8 @@ class Intake:
         self._context, self._trial, self._attempt = context, trial, trial.attempt
         self._wake = wake
         self._metrics = context.sweep.spec.metrics
+        self._follows_log = self._metrics.source == "stdout"
+        """Reports come from the trainer's log, and not from the sidecar."""
         self._annotation: str | None = None
         self._follower: Follower | None = None
         self._following: asyncio.Task[None] | None = None
@@ -46,7 +48,7 @@ class Intake:
             sweep.changed(trial)
         if trial.attempt is self._attempt:
             attempts.logged(sweep, trial, batch.parameters)
-        is_wanted = self._is_open and self._metrics.source != "stdout"
+        is_wanted = self._is_open and not self._follows_log
         if is_wanted and batch.reports:
             self._context.last_report_at = now
             attempts.reported(sweep, trial, batch.reports, now, batch.first)
@@ -64,11 +66,12 @@ class Intake:
 
     def observe(self, pod: PodView) -> None:
         self._context.intakes[pod.uid] = self
+        self._follows_log = self._follows_log and not pod.is_captured
         if self._metrics.channel == "annotation" and pod.reports and pod.reports != self._annotation:
             self._annotation = pod.reports
             self._receive_encoded(pod.reports)
         has_log = pod.trainer.started_at is not None and not pod.gone
-        if self._metrics.source == "stdout" and self._following is None and has_log and self._is_open:
+        if self._follows_log and self._following is None and has_log and self._is_open:
             self._follower = Follower(self._context, self._trial, pod)
             self._following = asyncio.create_task(self._follower.follow())
             self._following.add_done_callback(lambda _: self._wake())
@@ -80,7 +83,7 @@ class Intake:
     @property
     def may_be_behind(self) -> bool:
         """Reports may be waiting in the pod's logs, which a deletion would take along."""
-        if not self._is_open or self._metrics.source == "stdout":
+        if not self._is_open or self._follows_log:
             return self._is_open
         is_recent = self._metrics.channel == "annotation" or time.time() < (self.heard_at or 0) + _HEARTBEAT_LIMIT
         return not (self.has_final or (self.has_caught_up and is_recent))
@@ -95,7 +98,7 @@ class Intake:
 
     def blocked_from(self, pod: PodView) -> float:
         """When the silence of a running trainer's sidecar will have lasted too long."""
-        if self._metrics.source != "stdout" and pod.sidecar.exit and pod.sidecar.exit.code:
+        if not self._follows_log and pod.sidecar.exit and pod.sidecar.exit.code:
             return 0
         if self._metrics.channel == "annotation" and self.heard_at:
             return math.inf
@@ -145,7 +148,7 @@ class Intake:
             except ApiError as error:
                 if may_retry and not (error.not_found or error.refused):
                     raise
-        is_whole = not self.is_reading_log if self._metrics.source == "stdout" else self.has_final
+        is_whole = not self.is_reading_log if self._follows_log else self.has_final
         if not is_whole and pod.trainer.started_at is not None:
             attempts.warn(self._context.sweep, self._trial, [_INCOMPLETE])
 

@@ -10,12 +10,16 @@ from sweepjob.metrics.batch import TOKEN_AUDIENCE
 from sweepjob.metrics.settings import CollectorSettings, trainer_environment
 from sweepjob.sidecar.config import (
     CA_FILE,
+    CAPTURE_PIPE,
     POD_NAME_VARIABLE,
     POD_NAMESPACE_VARIABLE,
     RANK_VARIABLE,
     TOKEN_FILE,
+    TOOLS_FOLDER,
     Config,
 )
+
+TOOLS_VOLUME = "sweepjob-tools"
 
 _PORT = 28471
 _UNPRIVILEGED_USER = 65532
@@ -47,6 +51,11 @@ def helper_container(name: str, command: list[str], pod: Object, trainer: Object
     }
 
 
+def is_captured(spec: SweepSpec, trainer: Object) -> bool:
+    """Whether the sidecar reads the trainer's output. That takes a command to wrap, and would take a terminal away."""
+    return spec.metrics.source == "stdout" and bool(trainer.get("command")) and not trainer.get("tty")
+
+
 def add_sidecar(
     pod: Object, trainer: Object, *, spec: SweepSpec, trial_name: str, output_mount: Object, settings: SidecarSettings
 ) -> None:
@@ -71,6 +80,9 @@ def add_sidecar(
     host, port, prefix = _address(pod, trainer, trial_name, spec.trial.nodes)
     reports_url = settings.reports_url if spec.metrics.channel == "http" else None
     config = Config(collector, prefix, reports_url, output_mount["mountPath"])
+    if is_captured(spec, trainer):
+        config = config._replace(capture_pipe=CAPTURE_PIPE, patterns=spec.metrics.patterns or ())
+        sidecar["volumeMounts"].append({"name": TOOLS_VOLUME, "mountPath": TOOLS_FOLDER})
     arguments = [host, str(port), config.encode().replace("$", "$$")]
     sidecar["command"] = ["python", "-I", "-m", "sweepjob.sidecar", *arguments]
     existing = {each["name"]: each.get("value", f"$({each['name']})") for each in trainer.get("env", [])}

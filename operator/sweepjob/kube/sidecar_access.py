@@ -32,7 +32,7 @@ def share_event_files(
             )
         mount = {"name": _EVENTS_VOLUME, "mountPath": folder}
         trainer.setdefault("volumeMounts", []).append(mount)
-        pod.setdefault("volumes", []).append({"name": _EVENTS_VOLUME, "emptyDir": {}})
+        add_volume(pod, _EVENTS_VOLUME, emptyDir={})
     volume: Object = next((volume for volume in pod.get("volumes", []) if volume["name"] == mount["name"]), {})
     is_own = volume.keys() & {"emptyDir", "ephemeral"} or mount["mountPath"] == output_folder or "subPathExpr" in mount
     is_shared = not (is_own or spec.metrics.path != collector.path)  # They differ if the path names the trial.
@@ -114,6 +114,11 @@ def _mount_holding(container: Object, path: str) -> Object | None:
     mounts = container.get("volumeMounts", [])
     holding = [mount for mount in mounts if f"{path}/".startswith(mount["mountPath"].rstrip("/") + "/")]
     return max(holding, key=lambda mount: len(mount["mountPath"]), default=None)
+
+
+def add_volume(pod: Object, name: str, **source: Object) -> str:
+    pod.setdefault("volumes", []).append({"name": name, **source})
+    return name
 
 
 def literal(container: Object, name: str) -> str | None:

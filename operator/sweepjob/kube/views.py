@@ -6,10 +6,14 @@ from typing import NamedTuple, Self
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
+from sweepjob.sidecar.config import STARTER
 
 TEMPLATE_ANNOTATION = f"{names.GROUP}/template"
 TRAINER_ANNOTATION = f"{names.GROUP}/trainer"
+CAPTURED_ANNOTATION = f"{names.GROUP}/captured"
 SHORTEST_DEADLINE = 1
+
+_STARTER_PREFIX = f"{STARTER}: "
 
 
 class Cause(NamedTuple):
@@ -75,6 +79,8 @@ class PodView(View):
     rank: int
     phase: str
     trainer_name: str
+    is_captured: bool
+    """The sidecar reads the trainer's output, so the operator need not follow its log."""
     containers: dict[str, Container]
     init_containers: dict[str, Container]
     verdict: Cause | None
@@ -97,6 +103,7 @@ class PodView(View):
             rank=int(rank) if rank.isdecimal() else 0,
             phase=status.get("phase", "Pending"),
             trainer_name=annotations.get(TRAINER_ANNOTATION, ""),
+            is_captured=annotations.get(CAPTURED_ANNOTATION) == "true",
             containers=_containers(status.get("containerStatuses", ())),
             init_containers=_containers(status.get("initContainerStatuses", ())),
             verdict=_cause(status) if status.get("reason") else None,
@@ -159,6 +166,10 @@ def _containers(statuses: Json) -> dict[str, Container]:
 def _container(state: Json) -> Container:
     if ended := state.get("terminated"):
         exit_ = Exit(ended["exitCode"], _timestamp(ended.get("finishedAt")), _cause(ended))
+        if exit_.cause.message.startswith(_STARTER_PREFIX):
+            # To the runtime the container has started, though its command has not.
+            cause = Cause("StartError", exit_.cause.message.removeprefix(_STARTER_PREFIX).strip())
+            return Container(exit=exit_._replace(cause=cause))
         return Container(_timestamp(ended.get("startedAt")), exit=exit_)
     if running := state.get("running"):
         return Container(_timestamp(running.get("startedAt")))

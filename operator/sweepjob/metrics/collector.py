@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sweepjob.metrics.batch import MAX_NOTES
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.push import EXAMPLE, MAX_LINE_BYTES, PushFile, PushParser
 from sweepjob.metrics.report import Report
@@ -17,6 +18,7 @@ from sweepjob.metrics.server import RefusedError, Server
 from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSettings, trainer_environment
 
 if TYPE_CHECKING:
+    from sweepjob.metrics.capture import Capture
     from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
     from sweepjob.metrics.request import Request
     from sweepjob.metrics.tensorboard import EventFolder
@@ -39,6 +41,7 @@ class Collector:
         listener: socket.socket | None = None,
         prefix: str | None = None,
         since: float | None = None,
+        capture: Capture | None = None,
     ) -> None:
         """
         Args:
@@ -49,9 +52,11 @@ class Collector:
             listener: A listening socket, instead of a free port on loopback.
             prefix: The start of every URL's path, instead of a random one.
             since: The earliest time at which the trainer can have started, if it may be running already.
+            capture: The trainer's output, unless the caller reads that itself.
         """
         self._settings = settings
         self._output = output
+        self._capture = capture
         self._has_reports = False
         self._notes = Notes()
         self._parser = PushParser(settings.primary_metric, self._notes)
@@ -61,7 +66,7 @@ class Collector:
         self._waiting_values = 0
         self._lock = threading.Condition()
         self.arrived = threading.Event()
-        """Set when a request brings reports, for a caller that would rather not wait for its next poll."""
+        """Set when there may be more reports, for a caller that would rather not wait for its next poll."""
 
         self._mlflow: MlflowEndpoint | None = None
         self._events: EventFolder | None = None
@@ -89,7 +94,7 @@ class Collector:
     @property
     def notes(self) -> tuple[str, ...]:
         """Everything so far that the user should know."""
-        return tuple(self._notes)
+        return (*self._notes, *(self._capture.notes if self._capture else ()))[:MAX_NOTES]
 
     @property
     def mlflow_run_id(self) -> str | None:
@@ -107,10 +112,14 @@ class Collector:
             self._events.started(pid)
 
     def poll(self) -> list[Report]:
-        """The next reports, a few thousand at most. An empty list means that there are no more for now."""
+        """The next reports, a few thousand at most. With none, and `arrived` unset, there are no more for now."""
         reports: list[Report] = []
         while len(reports) < _REPORTS_PER_POLL and (more := self._next()) is not None:
             reports += more
+        if self._capture and (printed := self._capture.read()) is not None:
+            # Output may never pause, so it is taken a piece at a time.
+            reports += printed
+            self.arrived.set()
         return self._count(reports)
 
     def interrupt(self) -> None:
@@ -125,6 +134,8 @@ class Collector:
             self._events.look_again()
         yield from iter(self.poll, [])
         yield self._pushed(self._file.finish())
+        if self._capture:
+            yield from self._capture.drain()
         if self._mlflow:
             yield self._count(self._mlflow.flush())
         if self._events:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.metrics.batch import Batch, shortest_parameters
+from sweepjob.metrics.capture import Capture
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.settings import METRICS_FILE
 from sweepjob.sidecar.channels import open_channel
@@ -46,7 +47,7 @@ class Life:
 
 def run(config: Config, listener: int, start_time: float) -> None:
     rank = os.environ.get(RANK_VARIABLE) or "0"
-    output = Path(config.output_folder)
+    output, pipe = Path(config.output_folder), config.capture_pipe
     _offer_metrics_file(Path(config.shared_folder, METRICS_FILE))
     collector = Collector(
         config.collector,
@@ -60,6 +61,7 @@ def run(config: Config, listener: int, start_time: float) -> None:
         listener=socket.socket(fileno=listener),
         prefix=config.prefix,
         since=start_time,
+        capture=Capture(Path(pipe), config.collector.primary_metric, config.patterns) if pipe else None,
     )
     life = Life(config, collector)
     if rank == "0":

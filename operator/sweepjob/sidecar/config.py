@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
@@ -13,6 +14,11 @@ POD_NAME_VARIABLE = "SWEEP_POD_NAME"
 POD_NAMESPACE_VARIABLE = "SWEEP_POD_NAMESPACE"
 TOKEN_FILE = "token"
 CA_FILE = "ca.crt"
+TOOLS_FOLDER = "/sweepjob/tools"
+"""Where each container mounts the volume that holds the next three."""
+STARTER = "sweepjob-start"
+PYTHON_FOLDER = "python"
+CAPTURE_PIPE = f"{TOOLS_FOLDER}/output"
 
 
 class Config(NamedTuple):
@@ -28,6 +34,9 @@ class Config(NamedTuple):
     """Where the trainer, and no other container, mounts that volume. Unlike /var/run, it is a link in no image."""
     spool_folder: str = "/sweepjob/spool"
     credentials_folder: str = "/sweepjob/credentials"
+    capture_pipe: str | None = None
+    """The named pipe that brings a copy of the trainer's output, if the sidecar is to read metrics from that."""
+    patterns: Sequence[str] = ()
 
     @property
     def needs_tls(self) -> bool:

@@ -28,7 +28,7 @@ def wheel(tmp_path_factory):
 def test_it_holds_the_package_and_nothing_else(wheel):
     files = (path for path in SOURCE.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     with zipfile.ZipFile(wheel) as archive:
-        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+        packed = {name for name in archive.namelist() if not name.startswith("sweepjob-")}
 
     assert packed == {path.relative_to(SOURCE).as_posix() for path in files}
 

@@ -42,11 +42,12 @@ def operator():
 
 
 @contextmanager
-def running_sidecar(folder, url, source="push", options=(), **variables):
+def running_sidecar(folder, url, source="push", options=(), capture_pipe=None, **variables):
     """Afterwards it has `log`, `errors` and the `leftovers` in that log."""
     [port], path = free_ports(1), str(folder)
     (folder / "token").write_text("first")
     config = Config(CollectorSettings(source, "accuracy", "sweep-0"), "/p", url, path, path, "/none", path, path)
+    config = config._replace(capture_pipe=capture_pipe)
     command = [sys.executable, "-I", *options, "-m", "sweepjob.sidecar", "127.0.0.1", str(port), config.encode()]
     with (folder / "log").open("w") as log, (folder / "errors").open("w") as errors:
         process = subprocess.Popen(command, stdout=log, stderr=errors, env=os.environ | variables)
@@ -149,7 +150,9 @@ def test_only_pod_0_reports(tmp_path, operator):
 
 @pytest.mark.parametrize("source", ["push", "mlflow", "tensorboard", "stdout"])
 def test_it_loads_only_what_its_source_needs(tmp_path, operator, source):
-    with running_sidecar(tmp_path, operator.server.url, source, ["-X", "importtime"]) as sidecar:
+    os.mkfifo(pipe := str(tmp_path / "pipe"))
+    pipe = pipe if source == "stdout" else None
+    with running_sidecar(tmp_path, operator.server.url, source, ["-X", "importtime"], pipe) as sidecar:
         pass
     lines = sidecar.errors.partition("| site\n")[2].splitlines()
     modules = {line.rpartition("|")[2].strip() for line in lines}
