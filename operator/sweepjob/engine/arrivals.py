@@ -31,6 +31,8 @@ class Arrivals:
         by_name = {_plain(name): text for name, text in logged.items()}
         found = [(name, by_name[_plain(name)]) for name in self._needed if _plain(name) in by_name]
         short = [(name, text) for name, text in found if len(text) <= _TEXT_LENGTH and _is_plain_text(text)]
+        # A script logs None for a setting that another one has switched off.
+        short = [(name, text) for name, text in short if text != "None"]
         return dict(short[:_MOST_FOLLOWED])
 
     def observe(self, trial: Trial) -> None:

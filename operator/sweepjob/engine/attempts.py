@@ -189,7 +189,9 @@ def interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: st
     """
     if trial.index not in sweep.live:
         return
-    if trial.intervals > trial.furthest:
+    # With no step or epoch, a resumed trial's curve also grows if it starts afresh each time.
+    may_be_repeating = sweep.spec.trial.resumes and not trial.curve.tracks and reason == TrialReason.EVICTED
+    if trial.intervals > trial.furthest and not may_be_repeating:
         trial.furthest, trial.setbacks = trial.intervals, 0
     if trial.phase is TrialPhase.RUNNING:
         trial.setbacks += _SETBACKS_PER_EVICTION if reason == TrialReason.EVICTED else 1

@@ -73,9 +73,9 @@ def _pointless(sweep: Sweep) -> Ending | None:
     """No number of trials could give the right result."""
     if complaint := sweep.arrivals.complaint:
         return Ending(SweepReason.PARAMETER_IGNORED, complaint, SweepPhase.FAILED)
-    doubt = misnaming.doubt_about_the_primary_metric(sweep)
-    message = doubt.message if doubt and doubt.is_certain else misnaming.missing_progress(sweep)
-    return Ending(SweepReason.METRIC_NOT_REPORTED, message, SweepPhase.FAILED) if message else None
+    if (doubt := misnaming.doubt(sweep)) and doubt.is_certain:
+        return Ending(SweepReason.METRIC_NOT_REPORTED, doubt.message, SweepPhase.FAILED)
+    return None
 
 
 def _failing(sweep: Sweep, now: float) -> Ending | None:

@@ -1,7 +1,7 @@
 """Notices, while the first trials still run, that the objective names a metric which the script does not report."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
@@ -20,21 +20,8 @@ _TYPO_LIKENESS = 0.8
 _SYNONYMS = {"valid": "val", "validation": "val", "eval": "val"}
 # Each is a metric of its own, however much it looks like another.
 _LOOKALIKES = frozenset(
-    {
-        "auc",
-        "aucpr",
-        "auprc",
-        "auroc",
-        "bleu",
-        "bleurt",
-        "logloss",
-        "mlogloss",
-        "error",
-        "merror",
-        "rougel",
-        "rougelsum",
-    }
-    | {"map", "mape", "smape", "wmape", "msle", "rmse", "nrmse", "rmsle", "rmspe", "ssim", "msssim"}
+    {"auc", "aucpr", "auprc", "auroc", "bleu", "bleurt", "logloss", "mlogloss", "error", "merror", "rougel"}
+    | {"rougelsum", "map", "mape", "smape", "wmape", "msle", "rmse", "nrmse", "rmsle", "rmspe", "ssim", "msssim"}
 )
 
 
@@ -44,7 +31,11 @@ class Doubt(NamedTuple):
     """Otherwise the script may yet report the metric, for instance once at its end."""
 
 
-def doubt_about_the_primary_metric(sweep: Sweep) -> Doubt | None:
+def doubt(sweep: Sweep) -> Doubt | None:
+    return _about_the_primary_metric(sweep) or _about_the_progress_metric(sweep)
+
+
+def _about_the_primary_metric(sweep: Sweep) -> Doubt | None:
     wanted = sweep.spec.objective.primary_metric
     # The log can show the metric before its reports get through.
     if sweep.has_intervals or any(
@@ -52,23 +43,28 @@ def doubt_about_the_primary_metric(sweep: Sweep) -> Doubt | None:
     ):
         return None
     is_overdue = _is_overdue(sweep)
-    doubts = [doubt for trial in _first_trials(sweep) if (doubt := _doubt(sweep, trial, is_overdue))]
-    return max(doubts, key=lambda doubt: doubt.is_certain, default=None)
+    return _gravest(_doubt(sweep, trial, is_overdue) for trial in _first_trials(sweep))
 
 
-def missing_progress(sweep: Sweep) -> str | None:
-    """Says so if a policy is to compare trials by a metric that they do not report."""
-    name = sweep.spec.objective.progress_metric
-    if name is None or sweep.judge is None or sweep.has_progress:
+def _about_the_progress_metric(sweep: Sweep) -> Doubt | None:
+    wanted = sweep.spec.objective.progress_metric
+    if wanted is None or sweep.judge is None or sweep.has_progress:
         return None
-    for trial in _first_trials(sweep):
-        if trial.intervals - trial.inherited_intervals >= _REPORTS_TO_TELL:
-            seen = [*([STEP] if trial.curve.tracks.get(STEP) else []), *trial.others]
-            return (
-                f"The script does not report {quote(name)}, which objective.progressMetric names, so its trials "
-                f"cannot be compared. Beside the primary metric it reports: {', '.join(map(quote, seen)) or 'nothing'}."
-            )
-    return None
+    trials = (each for each in _first_trials(sweep) if each.intervals - each.inherited_intervals >= _REPORTS_TO_TELL)
+    return _gravest(_lack_of_progress(wanted, trial) for trial in trials)
+
+
+def _lack_of_progress(wanted: str, trial: Trial) -> Doubt:
+    seen = [*([STEP] if trial.curve.tracks.get(STEP) else []), *trial.others]
+    message = (
+        f"No trial has reported {quote(wanted)}, which objective.progressMetric names, so none can be compared or "
+        f"stopped. Beside the primary metric, the script reports: {', '.join(map(quote, seen)) or 'nothing'}."
+    )
+    return Doubt(message, is_certain=trial.ran_its_course or any(_is_spelling_of(wanted, name) for name in seen))
+
+
+def _gravest(doubts: Iterable[Doubt | None]) -> Doubt | None:
+    return max(filter(None, doubts), key=lambda each: each.is_certain, default=None)
 
 
 def _first_trials(sweep: Sweep) -> Iterator[Trial]:
@@ -105,6 +101,9 @@ def _doubt(sweep: Sweep, trial: Trial, is_overdue: bool) -> Doubt | None:
 def _is_spelling_of(wanted: str, name: str) -> bool:
     """The same words, apart from case, punctuation, order, abbreviations and typing errors."""
     ours, theirs = _words(wanted), _words(name)
+    # Beside each epoch's validation, a script may have one last evaluation.
+    if "eval" in wanted.lower() and "eval" not in name.lower() and "val" in theirs:
+        return False
     if "".join(ours) == "".join(theirs):
         return True
     return len(ours) == len(theirs) and any(

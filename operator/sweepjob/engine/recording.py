@@ -8,11 +8,9 @@ from sweepjob.engine.series import MAX_OTHER_METRICS
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import BEFORE_TRAINING, Trial
 from sweepjob.metrics.report import Report
-from sweepjob.stopping.track import EPOCH, FOLD, STEP
+from sweepjob.stopping.track import EPOCH, FOLD, LEAST_UPDATES, STEP
 
 _MAX_PROGRESS = 1e30
-# A step this far after step 0 counts updates. One that counts epochs from 0 has trained for a whole one by then.
-_LEAST_UPDATES = 5
 _TOO_MANY = f"Some metrics were dropped: at most {MAX_OTHER_METRICS} are kept beside the primary."
 _STEP_RESTARTS = (
     "`step` restarts within a trial. If each restart begins a fold of a cross-validation, the best trial is only "
@@ -125,7 +123,7 @@ def _reveals_a_check(trial: Trial, progress: dict[str, float]) -> bool:
     if trial.intervals == 2:
         return trial.is_at_step_0 and progress.get(STEP) == 1
     at_0 = [name for name, track in trial.curve.tracks.items() if track and track.last == 0 and name in progress]
-    return any(0 < progress[name] < 1 if name == EPOCH else progress[name] >= _LEAST_UPDATES for name in at_0)
+    return any(0 < progress[name] < 1 if name == EPOCH else progress[name] >= LEAST_UPDATES for name in at_0)
 
 
 def _follow_folds(trial: Trial, position: float | None) -> None:

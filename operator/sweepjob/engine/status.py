@@ -77,7 +77,7 @@ def _standing(sweep: Sweep, ending: Ending | None) -> _Standing:
         return _Standing(phase, trial.reason, f"{trial.name}: {trial.message}", stalled)
     if ending:
         return _Standing(phase, ending.reason, ending.message)
-    doubt = misnaming.doubt_about_the_primary_metric(sweep)
+    doubt = misnaming.doubt(sweep)
     return _Standing(phase, SweepReason.METRIC_NOT_REPORTED, doubt.message) if doubt else _Standing(phase)
 
 

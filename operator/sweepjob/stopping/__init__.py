@@ -18,7 +18,8 @@ from sweepjob.stopping.truncation import Truncation
 def make_judge(spec: SweepSpec, schedule: Schedule, trials_left: Callable[[], int]) -> Aligning | None:
     if (policy := spec.early_termination) is None:
         return None
-    return Aligning(Rates(spec.objective), lambda: _apply(policy, schedule, spec.trial.resumes, trials_left))
+    rates = Rates(spec.objective, judges_at_once=not isinstance(policy, AdaptivePolicy | AshaPolicy))
+    return Aligning(rates, lambda: _apply(policy, schedule, spec.trial.resumes, trials_left))
 
 
 def _apply(policy: Policy, schedule: Schedule, resumes: bool, trials_left: Callable[[], int]) -> Judge:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import TrialPhase
 from sweepjob.stopping.judge import Contender
-from sweepjob.stopping.track import EPOCH, FOLD, STEP, Track
+from sweepjob.stopping.track import EPOCH, FOLD, LEAST_UPDATES, STEP, Track
 
 _SAME_RATE = 0.05
 _SAME_END = 0.1
@@ -133,7 +133,10 @@ class _WholeRuns:
 
 
 class Rates:
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, *, judges_at_once: bool) -> None:
+        """With `judges_at_once`, a first report at epoch 1 is taken for that epoch's end, as Azure's rules would."""
+        self._first_epochs = (0,) if judges_at_once else (0, 1)
+        self._is_named, self._has_whole_run = objective.progress_metric is not None, False
         named = FOLD if objective.score_by == "folds" else objective.progress_metric
         self._trusted = _Measure(named or EPOCH)
         self._steps = None if named else _Measure(STEP)
@@ -143,6 +146,7 @@ class Rates:
         tracks, count = trial.curve.tracks, trial.curve.count
         for measure in filter(None, (self._trusted, self._steps)):
             measure.observe(trial.index, tracks.get(measure.name), count)
+        self._has_whole_run |= trial.ran_its_course
         if trial.phase is TrialPhase.SUCCEEDED and STEP in tracks:
             self._whole_runs.add(trial.index, tracks[STEP], count)
 
@@ -151,7 +155,15 @@ class Rates:
         track = trial.curve.tracks.get(self._trusted.name)
         if self._trusted.is_coarse:
             return not (track and track.gap)
-        return not track and self._trusted.is_reported and trial.curve.count == 1
+        if not track:
+            return self._is_named or (self._trusted.is_reported and trial.curve.count == 1)
+        if self._trusted.grid or self._has_whole_run:
+            return False
+        # No trial has shown yet how many reports an epoch has.
+        steps = trial.curve.tracks.get(STEP)
+        return trial.curve.count > 1 or bool(
+            steps and steps.first >= LEAST_UPDATES and track.first in self._first_epochs
+        )
 
     @property
     def unequal(self) -> Unequal | None:

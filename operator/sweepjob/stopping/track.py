@@ -8,6 +8,8 @@ from itertools import pairwise
 from sweepjob.api.trial import TrackRecord
 
 STEP, EPOCH, FOLD = "step", "epoch", "fold"
+LEAST_UPDATES = 5
+"""A step that gets this far between two reports counts updates or samples, and not epochs."""
 
 _DENSE_MARKS = 32
 _MARK_RATIO = 1.1

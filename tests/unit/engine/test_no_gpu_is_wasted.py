@@ -58,6 +58,13 @@ class TestInterruptions:
             driver.restart()
         assert (driver[0].reason, driver[0].attempt.number) == ("TooManyInterruptions", allowed)
 
+    def test_so_does_one_whose_reports_cannot_show_that_it_resumes(self):
+        driver = Driver(total=1, trial={"resumes": True})
+        for _ in range(5):
+            driver.report(0, 0.1, 0.2)
+            driver.evict(0, "Evicted")
+        assert driver[0].reason == "TooManyInterruptions"
+
     def test_one_that_does_get_further_never_fails(self):
         driver = Driver(total=1, trial={"resumes": True})
         for step in range(1, 50):
@@ -156,6 +163,7 @@ class TestAMisspeltMetric:
             ("val_loss", "loss"),
             ("top1", "top5"),
             ("test_f1", "val_f1"),
+            ("eval_acc", "val_acc"),
             ("val_rmsle", "val_rmse"),
             ("aucpr", "auc"),
             ("smape", "mape"),
@@ -187,6 +195,9 @@ class TestAnIgnoredParameter:
 
     def test_values_that_arrive_do_not(self):
         assert self.logging([0.1, 0.01, 0.001], str).phase == "Running"
+
+    def test_nor_does_a_setting_that_is_switched_off(self):
+        assert self.logging([0.1, 0.01, 0.001], lambda _: "None").phase == "Running"
 
     def test_nor_do_values_that_the_script_rounds(self):
         assert self.logging([0.101, 0.102, 0.103], "{:.1f}".format).phase == "Running"

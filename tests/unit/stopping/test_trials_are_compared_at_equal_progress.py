@@ -70,6 +70,22 @@ def test_whole_epochs_that_several_reports_share_are_enough(policy, first_epoch,
 
 
 @every_policy
+@pytest.mark.parametrize("best", [16, 128])
+def test_they_are_enough_too_if_all_trials_start_together(policy, best):
+    train = trainer(best, lambda seen, batch: {"epoch": (seen - 1) // 25_600, "step": seen / batch})
+    result = run(train, [128, 64, 32, 16], policy, concurrent=4)
+    assert (result.best_parameters, result.best_trial.status.phase) == ({"batch": best}, "Succeeded")
+
+
+def test_runs_of_one_epoch_are_judged_once_one_has_ended():
+    def train(parameters):
+        return [{"score": parameters["batch"], "epoch": 0, "step": 100 * count} for count in range(1, 21)]
+
+    result = run(train, [128, 16], {"type": "median"})
+    assert [trial.status.intervals for trial in result.trials] == [20, 1]
+
+
+@every_policy
 def test_a_loser_is_still_stopped_and_is_told_where(policy):
     result = run(trainer(128, MEASURES["epoch"][0]), [128, 16], policy)
     status = result.trials[1].status
@@ -100,7 +116,8 @@ def test_at_equal_rates_progress_changes_no_decision(policy):
         result = simulate(sweep_job(total=30, concurrent=4, earlyTermination=policy), train)
         return [(trial.status.intervals, trial.status.verdict) for trial in result.trials]
 
-    assert outcomes(lambda epoch: {"epoch": epoch, "step": 50 * epoch}) == outcomes(lambda _: {})
+    updates = 1 if policy["type"] in ("adaptive", "asha") else 50
+    assert outcomes(lambda epoch: {"epoch": epoch, "step": updates * epoch}) == outcomes(lambda _: {})
 
 
 def test_a_setback_that_is_within_a_trials_own_noise_does_not_stop_it():
@@ -166,3 +183,11 @@ def test_a_progress_metric_that_never_comes_ends_the_sweep_early():
     assert (status.phase, status.reason, result.trials[0].status.intervals) == ("Failed", "MetricNotReported", 3)
     assert "'epochs'" in status.message
     assert "'step', 'epoch'" in status.message
+
+
+def test_a_progress_metric_that_is_late_is_pointed_out_and_waited_for():
+    driver = Driver(total=2, earlyTermination={"type": "median"}, objective={"progressMetric": "epoch"})
+    driver.report_together([0.9] * 4, [0.1] * 4)
+    assert (driver.phases, driver.status.reason) == (["Running"] * 2, "MetricNotReported")
+    driver.report(0, Report({"epoch": 1}))
+    assert driver.status.reason is None
