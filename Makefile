@@ -3,6 +3,7 @@ BIN := .venv/bin
 PINS := requirements/development.txt
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate $(UPGRADE)
+FRAMEWORKS := $(basename $(notdir $(wildcard requirements/frameworks/*.in)))
 
 # Trials and test workers run side by side, so each gets one thread.
 export OMP_NUM_THREADS := 1
@@ -10,10 +11,10 @@ export OPENBLAS_NUM_THREADS := 1
 # Tests start hundreds of Python processes, and each would compile all its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin tools cluster deploy cluster-down
+.PHONY: help demo test test-frameworks lint format generate pin tools cluster deploy cluster-down
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.demo ## Tune a digit classifier on this machine, with no cluster
 	PATH="$(CURDIR)/$(BIN):$$PATH" sweepjob run examples/digits/sweep.yaml
@@ -21,6 +22,9 @@ demo: .venv/.demo ## Tune a digit classifier on this machine, with no cluster
 test: tools ## Run all tests. KIND=NAME runs the last tier on that kind cluster
 	$(BIN)/pytest tests/unit tests/apiserver --numprocesses 2 --dist loadfile
 	$(BIN)/pytest tests/cluster --numprocesses 3 --maxschedchunk 1 $(if $(KIND),--kind $(KIND))
+
+test-frameworks: .venv/.development $(FRAMEWORKS:%=.tools/frameworks/%/.installed) ## Run the examples of real frameworks, each in its own environment
+	$(BIN)/pytest tests/frameworks
 
 lint: .venv/.development ## Check style, types and import layers
 	$(BIN)/ruff check
@@ -35,10 +39,13 @@ format: .venv/.development ## Format the code
 generate: .venv/.development ## Write the CRDs and the manifest reference from the models
 	$(BIN)/python -m hack.generate
 
-pin: $(BIN)/uv ## Write requirements/ from pyproject.toml. UPGRADE=--upgrade moves to the newest versions
+pin: $(BIN)/uv ## Write requirements/ from pyproject.toml and the .in files. UPGRADE=--upgrade moves to the newest versions
 	$(COMPILE) pyproject.toml --all-extras --group test --group lint --output-file $(PINS)
 	$(COMPILE) pyproject.toml --constraint $(PINS) --output-file requirements/image.txt
 	$(COMPILE) --group build --constraint $(PINS) --output-file requirements/build.txt
+	for name in $(FRAMEWORKS); do \
+	  $(COMPILE) requirements/frameworks/$$name.in --output-file requirements/frameworks/$$name.txt || exit; \
+	done
 
 tools: .tools/.installed ## Install the test dependencies, etcd, Kubernetes and Helm
 
@@ -67,4 +74,9 @@ $(BIN)/uv:
 
 .tools/.installed: requirements/tools.txt requirements/node-tools.txt | .venv/.development
 	$(BIN)/python -m hack.install_tools
+	@touch $@
+
+.tools/frameworks/%/.installed: requirements/frameworks/%.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip sync --quiet --python $(@D)/bin/python $<
 	@touch $@

@@ -8,6 +8,8 @@ from sweepjob.metrics.values import to_number
 
 _HEADER = re.compile(r" {2,20}(?:(?P<training>Epoch +(?:GPU|gpu)_mem)|Class +Images|classes(?= +top1_acc)) ")
 _EPOCH_ROW = re.compile(r" {0,10}(?P<epoch>\d{1,9})/\d{1,9} +[\d.]{1,10}G ")
+_BANNER = re.compile(r"Ultralytics (?:YOLOv)?\d")
+_REMARKS = ("train: Fast image", "val: Fast image", "engine/trainer: ", "optimizer: ", "Using ", "Speed: ")
 _COUNTS = frozenset({"Instances", "Labels", "labels", "Size", "img_size", "Pixels"})
 _SYNONYMS = {
     "P": "precision",
@@ -24,6 +26,7 @@ class Ultralytics:
         # Its results.csv and loggers call `mAP50` `metrics/mAP50(B)`, and `box_loss` `train/box_loss`.
         column = primary_metric.removeprefix("metrics/").removeprefix("train/").removesuffix("(B)")
         self._primary_column = _SYNONYMS.get(column, column)
+        self._has_banner = False
         self._losses: list[str] = []
         self._metrics: list[str] = []
         self._epoch: Reading | None = None
@@ -33,7 +36,10 @@ class Ultralytics:
         return bool(self._losses or self._metrics)
 
     def read(self, text: str) -> list[Reading] | None:
-        """None for a line that is no part of a table."""
+        """None for a line that is none of Ultralytics' own."""
+        self._has_banner = self._has_banner or _BANNER.match(text) is not None
+        if self._has_banner and text.startswith(_REMARKS):
+            return []
         if header := _HEADER.match(text):
             names = _cells(text[header.end() :])
             if header["training"]:

@@ -1,0 +1,5 @@
+defaults:
+  - model: perceptron
+  - _self_
+
+epochs: 8
