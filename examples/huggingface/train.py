@@ -34,3 +34,4 @@ trainer = Trainer(model, arguments, train_dataset=training, eval_dataset=validat
 trainer.train()
 trainer.log_metrics("eval", trainer.evaluate())
 trainer.save_model()
+trainer.save_state()

@@ -31,10 +31,10 @@ def test_hugging_face():
     assert warnings(result) == set()
     for trial in result.trials:
         history = json.loads(own_file(trial, "trainer_state.json").read_text())["log_history"]
-        _before_training, *epochs = [entry["eval_accuracy"] for entry in history if "eval_accuracy" in entry]
-        # The script evaluates once more at its end.
-        assert trial.status.curve.values == pytest.approx([*epochs, epochs[-1]], rel=1e-3)
-        assert len(epochs) == 3
+        _before_training, *evaluations = [entry["eval_accuracy"] for entry in history if "eval_accuracy" in entry]
+        assert trial.status.curve.values == pytest.approx(evaluations, rel=1e-3)
+        # The script evaluates after each of three epochs, and once more at its end.
+        assert len(evaluations) == 4
 
 
 @pytest.mark.parametrize("manifest", ["sweep.yaml", "tensorboard.yaml"])
