@@ -28,7 +28,7 @@ from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
 from sweepjob.metrics.batch import Batch
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSettings
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 from tests.support.collecting import append, call, collecting, curve
 from tests.support.ports import free_ports

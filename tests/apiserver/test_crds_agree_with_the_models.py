@@ -3,8 +3,8 @@
 import pytest
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.parsing import parse_sweep
-from sweepjob.engine.checks import check_sweep
+from sweepjob.manifest.checks import check_sweep
+from sweepjob.manifest.parsing import parse_sweep
 from tests.support.kube import ApiError
 from tests.support.manifests import pod_spec, sweep
 

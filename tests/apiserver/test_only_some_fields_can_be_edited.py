@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from sweepjob.api.parsing import parse_sweep
+from sweepjob.manifest.parsing import parse_sweep
 from tests.support.kube import ApiError
 from tests.support.manifests import pod_spec, sweep, trial
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from sweepjob.api.documents import dump_yaml, load_objects
 from sweepjob.api.errors import ManifestError
 from sweepjob.convert import convert
+from sweepjob.manifest.documents import dump_yaml, load_objects
 from tests.unit.convert.sources import AZURE, KATIB, WANDB
 
 PUBLIC_FILES = Path(__file__).parents[3] / "shared" / "sweeps"

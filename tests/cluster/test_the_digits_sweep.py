@@ -5,7 +5,7 @@ import pytest
 
 import sweepjob
 from hack.paths import ROOT
-from sweepjob.api.documents import dump_yaml, load_objects
+from sweepjob.manifest.documents import dump_yaml, load_objects
 from tests.support.clusters import DIGITS_IMAGE
 from tests.support.local_sweeps import cli
 from tests.support.own_folder import own_folder  # noqa: F401

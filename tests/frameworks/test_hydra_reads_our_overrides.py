@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hack.paths import TOOLS
 from sweepjob.api.expressions import Constant
-from sweepjob.engine.overrides import format_for_hydra, override_problems
+from sweepjob.launch.overrides import format_for_hydra, override_problems
 from sweepjob.search.space import Space
 from tests.support.prerequisites import unavailable
 

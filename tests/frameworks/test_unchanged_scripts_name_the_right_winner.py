@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sweepjob.metrics.events import EventFile
+from sweepjob.metrics.sources.tensorboard.events import EventFile
 from tests.support.frameworks import environment_of, run_example
 
 

@@ -1,11 +1,11 @@
 """Drives the engine by hand, as a runner would."""
 
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.result import SweepResult
 from sweepjob.engine import attempts
 from sweepjob.engine.instant import settle
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep, with_seed
+from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.report import Report
 
 

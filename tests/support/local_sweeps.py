@@ -8,9 +8,9 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.cli import main
 from sweepjob.local.running import run_locally
+from sweepjob.manifest.parsing import parse_sweep
 from tests.support import manifests
 
 REPORT = 'report() { echo "{\\"accuracy\\": $1}" >> "$SWEEP_METRICS_FILE"; }; X=$SWEEP_PARAM_X; '

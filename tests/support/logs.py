@@ -1,6 +1,6 @@
 """Reads a whole log as the `stdout` source does."""
 
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 
 
 def read(log, name="acc", patterns=None):

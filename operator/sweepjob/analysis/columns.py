@@ -8,7 +8,7 @@ from typing import Literal
 from sweepjob.api.base import Json
 from sweepjob.api.flattening import flatten
 from sweepjob.api.result import SweepResult
-from sweepjob.engine.values import format_value
+from sweepjob.api.values import format_value
 from sweepjob.search.parameters import is_number
 from sweepjob.search.space import Leaf, Space
 

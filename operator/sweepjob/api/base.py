@@ -44,7 +44,7 @@ class SpecModel(Model):
             try:
                 super().__init__(**as_plain(fields, name))
             except ValidationError as error:
-                from sweepjob.api.explaining import explain
+                from sweepjob.manifest.explaining import explain
 
                 problems = explain(error, type(self))
                 raise ManifestError(*((f"{name}.{path}".rstrip("."), advice) for path, advice in problems)) from None

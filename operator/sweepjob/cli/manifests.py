@@ -26,9 +26,9 @@ def run(file: str, restart: bool, output: str | None) -> None:
     """
     from rich.console import Console
 
-    from sweepjob.client.progress import progress
     from sweepjob.local.manifests import load_for_run
     from sweepjob.local.running import Interrupted, run_locally
+    from sweepjob.terminal.progress import progress
 
     job, folder = load_for_run(file, restart=restart)
     _checked(job)
@@ -47,9 +47,9 @@ def run(file: str, restart: bool, output: str | None) -> None:
 @cluster_options
 def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
     """Start a sweep on the cluster, or edit the one of that name."""
-    from sweepjob.api.documents import ManifestFile, source_name
-    from sweepjob.api.parsing import parse_sweep
     from sweepjob.client import submitting
+    from sweepjob.manifest.documents import ManifestFile, source_name
+    from sweepjob.manifest.parsing import parse_sweep
 
     read = ManifestFile(file)
     manifest = read.sweep()
@@ -70,10 +70,10 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
 @click.option("--cluster", is_flag=True, help="Also refuse what could run only on this machine.")
 def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
     """Check the manifest of a new sweep, and warn of likely mistakes."""
-    from sweepjob.api.documents import load_sweep, source_name
     from sweepjob.api.errors import ManifestError
     from sweepjob.client.checking import image_problems
-    from sweepjob.engine.admission import check_new_sweep, cluster_problems
+    from sweepjob.manifest.admission import check_new_sweep, cluster_problems
+    from sweepjob.manifest.documents import load_sweep, source_name
 
     job = _checked(load_sweep(file))
     check_new_sweep(job.spec, on_cluster=False)
@@ -106,8 +106,8 @@ def convert(file: str, image: str | None) -> None:
 
 
 def _checked(job: SweepJob) -> SweepJob:
-    from sweepjob.api.advice import likely_mistakes
     from sweepjob.client.checking import check_manifest
+    from sweepjob.manifest.advice import likely_mistakes
 
     check_manifest(job)
     print_notes("warning", likely_mistakes(job.spec))

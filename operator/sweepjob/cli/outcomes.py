@@ -19,8 +19,8 @@ def follow(sweep: SweepHandle) -> SweepResult:
     """Until it has ended or, if it is a local one, no process runs it any more."""
     from rich.console import Console
 
-    from sweepjob.client.progress import progress
     from sweepjob.local.state import INTERRUPTED
+    from sweepjob.terminal.progress import progress
 
     with progress(Console()) as show:
         for result in sweep.watch():
@@ -33,7 +33,7 @@ def follow(sweep: SweepHandle) -> SweepResult:
 
 
 def report_outcome(result: SweepResult, output: str | None, exit_code: int | None = None) -> NoReturn:
-    from sweepjob.client.progress import conclusion
+    from sweepjob.terminal.progress import conclusion
 
     if output:
         print_data(result.to_dict(), output)

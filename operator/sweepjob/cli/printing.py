@@ -12,7 +12,7 @@ def print_data(data: Any, output: str) -> None:
     if output == "json":
         click.echo(json.dumps(data, indent=2))
     else:
-        from sweepjob.api.documents import dump_yaml
+        from sweepjob.manifest.documents import dump_yaml
 
         click.echo(dump_yaml(data), nl=False)
 

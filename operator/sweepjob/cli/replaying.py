@@ -41,9 +41,9 @@ def _parse_policy(text: str) -> Policy:
     from pydantic import ValidationError, create_model
 
     from sweepjob.api.base import SpecModel
-    from sweepjob.api.explaining import explain
     from sweepjob.api.policies import Policy
-    from sweepjob.api.yaml_reader import read_documents
+    from sweepjob.manifest.explaining import explain
+    from sweepjob.manifest.yaml_reader import read_documents
 
     documents = read_documents(text.encode(errors="replace"), "--policy").data
     policy = documents[0] if len(documents) == 1 else documents
@@ -59,7 +59,7 @@ def _parse_policy(text: str) -> Policy:
 
 
 def _print_replay(replayed: Replay) -> None:
-    from sweepjob.client.wording import duration, number
+    from sweepjob.terminal.wording import duration, number
 
     def share(seconds: float) -> str:
         return f"{round(100 * seconds / (replayed.full_seconds or 1))}%"

@@ -6,13 +6,13 @@ from typing import BinaryIO
 
 from sweepjob.api.spec import SweepSpec
 from sweepjob.cli.printing import print_notes
-from sweepjob.client.wording import one_line
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.errors import SweepError
 from sweepjob.metrics.hints import explain_missing_metric
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
+from sweepjob.terminal.wording import one_line
 
 
 def print_curve(spec: SweepSpec, log: BinaryIO) -> None:

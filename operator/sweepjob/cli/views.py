@@ -26,7 +26,8 @@ _PHASES = ("Pending", "Running", "Paused", "Succeeded", "Stopped", "Failed", "Ca
 @scope_options
 def list_(all_namespaces: bool, output: str | None, scope: Scope) -> None:
     """List the sweeps on this machine and on the cluster."""
-    from sweepjob.client import list_sweeps, wording
+    from sweepjob.client import list_sweeps
+    from sweepjob.terminal import wording
 
     found = list_sweeps(scope, all_namespaces=all_namespaces)
     if output:
@@ -98,7 +99,7 @@ def wait(sweep: SweepHandle, timeout: str | None, output: str | None) -> None:
 def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
     """List a sweep's trials, the best first."""
     from sweepjob.analysis.compute import running_time
-    from sweepjob.client import tables
+    from sweepjob.terminal import tables
 
     result, now = sweep.result(), datetime.now(UTC)
     ordered = result.ranked() if sort == "score" else result.trials

@@ -9,13 +9,10 @@ from typing import Literal, NoReturn, Self
 from pydantic_core import to_jsonable_python
 from rich.console import Console
 
-from sweepjob.api.advice import likely_mistakes
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.documents import as_applied, dump_yaml, load_manifest
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import Expression
 from sweepjob.api.names import API_VERSION
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.placeholders import PLACEHOLDER
 from sweepjob.api.plain import as_plain
 from sweepjob.api.policies import Policy
@@ -24,9 +21,12 @@ from sweepjob.api.spec import Metrics, Patience, WarmStart
 from sweepjob.api.sweep import SweepJob
 from sweepjob.client.checking import check_manifest
 from sweepjob.client.handle import SweepHandle
-from sweepjob.client.progress import conclusion, progress
 from sweepjob.client.scope import Scope
 from sweepjob.local.running import run_locally
+from sweepjob.manifest.advice import likely_mistakes
+from sweepjob.manifest.documents import as_applied, dump_yaml, load_manifest
+from sweepjob.manifest.parsing import parse_sweep
+from sweepjob.terminal.progress import conclusion, progress
 
 _log = logging.getLogger(__name__)
 

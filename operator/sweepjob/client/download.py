@@ -18,9 +18,9 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
 from sweepjob.client.connection import Connection
 from sweepjob.client.unpacking import unpack
-from sweepjob.client.wording import one_line
-from sweepjob.engine.commands import Trainer
 from sweepjob.errors import NotFoundError, SweepError
+from sweepjob.launch.commands import Trainer
+from sweepjob.terminal.wording import one_line
 
 _log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ import shlex
 from pathlib import Path
 
 from sweepjob.api.base import Json
-from sweepjob.api.documents import read_file
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.yaml_reader import read_documents
 from sweepjob.convert.draft import Members, Pod, choose_image, mount_empty_dir, torch_variables
 from sweepjob.convert.shell import OUTPUT_DIR, Script, literal, placeholder
 from sweepjob.convert.source import Section, Source, read_as_python
+from sweepjob.manifest.documents import read_file
+from sweepjob.manifest.yaml_reader import read_documents
 
 # The preview wrote `{inputs.x}` for `${{inputs.x}}`.
 _REFERENCE = re.compile(r"\$\{\{\s*([^{}\s]+)\s*\}\}|\{((?:search_space|inputs|outputs)\.[\w.-]+)\}")

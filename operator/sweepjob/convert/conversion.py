@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweepjob.api.advice import search_space_mistakes
 from sweepjob.api.base import Json
-from sweepjob.api.documents import as_applied, list_items, read_file, source_name
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.formats import Format, other_format
-from sweepjob.api.parsing import parse_sweep
-from sweepjob.api.yaml_reader import read_documents
 from sweepjob.convert import azure, katib, wandb
 from sweepjob.convert.draft import Draft
 from sweepjob.convert.source import Note, Section, Source, read_as_python
-from sweepjob.engine.admission import check_new_sweep, cluster_problems
-from sweepjob.engine.checks import check_sweep
+from sweepjob.manifest.admission import check_new_sweep, cluster_problems
+from sweepjob.manifest.advice import search_space_mistakes
+from sweepjob.manifest.checks import check_sweep
+from sweepjob.manifest.documents import as_applied, list_items, read_file, source_name
+from sweepjob.manifest.formats import Format, other_format
+from sweepjob.manifest.parsing import parse_sweep
+from sweepjob.manifest.yaml_reader import read_documents
 
 _CONVERTERS = {Format.AZURE: azure, Format.KATIB: katib, Format.WANDB: wandb}
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
-from sweepjob.api.yaml_reader import read_documents
 from sweepjob.convert.draft import Members, duration, torch_variables
 from sweepjob.convert.source import Section, Source
+from sweepjob.manifest.yaml_reader import read_documents
 
 _REPLICA_SPECS = {
     "PyTorchJob": "pytorchReplicaSpecs",

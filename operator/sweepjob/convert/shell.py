@@ -5,10 +5,10 @@ import shlex
 
 from sweepjob.api import placeholders
 from sweepjob.api.base import Json
+from sweepjob.api.values import format_value
 from sweepjob.convert.draft import Members
 from sweepjob.convert.source import Section
-from sweepjob.engine.commands import SHELL_SAFE, variable_name
-from sweepjob.engine.values import format_value
+from sweepjob.launch.commands import SHELL_SAFE, variable_name
 
 _PLACEHOLDER = r"\$\{\{(?:parameters|trial)\.[\w./-]+\}\}"
 _SYNTAX = re.compile(r"[|&;<>()$`\\*?\[{~#!\n]|^\s*(\w+=|(cd|export|source|set|exec|eval|time|\.)\s)")

@@ -10,8 +10,8 @@ import yaml
 
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.explaining import bare, closest, not_one_of, show
-from sweepjob.api.scalars import key_text, read_scalar
+from sweepjob.manifest.explaining import bare, closest, not_one_of, show
+from sweepjob.manifest.scalars import key_text, read_scalar
 
 Note = tuple[str, str]
 

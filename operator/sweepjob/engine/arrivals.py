@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from sweepjob.api.base import Json
 from sweepjob.api.flattening import flatten
+from sweepjob.api.values import format_value
 from sweepjob.engine.trial import Trial
-from sweepjob.engine.values import format_value
 from sweepjob.search.parameters import is_number
 from sweepjob.search.space import Space
 

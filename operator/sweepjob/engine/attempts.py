@@ -12,7 +12,7 @@ from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Attempt, Trial
 from sweepjob.metrics.hints import explain_missing_metric
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.stdout.printed import printed_metrics
+from sweepjob.metrics.sources.stdout.printed import printed_metrics
 
 _CUT_SHORT = (TrialReason.TRIAL_TIMEOUT, TrialReason.STOPPED_BY_USER)
 _AT_NO_CHARGE = "The trial runs again at no charge."

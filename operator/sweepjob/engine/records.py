@@ -6,9 +6,9 @@ from sweepjob.api.flattening import flatten
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import Bookkeeping, Span, SweepTrial, TrialSpec, TrialStatus
+from sweepjob.api.values import format_value
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import Attempt, Trial
-from sweepjob.engine.values import format_value
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.schedule import Schedule
 

@@ -9,8 +9,6 @@ from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import SweepSpec
-from sweepjob.engine import wandb_config
-from sweepjob.engine.launch import Launcher
 from sweepjob.engine.records import trial_labels
 from sweepjob.engine.trial import Trial
 from sweepjob.kube import provisions
@@ -18,6 +16,8 @@ from sweepjob.kube.settings import Settings
 from sweepjob.kube.sidecar import add_sidecar, is_captured
 from sweepjob.kube.sidecar_access import add_volume
 from sweepjob.kube.views import CAPTURED_ANNOTATION, TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
+from sweepjob.launch import wandb_config
+from sweepjob.launch.launcher import Launcher
 from sweepjob.search.space import Space
 
 _OUTPUT_DIR = "/sweepjob/outputs"

@@ -12,7 +12,7 @@ from sweepjob.kube.server import PODS, ApiError
 from sweepjob.kube.views import PodView
 from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 
 _RECENT_LINES = 1000
 _ROTATION_BYTES = 10 * 2**20

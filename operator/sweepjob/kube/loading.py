@@ -8,8 +8,6 @@ from sweepjob.api import names
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
-from sweepjob.engine.admission import check_new_sweep, has_started
-from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.warm_start import trials_to_resume
@@ -17,6 +15,8 @@ from sweepjob.kube.builders import Builder
 from sweepjob.kube.context import Operator
 from sweepjob.kube.factory import Factory
 from sweepjob.kube.store import Store
+from sweepjob.manifest.admission import check_new_sweep, has_started
+from sweepjob.manifest.checks import check_sweep
 from sweepjob.search.space import Space
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.schedule import Schedule

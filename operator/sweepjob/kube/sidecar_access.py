@@ -6,8 +6,8 @@ from typing import Any
 
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
-from sweepjob.metrics.mlflow import CERTIFICATE_VARIABLES, UPSTREAM_VARIABLES, can_forward_to
 from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
+from sweepjob.metrics.sources.mlflow import CERTIFICATE_VARIABLES, UPSTREAM_VARIABLES, can_forward_to
 from sweepjob.sidecar.config import TRAINER_PREFIX
 
 Object = dict[str, Any]

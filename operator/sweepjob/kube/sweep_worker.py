@@ -6,7 +6,6 @@ from collections import deque
 from sweepjob.api.base import Json, seconds
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.engine.reasons import SweepReason
 from sweepjob.engine.status import refuse
@@ -18,6 +17,7 @@ from sweepjob.kube.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
 from sweepjob.kube.store import Store
 from sweepjob.kube.supervisor import Supervisor
 from sweepjob.kube.worker import Worker
+from sweepjob.manifest.parsing import parse_sweep
 
 _STATUS_DELAY = 3
 

@@ -4,11 +4,11 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from sweepjob.api.documents import ManifestFile
 from sweepjob.api.meta import to_name
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.sweep import SweepJob
 from sweepjob.local.store import Store
+from sweepjob.manifest.documents import ManifestFile
+from sweepjob.manifest.parsing import parse_sweep
 
 _log = logging.getLogger(__name__)
 

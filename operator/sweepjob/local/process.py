@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 from sweepjob import trainer_path
 from sweepjob.api.spec import SweepSpec
-from sweepjob.engine import wandb_config
 from sweepjob.engine.crashes import LOG_SEARCH_BYTES
-from sweepjob.engine.launch import Launcher, escape
 from sweepjob.engine.trial import Trial
-from sweepjob.local import keeper
+from sweepjob.launch import wandb_config
+from sweepjob.launch.launcher import Launcher, escape
 from sweepjob.local.store import Store
 from sweepjob.local.template import declared_variables, expand
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
+from sweepjob.process import keeper
 
 _LOG_PIECE_BYTES = 256 * 1024
 

@@ -11,10 +11,10 @@ from sweepjob.api.base import Parameters
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine import attempts, silence
-from sweepjob.engine.launch import Launcher
 from sweepjob.engine.planner import Plan, advance
 from sweepjob.engine.status import summarize
 from sweepjob.engine.trial import Trial
+from sweepjob.launch.launcher import Launcher
 from sweepjob.local import state
 from sweepjob.local.machine import Machine
 from sweepjob.local.process import Setting, TrialProcess

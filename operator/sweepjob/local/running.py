@@ -10,8 +10,6 @@ from pathlib import Path
 from sweepjob.api.base import to_datetime
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
-from sweepjob.engine.admission import check_new_sweep
-from sweepjob.engine.checks import check_sweep
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.errors import SweepError
 from sweepjob.local import locks, projects, state
@@ -21,6 +19,8 @@ from sweepjob.local.runner import Runner
 from sweepjob.local.signals import caught_signals
 from sweepjob.local.store import Store
 from sweepjob.local.template import Template
+from sweepjob.manifest.admission import check_new_sweep
+from sweepjob.manifest.checks import check_sweep
 
 _log = logging.getLogger(__name__)
 

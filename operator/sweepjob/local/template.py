@@ -10,7 +10,7 @@ from pathlib import Path
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
-from sweepjob.engine.commands import Trainer
+from sweepjob.launch.commands import Trainer
 from sweepjob.trainer_path.sweepjob_log import later_ranks
 
 Problem = tuple[str, str]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 
 _HEADER = struct.Struct("=HH")
 """The stream's number and the length of the text that follows, as `starter.c` writes them."""

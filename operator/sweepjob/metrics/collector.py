@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING
 
 from sweepjob.metrics.batch import MAX_NOTES
 from sweepjob.metrics.notes import Notes
-from sweepjob.metrics.push import EXAMPLE, MAX_LINE_BYTES, PushFile, PushParser
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.server import RefusedError, Server
 from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSettings, trainer_environment
+from sweepjob.metrics.sources.push import EXAMPLE, MAX_LINE_BYTES, PushFile, PushParser
 
 if TYPE_CHECKING:
     from sweepjob.metrics.capture import Capture
-    from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
     from sweepjob.metrics.request import Request
-    from sweepjob.metrics.tensorboard import EventFolder
+    from sweepjob.metrics.sources.mlflow.endpoint import MlflowEndpoint
+    from sweepjob.metrics.sources.tensorboard.folder import EventFolder
 
 _REPORTS_PER_POLL = 500
 _MAX_WAITING_VALUES = 10_000
@@ -82,11 +82,11 @@ class Collector:
     def _open_source(self, scratch: Path, workdir: Path, environment: Mapping[str, str], since: float | None) -> None:
         # Imported here so that a sidecar loads only what its source needs.
         if self._settings.source == "mlflow":
-            from sweepjob.metrics.mlflow.endpoint import MlflowEndpoint
+            from sweepjob.metrics.sources.mlflow.endpoint import MlflowEndpoint
 
             self._mlflow = MlflowEndpoint(self._settings, scratch, self._output, environment, self._notes)
         elif self._settings.source == "tensorboard":
-            from sweepjob.metrics.tensorboard import EventFolder
+            from sweepjob.metrics.sources.tensorboard.folder import EventFolder
 
             folder = workdir / self._settings.events_folder(str(self._output))
             self._events = EventFolder(folder, self._settings, self._notes, since)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from sweepjob.metrics.notes import quote
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 
 _NAMES_SHOWN = 12
 _SIGNS = {

@@ -7,16 +7,16 @@ from copy import deepcopy
 from itertools import chain, groupby
 
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine import attempts
-from sweepjob.engine.checks import check_search
 from sweepjob.engine.instant import end_attempt, settle
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.warm_start import choose_parents
+from sweepjob.manifest.checks import check_search
+from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.report import Report
 from sweepjob.simulation.trainers import Train, reports_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sweepjob.api.documents import dump_yaml
+from sweepjob.manifest.documents import dump_yaml
 from tests.support.local_sweeps import cli, write
 from tests.support.operator import OperatorProcess
 from tests.support.sweeps import Watched, grid

@@ -1,8 +1,8 @@
 import pytest
 
 from sweepjob.analysis.columns import parameter_columns
-from sweepjob.api.documents import as_applied
 from sweepjob.api.result import SweepResult
+from sweepjob.manifest.documents import as_applied
 from tests.support.recorded import sweep
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from sweepjob.api.advice import likely_mistakes
-from sweepjob.api.parsing import parse_sweep
+from sweepjob.manifest.advice import likely_mistakes
+from sweepjob.manifest.parsing import parse_sweep
 
 SPEC = {
     "objective": {"primaryMetric": "val_accuracy", "goal": "maximize"},

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.parsing import parse_sweep
+from sweepjob.manifest.parsing import parse_sweep
 
 MANIFEST = {
     "apiVersion": "sweepjob.dev/v1alpha1",

@@ -7,9 +7,9 @@ from rich.console import Console
 import sweepjob
 from sweepjob.api.base import to_datetime
 from sweepjob.api.sweep import SweepPhase
-from sweepjob.client.estimates import saved_share, seconds_left
-from sweepjob.client.progress import progress
-from sweepjob.client.wording import duration
+from sweepjob.terminal.estimates import saved_share, seconds_left
+from sweepjob.terminal.progress import progress
+from sweepjob.terminal.wording import duration
 from tests.support.local_sweeps import manifest
 
 

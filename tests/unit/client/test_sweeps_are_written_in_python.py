@@ -6,7 +6,7 @@ import pytest
 
 import sweepjob
 from sweepjob import BanditPolicy, ManifestError, Sweep, choice, loguniform, uniform
-from sweepjob.api.documents import load_sweep
+from sweepjob.manifest.documents import load_sweep
 from tests.support.local_sweeps import REPORT
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sweepjob.api.documents import dump_yaml
+from sweepjob.manifest.documents import dump_yaml
 from tests.unit.convert.sources import KATIB_CONTAINER
 
 AWKWARD = 'it\'s $(a) "b" $HOME; c'

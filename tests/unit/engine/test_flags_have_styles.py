@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.engine.admission import check_new_sweep
-from sweepjob.engine.flags import flag_words
+from sweepjob.launch.flags import flag_words
+from sweepjob.manifest.admission import check_new_sweep
 from tests.support.engine import sweep_job
 from tests.unit.engine.test_what_a_trial_receives import render, trial_settings
 

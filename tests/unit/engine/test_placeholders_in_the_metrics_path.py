@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.api.parsing import parse_sweep
-from sweepjob.engine.checks import check_sweep
+from sweepjob.manifest.checks import check_sweep
+from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.settings import CollectorSettings
 from tests.support.local_sweeps import manifest, run
 from tests.support.manifests import sweep

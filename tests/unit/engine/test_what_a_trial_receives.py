@@ -4,9 +4,9 @@ import pytest
 
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.trial import ResumeSource
-from sweepjob.engine.checks import check_sweep
-from sweepjob.engine.launch import Launcher
-from sweepjob.engine.overrides import format_for_hydra
+from sweepjob.launch.launcher import Launcher
+from sweepjob.launch.overrides import format_for_hydra
+from sweepjob.manifest.checks import check_sweep
 from tests.support.engine import Driver, sweep_job
 
 RATE_AND_SIZE = {"lr": {"type": "choice", "values": [0.1]}, "size": {"type": "choice", "values": [16]}}

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from sweepjob import ManifestError
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.local.machine import Machine
 from sweepjob.local.template import Template
+from sweepjob.manifest.parsing import parse_sweep
 from tests.support.local_sweeps import manifest, phases, run
 
 

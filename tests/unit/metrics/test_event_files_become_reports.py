@@ -15,8 +15,8 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 from tensorboardX.summary import scalar
 
-from sweepjob.metrics.events import EventFile
 from sweepjob.metrics.report import Report
+from sweepjob.metrics.sources.tensorboard.events import EventFile
 from tests.support.collecting import collecting, curve
 
 RECORDED = Path(__file__).parent / "event_files"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tqdm import tqdm
 
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 from tests.support.collecting import curve
 from tests.support.logs import read
 

@@ -1,10 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweepjob.metrics.mlflow.joining import MISSING_METRIC_SECONDS, NEXT_CALL_SECONDS, Joiner
-from sweepjob.metrics.mlflow.points import Point
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.report import Report
+from sweepjob.metrics.sources.mlflow.joining import MISSING_METRIC_SECONDS, NEXT_CALL_SECONDS, Joiner
+from sweepjob.metrics.sources.mlflow.points import Point
 
 SOON = 1.5 * NEXT_CALL_SECONDS
 

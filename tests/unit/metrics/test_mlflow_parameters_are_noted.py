@@ -1,4 +1,4 @@
-from sweepjob.metrics.mlflow.parameters import LoggedParameters, read_parameters
+from sweepjob.metrics.sources.mlflow.parameters import LoggedParameters, read_parameters
 
 
 def logged(*batches):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 from tests.support.collecting import append, collecting, curve
 from tests.support.logs import points, read
 

@@ -1,7 +1,7 @@
 import pytest
 
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.stdout import LogReader
+from sweepjob.metrics.sources.stdout import LogReader
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from packaging.utils import canonicalize_name
 from hack.generate import REFERENCE, generated_files
 from hack.generate.crds import sweep_schema, trial_schema
 from hack.paths import CHART, ROOT
-from sweepjob.api.documents import load_sweep
-from sweepjob.engine.checks import check_sweep
+from sweepjob.manifest.checks import check_sweep
+from sweepjob.manifest.documents import load_sweep
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 

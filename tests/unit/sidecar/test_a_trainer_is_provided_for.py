@@ -4,9 +4,9 @@ import tarfile
 import pytest
 import yaml
 
-from sweepjob.api.parsing import parse_sweep
 from sweepjob.kube import provisions
 from sweepjob.kube.sidecar import SidecarSettings
+from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.sidecar.prepare import unpack_code
 from tests.support import local_sweeps, manifests
 

@@ -159,5 +159,5 @@ def test_it_loads_only_what_its_source_needs(tmp_path, operator, source):
     # The copy module looks for Jython's `org`.
     assert {module.partition(".")[0] for module in modules} - sys.stdlib_module_names <= {"sweepjob", "org"}
     assert "_ssl" not in modules
-    assert {name for name in ("mlflow", "tensorboard") if f"sweepjob.metrics.{name}" in modules} <= {source}
+    assert {name for name in ("mlflow", "tensorboard") if f"sweepjob.metrics.sources.{name}" in modules} <= {source}
     assert "sweepjob.sidecar.agent" in modules

@@ -1,0 +1,1 @@
+"""What a trial's trainer receives: its command, its arguments and its environment."""

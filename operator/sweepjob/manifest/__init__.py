@@ -1,0 +1,1 @@
+"""Reads a user's manifest, and says what is wrong with it."""

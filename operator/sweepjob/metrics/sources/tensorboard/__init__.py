@@ -1,0 +1,1 @@
+"""The `tensorboard` source: scalars in event files."""

@@ -1,0 +1,192 @@
+"""The `tensorboard` source: follows the event files under a folder."""
+
+import os
+import time
+from pathlib import Path
+
+from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.owners import PodOwner, ProcessOwner, writer_of
+from sweepjob.metrics.report import Report
+from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.sources.tensorboard.events import EventFile, Scalar
+from sweepjob.metrics.sources.tensorboard.ranks import is_later_rank, ran_beside, rank_order
+from sweepjob.metrics.values import group_by_step
+
+_MIN_PAUSE = 0.2
+_PAUSE_PER_SECOND_SPENT = 300
+_MAX_PAUSE = 10
+_HUGGING_FACE_EPOCH = "train/epoch"
+_SPLIT_FOLDERS = frozenset({"train", "training", "val", "valid", "validation", "dev", "eval", "test"})
+
+
+class EventFolder:
+    def __init__(self, folder: Path, settings: CollectorSettings, notes: Notes, since: float | None = None) -> None:
+        """Files that were last written before `since`, or else before now, belong to an earlier attempt."""
+        self._owner: PodOwner | ProcessOwner | None = PodOwner() if settings.shares_path else None
+        self._has_seen_others = False
+        self._last_writer: tuple[str, int | None] | None = None
+        self._last_step = 0
+        self._folder = folder
+        self._settings = settings
+        self._notes = notes
+        self._files: dict[Path, EventFile] = {}
+        self._ignored = {path for path in self._list() if since is None or _modified(path) < since}
+        self._unread: list[Path] = []
+        self._is_later_rank: dict[Path, bool] = {}
+        """For each file that has given scalars, whether it seems to be a later rank's."""
+        self._scoring: set[Path] = set()
+        self._is_ending = False
+        self._next_look = 0.0
+        self._primary_folder: Path | None = None
+
+    def started(self, pid: int) -> None:
+        if self._owner:
+            self._owner = ProcessOwner(pid)
+
+    def read(self) -> list[Report] | None:
+        """The next reports, or None if there are no more for now."""
+        if self._owner:
+            self._owner.watch()
+        if not self._unread and time.monotonic() >= self._next_look:
+            self._look()
+        while self._unread:
+            path = self._unread[0]
+            try:
+                scalars = self._read_file(path)
+            except FileNotFoundError:
+                scalars = None
+            except (OSError, ValueError) as error:
+                self._notes.add("event file", f"The event file {quote(path.name)} could not be read: {error}.")
+                scalars = None
+            if scalars is not None:
+                return self._to_reports(path, scalars)
+            del self._unread[0]
+        return None
+
+    def look_again(self) -> None:
+        """For when the trainer has ended."""
+        self._is_ending = True
+        self._look()
+
+    def _read_file(self, path: Path) -> list[Scalar] | None:
+        """A later rank's file waits for the end. It counts if rank 0 gave no score, or had ended before it began."""
+        if path not in self._is_later_rank:
+            if not (scalars := self._files[path].read()):
+                return scalars
+            self._is_later_rank[path] = is_later_rank(path, self._files, self._folder)
+            if not self._is_later_rank[path]:
+                return scalars
+            self._files[path] = EventFile(path)
+        if self._is_later_rank[path] and (not self._is_ending or self._has_score_beside(path)):
+            return None
+        return self._files[path].read()
+
+    def _has_score_beside(self, path: Path) -> bool:
+        return path not in self._scoring and any(ran_beside(path, other) for other in self._scoring)
+
+    def _look(self) -> None:
+        start = time.monotonic()
+        for path in self._list():
+            if path not in self._files and path not in self._ignored:
+                if self._owner is None or self._owner.owns(path):
+                    self._files[path] = EventFile(path)
+                else:
+                    self._ignored.add(path)
+                    self._has_seen_others = True
+        # Whether a later rank's file counts depends on what the others hold.
+        self._unread = sorted(self._files, key=self._turn) if self._is_ending else list(self._files)
+        # A large folder, or a slow disk, is listed less often.
+        now = time.monotonic()
+        self._next_look = now + min(max(_MIN_PAUSE, (now - start) * _PAUSE_PER_SECOND_SPENT), _MAX_PAUSE)
+
+    def _turn(self, path: Path) -> tuple[int, ...]:
+        return (1, *rank_order(path, self._folder)) if is_later_rank(path, self._files, self._folder) else (0,)
+
+    def finish(self) -> None:
+        if not self._files and self._has_seen_others:
+            self._notes.add(
+                "no events",
+                "Trials share spec.metrics.path, and no event file there could be traced to this one. Have the "
+                "script write to $SWEEP_OUTPUT_DIR, and remove spec.metrics.path.",
+            )
+        elif not self._files:
+            self._notes.add(
+                "no events",
+                "The script wrote no event files where they were looked for. Set spec.metrics.path to the folder "
+                "that it writes to, or have it write to $SWEEP_OUTPUT_DIR.",
+            )
+
+    def _list(self) -> list[Path]:
+        """In order of age, with which their names start."""
+        paths = (
+            Path(folder, name)
+            for folder, _, names in os.walk(self._folder, onerror=self._note_refusal)
+            for name in names
+            if "tfevents" in name
+        )
+        return sorted(paths, key=lambda path: (path.name, path))
+
+    def _note_refusal(self, error: OSError) -> None:
+        if isinstance(error, PermissionError) and "lost+found" not in str(error.filename):
+            self._notes.add(
+                "event folder",
+                f"The folder {quote(Path(error.filename).name)} could not be searched for event files. "
+                "Set securityContext.runAsUser in the template, so that the sidecar runs as the same user.",
+            )
+
+    def _to_reports(self, path: Path, scalars: list[Scalar]) -> list[Report]:
+        folder = path.parent
+        parts = folder.relative_to(self._folder).parts
+        names = {tag: self._name(parts, tag) for tag in {scalar.tag for scalar in scalars}}
+        writer, primary_metric = writer_of(path), self._settings.primary_metric
+        points = (
+            (names[tag], step, value)
+            for tag, step, value in scalars
+            if names[tag] != primary_metric or (self._holds_primary(folder) and self._is_news(writer, step))
+        )
+        reports = group_by_step(points, self._notes)
+        if any(primary_metric in report.values for report in reports):
+            self._scoring.add(path)
+        for report in reports:
+            if _HUGGING_FACE_EPOCH in report.values:
+                report.values.setdefault("epoch", report.values[_HUGGING_FACE_EPOCH])
+        return reports
+
+    def _is_news(self, writer: tuple[str, int | None], step: int) -> bool:
+        """A process that takes over from another may repeat its last steps."""
+        if self._last_writer not in (None, writer) and step <= self._last_step:
+            return False
+        self._last_writer, self._last_step = writer, step
+        return True
+
+    def _name(self, folders: tuple[str, ...], tag: str) -> str:
+        if not folders:
+            return tag
+        wanted = self._settings.primary_metric
+        if wanted.endswith(f"/{tag}") and f"/{'/'.join(folders)}/{tag}".endswith(f"/{wanted}"):
+            return wanted
+        # add_scalars("Loss", {"val": ...}) writes the tag Loss to Loss_val/, and in tensorboardX to Loss/val/.
+        if folders[-1].startswith(prefix := tag.replace("/", "_") + "_"):
+            return f"{tag}/{folders[-1].removeprefix(prefix)}"
+        if f"/{'/'.join(folders[:-1])}".endswith(f"/{tag}"):
+            return f"{tag}/{folders[-1]}"
+        return f"{folders[-1]}/{tag}" if folders[-1].lower() in _SPLIT_FOLDERS else tag
+
+    def _holds_primary(self, folder: Path) -> bool:
+        self._primary_folder = self._primary_folder or folder
+        if folder != self._primary_folder:
+            name = self._settings.primary_metric
+            self._notes.add(
+                "two folders",
+                f"{quote(name)} is written in both {quote(self._primary_folder.name)} and {quote(folder.name)}, and "
+                f"only the first counts. For the other, set spec.objective.primaryMetric: "
+                f"{quote(f'{folder.name}/{name}')}.",
+            )
+        return folder == self._primary_folder
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0

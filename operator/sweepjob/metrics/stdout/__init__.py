@@ -1,5 +1,0 @@
-"""The `stdout` source: metrics in what a training script prints."""
-
-from sweepjob.metrics.stdout.reader import LogReader
-
-__all__ = ["LogReader"]

@@ -1,0 +1,1 @@
+"""Sweeps and trials as a terminal shows them."""
