@@ -12,7 +12,7 @@ from sweepjob.api import names
 from sweepjob.client.connection import Connection
 from sweepjob.client.scope import Scope
 from sweepjob.errors import SweepError, UnreachableError
-from sweepjob.kube.server import ApiError, ApiServer
+from sweepjob.kube.cluster.server import ApiError, ApiServer
 from sweepjob.metrics.batch import Batch
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.tls import client_context
@@ -28,7 +28,7 @@ from tests.support.waiting import eventually
 REFUSED = "certificate verify failed"
 KOPF_ALONE = """
 import asyncio, logging
-from sweepjob.kube.watches import watch
+from sweepjob.kube.cluster.watches import watch
 logging.basicConfig(level=logging.ERROR)
 asyncio.run(watch([], print))
 """

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from sweepjob.api import names
-from sweepjob.kube.sidecar import SidecarSettings, add_sidecar
+from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.batch import LOG_PREFIX, Batch
 from tests.support import manifests

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sweepjob.api.base import Model
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import SweepTrial, TrialStatus
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.savings import full_run, seconds_saved
 
 

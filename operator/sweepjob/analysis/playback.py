@@ -7,6 +7,7 @@ from statistics import median
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.policies import Policy
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, Limits, Objective, Sampling
 from sweepjob.api.sweep import SweepJob
@@ -14,7 +15,6 @@ from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.engine import attempts
 from sweepjob.engine.instant import settle
 from sweepjob.engine.pace import Pace
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.records import from_record
 from sweepjob.engine.savings import FullRun
 from sweepjob.engine.sweep import Sweep, with_seed

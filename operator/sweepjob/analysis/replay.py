@@ -9,8 +9,8 @@ from sweepjob.analysis.compute import assign_slots
 from sweepjob.analysis.playback import OUTLIVED, Recording, play
 from sweepjob.api.base import Json, Model
 from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, Policy, TruncationPolicy
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.savings import FullRun, full_run, seconds_saved, typical_run
 from sweepjob.engine.sweep import Sweep
 from sweepjob.errors import SweepError

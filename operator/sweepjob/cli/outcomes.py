@@ -19,7 +19,7 @@ def follow(sweep: SweepHandle) -> SweepResult:
     """Until it has ended or, if it is a local one, no process runs it any more."""
     from rich.console import Console
 
-    from sweepjob.local.state import INTERRUPTED
+    from sweepjob.api.reasons import SweepReason
     from sweepjob.terminal.progress import progress
 
     with progress(Console()) as show:
@@ -27,7 +27,7 @@ def follow(sweep: SweepHandle) -> SweepResult:
             show(result)
             job = result.sweep
             is_current = job.status.observed_generation == job.metadata.generation
-            if (job.status.phase.finished and is_current) or job.status.reason == INTERRUPTED:
+            if (job.status.phase.finished and is_current) or job.status.reason == SweepReason.INTERRUPTED:
                 break
     return result
 

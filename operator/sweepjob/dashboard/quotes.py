@@ -1,8 +1,8 @@
 """Takes out of a status all that may quote a trainer's log, which can hold tokens and private data."""
 
+from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.api.trial import TrialStatus
-from sweepjob.engine.reasons import SweepReason, TrialReason
 
 # Listed are the harmless ones, so that a new reason's message is left out until someone has looked at it.
 _NEVER_QUOTING = {

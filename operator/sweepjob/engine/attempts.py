@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.crashes import describe_exit
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.recording import count_a_lone_report, record
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.sweep import Sweep

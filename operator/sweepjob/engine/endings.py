@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from sweepjob.api.base import seconds
+from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepPhase
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine import misnaming
-from sweepjob.engine.reasons import SweepReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.stopping.judge import falls_short
 

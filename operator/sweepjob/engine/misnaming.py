@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 from sweepjob.metrics.hints import explain_missing_metric

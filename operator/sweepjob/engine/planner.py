@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from sweepjob.api.base import seconds
 from sweepjob.api.policies import AdaptivePolicy, AshaPolicy
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, Verdict
 from sweepjob.engine import attempts, endings, silence
 from sweepjob.engine.endings import Ending
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 from sweepjob.stopping.judge import Judge

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, TrialStatus
 from sweepjob.engine.pace import measure_pace
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.trial import Trial
 
 

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from sweepjob.api.base import seconds
-from sweepjob.engine.reasons import TrialReason
+from sweepjob.api.reasons import TrialReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from sweepjob.api.base import to_datetime
+from sweepjob.api.reasons import QUEUEING_REASONS, SweepReason
 from sweepjob.api.sweep import BestTrial, Condition, SweepPhase, SweepStatus, TrialCounts
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine import endings, misnaming
 from sweepjob.engine.endings import Ending
-from sweepjob.engine.reasons import QUEUEING_REASONS, SweepReason
 from sweepjob.engine.sweep import Sweep
 from sweepjob.stopping.track import STEP
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Parameters
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
 from sweepjob.engine.pace import Pace, measure_pace
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.track import STEP

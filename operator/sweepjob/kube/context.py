@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from sweepjob.engine.sweep import Sweep
-from sweepjob.kube.events import Recorder, Warnings
-from sweepjob.kube.factory import Factory
-from sweepjob.kube.listing import Lister
-from sweepjob.kube.server import ApiServer
+from sweepjob.kube.attempts.factory import Factory
+from sweepjob.kube.attempts.workloads import Workloads
+from sweepjob.kube.cluster.events import Recorder, Warnings
+from sweepjob.kube.cluster.listing import Lister
+from sweepjob.kube.cluster.server import ApiServer
 from sweepjob.kube.settings import Settings
-from sweepjob.kube.store import Store
-from sweepjob.kube.workloads import Workloads
+from sweepjob.kube.sweeps.store import Store
 
 if TYPE_CHECKING:
-    from sweepjob.kube.intake import Intake
+    from sweepjob.kube.reports.intake import Intake
 
 _PODS_AT_FULL_PACE = 100
 

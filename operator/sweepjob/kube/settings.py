@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sweepjob.api.base import Json
-from sweepjob.kube.sidecar import SidecarSettings
+from sweepjob.kube.pod.sidecar import SidecarSettings
 
 
 class Settings(BaseSettings):

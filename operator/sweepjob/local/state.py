@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import TrialPhase
@@ -14,9 +15,6 @@ from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.warm_start import choose_parents
 from sweepjob.local.store import Store
-
-INTERRUPTED = "Interrupted"
-"""The reason of a sweep that is unfinished though no process runs it, and of the trials that were cut short."""
 
 
 def parents_of(job: SweepJob, store: Store) -> Sequence[SweepResult]:
@@ -48,7 +46,7 @@ def cut_short(sweep: Sweep, now: float) -> None:
     for trial in [*sweep.live.values(), *sweep.paused.values()]:
         trial.stop_clock(now)
         if trial.phase is TrialPhase.RUNNING:
-            attempts.requeue(sweep, trial, now, INTERRUPTED, "The run was interrupted.")
+            attempts.requeue(sweep, trial, now, SweepReason.INTERRUPTED, "The run was interrupted.")
     sweep.slots.clear()
     sweep.stop_clock(now)
 
@@ -58,7 +56,7 @@ def park(sweep: Sweep, ending: Ending | None, now: float) -> None:
     cut_short(sweep, now)
     if not summarize(sweep, ending, now).phase.finished:
         message = "No process is running this sweep. Run it again to continue."
-        standing = {"phase": SweepPhase.SUSPENDED, "reason": INTERRUPTED, "message": message}
+        standing = {"phase": SweepPhase.SUSPENDED, "reason": SweepReason.INTERRUPTED, "message": message}
         sweep.status = sweep.status.model_copy(update=standing)
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.live import Live
 
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepPhase
 from sweepjob.api.trial import TrialPhase
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.terminal import wording
 from sweepjob.terminal.estimates import planned_trials, saved_share
 from sweepjob.terminal.screen import screen

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 
 from sweepjob.api.base import Json
 from sweepjob.api.flattening import flatten
+from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial
 from sweepjob.api.values import format_value
-from sweepjob.engine.reasons import TrialReason
-from sweepjob.local.state import INTERRUPTED
 
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]")
 
@@ -57,7 +56,7 @@ def why(trial: SweepTrial) -> str:
 def obstacle(sweep: SweepJob) -> str:
     """What holds up an unfinished sweep, if anything."""
     status = sweep.status
-    if status.phase.finished or status.reason == INTERRUPTED:
+    if status.phase.finished or status.reason == SweepReason.INTERRUPTED:
         return ""
     if status.phase is SweepPhase.SUSPENDED and not status.message:
         return f"No trial starts until `sweepjob resume {sweep.metadata.name}`."

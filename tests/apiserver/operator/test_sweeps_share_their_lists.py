@@ -3,8 +3,8 @@ import asyncio
 from prometheus_client import REGISTRY
 
 from sweepjob.api.names import SWEEP_UID_LABEL
-from sweepjob.kube.listing import Lister
-from sweepjob.kube.server import PODS, ApiServer
+from sweepjob.kube.cluster.listing import Lister
+from sweepjob.kube.cluster.server import PODS, ApiServer
 from tests.support import manifests
 
 

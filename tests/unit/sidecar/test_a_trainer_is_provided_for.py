@@ -4,8 +4,8 @@ import tarfile
 import pytest
 import yaml
 
-from sweepjob.kube import provisions
-from sweepjob.kube.sidecar import SidecarSettings
+from sweepjob.kube.pod import provisions
+from sweepjob.kube.pod.sidecar import SidecarSettings
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.sidecar.prepare import unpack_code
 from tests.support import local_sweeps, manifests

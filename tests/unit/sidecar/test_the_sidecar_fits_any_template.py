@@ -1,7 +1,7 @@
 import pytest
 
 from sweepjob.api.errors import ManifestError
-from sweepjob.kube.sidecar import SidecarSettings, add_sidecar
+from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.sidecar.config import Config
 from tests.support import manifests

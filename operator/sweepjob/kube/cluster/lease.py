@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from sweepjob.api.base import Json
-from sweepjob.kube.server import LEASES, ApiError, ApiServer
+from sweepjob.kube.cluster.server import LEASES, ApiError, ApiServer
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import asyncio
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
+from sweepjob.kube.cluster.server import SWEEPS, Resource
+from sweepjob.kube.cluster.watches import watch
 from sweepjob.kube.context import Operator
-from sweepjob.kube.server import SWEEPS, Resource
-from sweepjob.kube.sweep_worker import SweepWorker, is_settled
-from sweepjob.kube.watches import watch
+from sweepjob.kube.sweeps.reconciler import SweepWorker, is_settled
 
 
 class Controller:

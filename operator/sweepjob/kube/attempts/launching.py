@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable
 
 from sweepjob.api.errors import ManifestError
+from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.engine import attempts
-from sweepjob.engine.reasons import SweepReason, TrialReason
 from sweepjob.engine.trial import Trial
-from sweepjob.kube import diagnosis
+from sweepjob.kube.attempts import diagnosis
+from sweepjob.kube.attempts.execution import Execution
+from sweepjob.kube.cluster.server import JOBS, ApiError
+from sweepjob.kube.cluster.views import Cause, JobView
+from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.context import Context
-from sweepjob.kube.execution import Execution
-from sweepjob.kube.server import JOBS, ApiError
-from sweepjob.kube.views import Cause, JobView
-from sweepjob.kube.worker import Worker
 
 _RETRY_SECONDS = 3
 _LONGEST_WAIT = 30

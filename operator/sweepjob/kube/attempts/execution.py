@@ -9,13 +9,15 @@ from sweepjob.engine import attempts
 from sweepjob.engine.crashes import LOG_SEARCH_BYTES
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.trial import Trial
-from sweepjob.kube import diagnosis, logs, telemetry
+from sweepjob.kube import telemetry
+from sweepjob.kube.attempts import diagnosis
+from sweepjob.kube.attempts.diagnosis import Kind, Outcome
+from sweepjob.kube.cluster.server import PODS, ApiError
+from sweepjob.kube.cluster.views import SHORTEST_DEADLINE, JobView, PodView
+from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.context import Context
-from sweepjob.kube.diagnosis import Kind, Outcome
-from sweepjob.kube.intake import Intake
-from sweepjob.kube.server import PODS, ApiError
-from sweepjob.kube.views import SHORTEST_DEADLINE, JobView, PodView
-from sweepjob.kube.worker import Worker
+from sweepjob.kube.reports import logs
+from sweepjob.kube.reports.intake import Intake
 
 _LAST_REPORTS_LIMIT = 30
 _DELETION_MARGIN = 15

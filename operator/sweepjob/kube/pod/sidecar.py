@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sweepjob.api.names import RANK_ANNOTATION, SIDECAR_CONTAINER
 from sweepjob.api.spec import SweepSpec
-from sweepjob.kube.sidecar_access import Object, literal, share_event_files, share_tracking_server
+from sweepjob.kube.pod.sidecar_access import Object, literal, share_event_files, share_tracking_server
 from sweepjob.metrics.batch import TOKEN_AUDIENCE
 from sweepjob.metrics.settings import CollectorSettings, trainer_environment
 from sweepjob.sidecar.config import (

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sweepjob.engine.reasons import TrialReason
-from sweepjob.kube.views import Cause, Exit, PodView
+from sweepjob.api.reasons import TrialReason
+from sweepjob.kube.cluster.views import Cause, Exit, PodView
 
 NODE_SILENCE_LIMIT = 300
 """As long as Kubernetes waits by default. It also holds for running pods that tolerate every taint."""

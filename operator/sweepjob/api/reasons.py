@@ -40,3 +40,5 @@ class SweepReason(StrEnum):
     METRIC_NOT_REPORTED = "MetricNotReported"
     PARAMETER_IGNORED = "ParameterIgnored"
     INVALID_SPEC = "InvalidSpec"
+    INTERRUPTED = "Interrupted"
+    """A local sweep is unfinished, though no process runs it."""

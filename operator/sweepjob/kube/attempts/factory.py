@@ -5,8 +5,8 @@ import re
 from sweepjob.api.base import Json
 from sweepjob.api.errors import ManifestError
 from sweepjob.engine.trial import Trial
-from sweepjob.kube.builders import Builder
-from sweepjob.kube.server import JOBS, ROLE_BINDINGS, SERVICES, ApiError, ApiServer
+from sweepjob.kube.cluster.server import JOBS, ROLE_BINDINGS, SERVICES, ApiError, ApiServer
+from sweepjob.kube.kinds.job import Builder
 
 
 class Factory:

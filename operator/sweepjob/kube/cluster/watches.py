@@ -14,7 +14,7 @@ from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.trial import TrialPhase
 from sweepjob.kube import telemetry
-from sweepjob.kube.server import JOBS, PODS, SWEEPS, TRIALS, Resource
+from sweepjob.kube.cluster.server import JOBS, PODS, SWEEPS, TRIALS, Resource
 from sweepjob.metrics.tls import accept_older_authorities
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from typing import Any
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
-from sweepjob.kube.listing import Lister
-from sweepjob.kube.server import JOBS, PODS, Resource
-from sweepjob.kube.views import JobView, PodView, View
+from sweepjob.kube.cluster.listing import Lister
+from sweepjob.kube.cluster.server import JOBS, PODS, Resource
+from sweepjob.kube.cluster.views import JobView, PodView, View
 
 
 @dataclass

@@ -5,8 +5,8 @@ import posixpath
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.spec import SweepSpec
-from sweepjob.kube.sidecar import TOOLS_VOLUME, SidecarSettings, helper_container, is_captured
-from sweepjob.kube.sidecar_access import add_volume
+from sweepjob.kube.pod.sidecar import TOOLS_VOLUME, SidecarSettings, helper_container, is_captured
+from sweepjob.kube.pod.sidecar_access import add_volume
 from sweepjob.launch import wandb_config
 from sweepjob.launch.launcher import escape
 from sweepjob.sidecar.config import CAPTURE_PIPE, PYTHON_FOLDER, STARTER, TOOLS_FOLDER

@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 
-from sweepjob.kube.server import ApiError
+from sweepjob.kube.cluster.server import ApiError
 
 logger = logging.getLogger(__name__)
 

@@ -5,23 +5,23 @@ import time
 from collections.abc import Callable, Coroutine
 
 from sweepjob.api.base import Json, Parameters
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.planner import Plan, advance
-from sweepjob.engine.reasons import TrialReason
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
-from sweepjob.kube.builders import Builder
+from sweepjob.kube.attempts.factory import Factory
+from sweepjob.kube.attempts.reconciler import TrialWorker
+from sweepjob.kube.attempts.workloads import Workloads
+from sweepjob.kube.cluster.events import Warnings
+from sweepjob.kube.cluster.server import JOBS
 from sweepjob.kube.context import Context, Operator
-from sweepjob.kube.events import Warnings
-from sweepjob.kube.factory import Factory
-from sweepjob.kube.resync import Resync
-from sweepjob.kube.server import JOBS
-from sweepjob.kube.store import Store, is_trial_of
+from sweepjob.kube.kinds.job import Builder
+from sweepjob.kube.sweeps.resync import Resync
+from sweepjob.kube.sweeps.store import Store, is_trial_of
 from sweepjob.kube.telemetry import Accountant
-from sweepjob.kube.trial_worker import TrialWorker
-from sweepjob.kube.workloads import Workloads
 
 _CALLS_PER_SWEEP = 8
 # A sidecar that holds reports which are not stored calls at least every 5 s.

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from sweepjob.api.base import Json
 from sweepjob.api.names import SWEEP_UID_LABEL
-from sweepjob.kube.server import ApiServer
+from sweepjob.kube.cluster.server import ApiServer
 
 Item = TypeVar("Item")
 

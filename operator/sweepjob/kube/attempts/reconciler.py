@@ -8,14 +8,15 @@ from sweepjob.api.trial import TrialPhase
 from sweepjob.engine import attempts
 from sweepjob.engine.records import to_record, to_status
 from sweepjob.engine.trial import Attempt, Trial
-from sweepjob.kube import diagnosis, telemetry
+from sweepjob.kube import telemetry
+from sweepjob.kube.attempts import diagnosis
+from sweepjob.kube.attempts.execution import Execution, is_gone, is_over
+from sweepjob.kube.attempts.launching import Launch
+from sweepjob.kube.attempts.listening import listen
+from sweepjob.kube.cluster.server import JOBS, PODS, ApiError
+from sweepjob.kube.cluster.views import Cause, JobView, PodView
+from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.context import Context, slowdown
-from sweepjob.kube.execution import Execution, is_gone, is_over
-from sweepjob.kube.launching import Launch
-from sweepjob.kube.listening import listen
-from sweepjob.kube.server import JOBS, PODS, ApiError
-from sweepjob.kube.views import Cause, JobView, PodView
-from sweepjob.kube.worker import Worker
 
 _NEWS_DELAY = 1
 _CURVE_DELAY = 3

@@ -11,10 +11,10 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.warm_start import trials_to_resume
-from sweepjob.kube.builders import Builder
+from sweepjob.kube.attempts.factory import Factory
 from sweepjob.kube.context import Operator
-from sweepjob.kube.factory import Factory
-from sweepjob.kube.store import Store
+from sweepjob.kube.kinds.job import Builder
+from sweepjob.kube.sweeps.store import Store
 from sweepjob.manifest.admission import check_new_sweep, has_started
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.search.space import Space

@@ -11,8 +11,8 @@ from aiohttp.typedefs import Handler
 from cachetools import TTLCache
 
 from sweepjob.kube import telemetry
-from sweepjob.kube.intake import Intake
-from sweepjob.kube.server import TOKEN_REVIEWS, ApiError, ApiServer
+from sweepjob.kube.cluster.server import TOKEN_REVIEWS, ApiError, ApiServer
+from sweepjob.kube.reports.intake import Intake
 from sweepjob.metrics.batch import MAX_BATCH_BYTES, REPORTS_PATH, TOKEN_AUDIENCE, Batch
 
 BYTES_PER_SECOND = 256 * 1024

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.meta import Metadata
-from sweepjob.kube.server import EVENTS, ApiError, ApiServer
-from sweepjob.kube.views import Cause
+from sweepjob.kube.cluster.server import EVENTS, ApiError, ApiServer
+from sweepjob.kube.cluster.views import Cause
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from sweepjob.api import names
 from sweepjob.engine import attempts
 from sweepjob.engine.trial import Trial
-from sweepjob.kube import logs
+from sweepjob.kube.cluster.server import PODS, ApiError
+from sweepjob.kube.cluster.views import Cause, PodView
 from sweepjob.kube.context import Context
-from sweepjob.kube.follower import Follower
-from sweepjob.kube.server import PODS, ApiError
-from sweepjob.kube.views import Cause, PodView
+from sweepjob.kube.reports import logs
+from sweepjob.kube.reports.follower import Follower
 from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, Batch, Receipt
 
 SILENCE_LIMIT = 30

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 
 from sweepjob.engine.trial import Trial
+from sweepjob.kube.cluster.server import TRIALS
+from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.context import Context
-from sweepjob.kube.server import TRIALS
-from sweepjob.kube.worker import Worker
 
 RESYNC_SECONDS = 30
 _RECORDS_CHECKED_PER_SECOND = 20

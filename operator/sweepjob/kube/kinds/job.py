@@ -11,11 +11,11 @@ from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.records import trial_labels
 from sweepjob.engine.trial import Trial
-from sweepjob.kube import provisions
+from sweepjob.kube.cluster.views import CAPTURED_ANNOTATION, TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
+from sweepjob.kube.pod import provisions
+from sweepjob.kube.pod.sidecar import add_sidecar, is_captured
+from sweepjob.kube.pod.sidecar_access import add_volume
 from sweepjob.kube.settings import Settings
-from sweepjob.kube.sidecar import add_sidecar, is_captured
-from sweepjob.kube.sidecar_access import add_volume
-from sweepjob.kube.views import CAPTURED_ANNOTATION, TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
 from sweepjob.launch import wandb_config
 from sweepjob.launch.launcher import Launcher
 from sweepjob.search.space import Space

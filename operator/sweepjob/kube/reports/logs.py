@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import datetime
 
-from sweepjob.kube.server import PODS, ApiError, ApiServer
+from sweepjob.kube.cluster.server import PODS, ApiError, ApiServer
 from sweepjob.metrics.batch import LOG_PREFIX, MAX_BATCH_BYTES
 
 _BYTES_PER_LINE = 64

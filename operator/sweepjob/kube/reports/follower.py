@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from sweepjob.engine import attempts
 from sweepjob.engine.trial import Trial
+from sweepjob.kube.cluster.server import PODS, ApiError
+from sweepjob.kube.cluster.views import PodView
 from sweepjob.kube.context import Context
-from sweepjob.kube.server import PODS, ApiError
-from sweepjob.kube.views import PodView
 from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.sources.stdout import LogReader

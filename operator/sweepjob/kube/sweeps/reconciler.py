@@ -6,17 +6,17 @@ from collections import deque
 from sweepjob.api.base import Json, seconds
 from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
+from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepStatus
-from sweepjob.engine.reasons import SweepReason
 from sweepjob.engine.status import refuse
 from sweepjob.kube import telemetry
+from sweepjob.kube.cluster.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
+from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.context import Operator, slowdown
-from sweepjob.kube.loading import load
-from sweepjob.kube.resync import RESYNC_SECONDS
-from sweepjob.kube.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
-from sweepjob.kube.store import Store
-from sweepjob.kube.supervisor import Supervisor
-from sweepjob.kube.worker import Worker
+from sweepjob.kube.sweeps.loading import load
+from sweepjob.kube.sweeps.resync import RESYNC_SECONDS
+from sweepjob.kube.sweeps.store import Store
+from sweepjob.kube.sweeps.supervisor import Supervisor
 from sweepjob.manifest.parsing import parse_sweep
 
 _STATUS_DELAY = 3

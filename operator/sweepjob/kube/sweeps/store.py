@@ -10,8 +10,8 @@ from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.warm_start import choose_parents
-from sweepjob.kube.listing import Lister
-from sweepjob.kube.server import SWEEPS, TRIALS, ApiServer, Resource
+from sweepjob.kube.cluster.listing import Lister
+from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiServer, Resource
 from sweepjob.manifest.parsing import parse_sweep
 
 _MOST_TRIALS_IN_A_SHARED_LIST = 500

@@ -6,10 +6,10 @@ import time
 from sweepjob.engine import attempts, silence
 from sweepjob.engine.crashes import LOG_SEARCH_BYTES
 from sweepjob.engine.trial import Trial
-from sweepjob.kube import logs
+from sweepjob.kube.attempts.execution import Execution
+from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.context import Context
-from sweepjob.kube.execution import Execution
-from sweepjob.kube.worker import Worker
+from sweepjob.kube.reports import logs
 
 # Another trial's first report can make a look due, and that wakes no other worker.
 _ASK_AGAIN_SECONDS = 30

@@ -1,0 +1,1 @@
+"""The executor that runs each attempt as a workload on the cluster."""

@@ -1,0 +1,1 @@
+"""Speaking to Kubernetes: calls, lists, watches, the Lease and Events."""

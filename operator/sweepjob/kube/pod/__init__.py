@@ -1,0 +1,1 @@
+"""What the operator makes of a user's pod template."""

@@ -1,0 +1,1 @@
+"""How reports get from a pod to the operator."""
