@@ -8,10 +8,9 @@ from pydantic import BaseModel
 from hack.generate.rules import SWEEP_RULES, forbid_edits
 from hack.generate.structural import PRESERVE, RULES, Schema, structural_schema
 from sweepjob.api.names import GROUP, VERSION
-from sweepjob.api.spec import SweepSpec
+from sweepjob.api.spec import EDITABLE, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
-from sweepjob.local.edits import EDITABLE
 
 _HEADER = "# Generated from operator/sweepjob/api by `make generate`. Do not edit.\n"
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from hack.generate.structural import RULES, Schema, has, rule
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN
+from sweepjob.api.spec import SOURCE_OF_FIELD, TIMEOUTS
 
 _LOGARITHMIC = "self.type in ['loguniform', 'qloguniform']"
 _INFINITE = (
@@ -81,11 +82,11 @@ SWEEP_RULES: dict[str, list[Schema]] = {
             f"{field} must be longer than 0; leave it out for no limit",
             field,
         )
-        for field in ("timeout", "trialTimeout", "silenceTimeout")
+        for field in TIMEOUTS
     ],
     "spec.metrics": [
         rule(f"!has(self.{field}) || self.source == '{source}'", f"{field} needs source: {source}", field)
-        for field, source in (("patterns", "stdout"), ("path", "tensorboard"), ("forwardTo", "mlflow"))
+        for field, source in SOURCE_OF_FIELD.items()
     ],
     "spec.trial": [
         rule(

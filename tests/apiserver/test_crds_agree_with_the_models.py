@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep
 from tests.support.kube import ApiError

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.convert import convert
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.documents import dump_yaml, load_objects
 from tests.unit.convert.sources import AZURE, KATIB, WANDB
 

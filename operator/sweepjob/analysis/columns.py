@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sweepjob.api.base import Json
-from sweepjob.api.flattening import flatten
 from sweepjob.api.result import SweepResult
-from sweepjob.api.values import format_value
-from sweepjob.search.parameters import is_number
 from sweepjob.search.space import Leaf, Space
+from sweepjob.values.parameters import flatten, format_value, is_number
 
 Cell = float | str | None
 Scale = Literal["linear", "log", "category"]

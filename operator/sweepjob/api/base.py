@@ -3,15 +3,16 @@
 import json
 import re
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from sweepjob.api.errors import ManifestError
-from sweepjob.api.plain import as_plain
+from sweepjob.errors import ManifestError
+from sweepjob.explaining import explain, show
+from sweepjob.values import Json as Json
+from sweepjob.values.plain import as_plain
 
-Json = Any
 Parameters = dict[str, Json]
 
 
@@ -44,8 +45,6 @@ class SpecModel(Model):
             try:
                 super().__init__(**as_plain(fields, name))
             except ValidationError as error:
-                from sweepjob.manifest.explaining import explain
-
                 problems = explain(error, type(self))
                 raise ManifestError(*((f"{name}.{path}".rstrip("."), advice) for path, advice in problems)) from None
 
@@ -63,16 +62,18 @@ def seconds(duration: str) -> float:
     return sum(float(amount) * _SECONDS_PER_UNIT[unit] for amount, unit in parts)
 
 
-def _check_duration(text: str) -> str:
+def _check_duration(text: Json) -> str:
+    if not isinstance(text, str):
+        raise ValueError(f"must be a duration such as 90s or 1h30m, not {show(text)}")
     if not re.fullmatch(DURATION_PATTERN, text):
-        raise ValueError(f"{text!r} is not a duration: write it like 90s, 1h30m or 2d")
+        raise ValueError(f"{text!r:.60} is not a duration: write it like 90s, 1h30m or 2d")
     return text
 
 
 Duration = Annotated[
     str,
     Field(max_length=48, json_schema_extra={"pattern": DURATION_PATTERN}),
-    AfterValidator(_check_duration),
+    BeforeValidator(_check_duration),
 ]
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sweepjob.api.base import Json, Model, Parameters
-from sweepjob.api.extras import needing_extra
-from sweepjob.api.flattening import flatten
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
+from sweepjob.errors import needing_extra
+from sweepjob.values.parameters import flatten
 
 if TYPE_CHECKING:
     import pandas

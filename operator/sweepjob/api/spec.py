@@ -5,12 +5,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sweepjob.api.base import Duration, Json, Parameters, SpecModel, seconds
+from sweepjob.api.choices import Algorithm, SourceName
 from sweepjob.api.expressions import MAX_PARAMETERS, Expression, ParameterName
 from sweepjob.api.policies import Policy
 
 MAX_TRIALS = 20_000
 MAX_CONCURRENT_TRIALS = 1000
 MAX_PARENTS = 5
+EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template")
+"""The parts of a spec that may change once the sweep exists."""
+TIMEOUTS = ("timeout", "trialTimeout", "silenceTimeout")
+SOURCE_OF_FIELD = {"patterns": "stdout", "path": "tensorboard", "forwardTo": "mlflow"}
 
 ObjectName = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 
@@ -40,7 +45,7 @@ class Objective(SpecModel):
 class Sampling(SpecModel):
     """How each trial's parameters are chosen."""
 
-    algorithm: Literal["random", "sobol", "grid", "bayesian"] = "bayesian"
+    algorithm: Algorithm = "bayesian"
     """`bayesian` learns from earlier trials, `sobol` spreads trials more evenly than `random`, and `grid`
     runs every combination of a finite space."""
     seed: int | None = Field(None, ge=0, le=2**53)
@@ -79,9 +84,8 @@ class Limits(SpecModel):
 
     @model_validator(mode="after")
     def _check_timeouts(self) -> Self:
-        timeouts = {"timeout": self.timeout, "trialTimeout": self.trial_timeout, "silenceTimeout": self.silence_timeout}
-        for name, duration in timeouts.items():
-            if duration is not None and seconds(duration) == 0:
+        for name, value in self.to_dict().items():
+            if name in TIMEOUTS and seconds(value) == 0:
                 raise ValueError(f"{name} must be longer than 0; leave it out for no limit")
         return self
 
@@ -89,7 +93,7 @@ class Limits(SpecModel):
 class Metrics(SpecModel):
     """How trials report their metrics."""
 
-    source: Literal["push", "mlflow", "tensorboard", "stdout"] = "push"
+    source: SourceName = "push"
     """Where the training script puts its metrics: JSON lines in `$SWEEP_METRICS_FILE`, MLflow calls,
     TensorBoard event files, or its log."""
     channel: Literal["http", "annotation"] = "http"
@@ -103,12 +107,8 @@ class Metrics(SpecModel):
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        for name, value, source in (
-            ("patterns", self.patterns, "stdout"),
-            ("path", self.path, "tensorboard"),
-            ("forwardTo", self.forward_to, "mlflow"),
-        ):
-            if value is not None and self.source != source:
+        for name in self.to_dict():
+            if (source := SOURCE_OF_FIELD.get(name, self.source)) != self.source:
                 raise ValueError(f"{name} needs source: {source}, but the source is {self.source}")
         return self
 

@@ -127,6 +127,10 @@ class SweepStatus(Model):
     conditions: list[Condition] = Field(default_factory=list)
     """`Complete`, `Failed` and `Stalled`."""
 
+    def has_ended(self, generation: int | None) -> bool:
+        """After a limit was raised, the phase tells of the earlier end until the runner has seen that generation."""
+        return self.phase.finished and self.observed_generation == generation
+
 
 class SweepJob(Model):
     """A hyperparameter sweep: runs one Job per trial, stops the losers and names the best."""

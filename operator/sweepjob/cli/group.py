@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.cli import completion, controls, manifests, pictures, replaying, views
-from sweepjob.errors import SweepError
+from sweepjob.errors import ManifestError, SweepError
 
 
 class _Notices(logging.Handler):

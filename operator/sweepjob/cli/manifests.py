@@ -70,8 +70,8 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
 @click.option("--cluster", is_flag=True, help="Also refuse what could run only on this machine.")
 def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
     """Check the manifest of a new sweep, and warn of likely mistakes."""
-    from sweepjob.api.errors import ManifestError
     from sweepjob.client.checking import image_problems
+    from sweepjob.errors import ManifestError
     from sweepjob.manifest.admission import check_new_sweep, cluster_problems
     from sweepjob.manifest.documents import load_sweep, source_name
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sweepjob.api.extras import needing_extra
 from sweepjob.cli.options import scope_options, sweep_argument
-from sweepjob.errors import SweepError
+from sweepjob.errors import SweepError, needing_extra
 
 if TYPE_CHECKING:
     from sweepjob.client import Scope, SweepHandle

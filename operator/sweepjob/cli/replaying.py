@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.cli.options import output_option, sweep_argument
 from sweepjob.cli.printing import print_data, print_notes, print_table
+from sweepjob.errors import ManifestError
 
 if TYPE_CHECKING:
     from sweepjob.analysis.replay import Outcome, Replay
@@ -42,7 +42,7 @@ def _parse_policy(text: str) -> Policy:
 
     from sweepjob.api.base import SpecModel
     from sweepjob.api.policies import Policy
-    from sweepjob.manifest.explaining import explain
+    from sweepjob.explaining import explain
     from sweepjob.manifest.yaml_reader import read_documents
 
     documents = read_documents(text.encode(errors="replace"), "--policy").data

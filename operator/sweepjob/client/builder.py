@@ -10,11 +10,8 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import Expression
 from sweepjob.api.names import API_VERSION
-from sweepjob.api.placeholders import PLACEHOLDER
-from sweepjob.api.plain import as_plain
 from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import Metrics, Patience, WarmStart
@@ -22,11 +19,14 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.client.checking import check_manifest
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.scope import Scope
+from sweepjob.errors import ManifestError
 from sweepjob.local.running import run_locally
 from sweepjob.manifest.advice import likely_mistakes
-from sweepjob.manifest.documents import as_applied, dump_yaml, load_manifest
+from sweepjob.manifest.documents import dump_yaml, load_manifest
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.terminal.progress import conclusion, progress
+from sweepjob.values.placeholders import PLACEHOLDER
+from sweepjob.values.plain import as_applied, as_plain
 
 _log = logging.getLogger(__name__)
 

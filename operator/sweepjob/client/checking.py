@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError, Problem
 from sweepjob.api.spec import SweepSpec
 from sweepjob.api.sweep import SweepJob
+from sweepjob.errors import ManifestError, Problem
+from sweepjob.explaining import closest
 from sweepjob.launch.commands import Trainer
 from sweepjob.manifest.checks import check_sweep
-from sweepjob.manifest.explaining import closest
 
 # Kubernetes' own lists take half a second to import, which a template with only these need not wait for.
 _EVERYDAY_FIELDS = {

@@ -11,14 +11,13 @@ from typing import TypeVar
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.client.connection import Connection, RefusedError
 from sweepjob.client.download import download_folder
 from sweepjob.client.handle import SweepHandle, TrialName
-from sweepjob.errors import NotFoundError, SweepError, UnreachableError
+from sweepjob.errors import ManifestError, NotFoundError, SweepError, UnreachableError
 from sweepjob.launch.commands import Trainer
 from sweepjob.manifest.parsing import parse_sweep
 

@@ -9,14 +9,13 @@ from secrets import token_hex
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.client.checking import image_problems
 from sweepjob.client.cluster import ClusterSweep
 from sweepjob.client.code import pack
 from sweepjob.client.connection import Connection, RefusedError
 from sweepjob.client.scope import Scope
-from sweepjob.errors import NotFoundError, SweepError
+from sweepjob.errors import ManifestError, NotFoundError, SweepError
 from sweepjob.manifest.admission import check_new_sweep, has_started
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep

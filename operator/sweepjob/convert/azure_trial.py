@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.convert.draft import Members, Pod, choose_image, mount_empty_dir, torch_variables
 from sweepjob.convert.shell import OUTPUT_DIR, Script, literal, placeholder
 from sweepjob.convert.source import Section, Source, read_as_python
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.documents import read_file
 from sweepjob.manifest.yaml_reader import read_documents
 

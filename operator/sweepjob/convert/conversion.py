@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.convert import azure, katib, wandb
 from sweepjob.convert.draft import Draft
 from sweepjob.convert.source import Note, Section, Source, read_as_python
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.admission import check_new_sweep, cluster_problems
 from sweepjob.manifest.advice import search_space_mistakes
 from sweepjob.manifest.checks import check_sweep
-from sweepjob.manifest.documents import as_applied, list_items, read_file, source_name
+from sweepjob.manifest.documents import list_items, read_file, source_name
 from sweepjob.manifest.formats import Format, other_format
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.manifest.yaml_reader import read_documents
+from sweepjob.values.plain import as_applied
 
 _CONVERTERS = {Format.AZURE: azure, Format.KATIB: katib, Format.WANDB: wandb}
 

@@ -2,12 +2,12 @@
 
 import math
 
-from sweepjob.api.values import format_value
 from sweepjob.convert.draft import Draft, Members, total_trials
 from sweepjob.convert.expressions import choice, quantized, steps
 from sweepjob.convert.katib_trial import convert_trial
 from sweepjob.convert.source import Section, Source
-from sweepjob.manifest.scalars import read_scalar
+from sweepjob.values.parameters import format_value
+from sweepjob.values.scalars import read_scalar
 
 ORIGINS = {
     "spec.searchSpace": "spec.parameters",

@@ -10,7 +10,7 @@ from sweepjob.convert.draft import Members, choose_image, env_list, mount_empty_
 from sweepjob.convert.katib_workload import find_resource, read_workload
 from sweepjob.convert.shell import Script, is_one_word, placeholder, quote
 from sweepjob.convert.source import Section, Source
-from sweepjob.manifest.documents import as_applied
+from sweepjob.values.plain import as_applied
 
 _TRIAL_PARAMETER = re.compile(r"\$\{trialParameters\.([^}]+)\}")
 _RESOURCE_FIELD = re.compile(r"\$\{trialSpec\.(\w+)(?:\[(.+)\])?\}")

@@ -3,12 +3,12 @@
 import re
 import shlex
 
-from sweepjob.api import placeholders
 from sweepjob.api.base import Json
-from sweepjob.api.values import format_value
 from sweepjob.convert.draft import Members
 from sweepjob.convert.source import Section
 from sweepjob.launch.commands import SHELL_SAFE, variable_name
+from sweepjob.values import placeholders
+from sweepjob.values.parameters import format_value
 
 _PLACEHOLDER = r"\$\{\{(?:parameters|trial)\.[\w./-]+\}\}"
 _SYNTAX = re.compile(r"[|&;<>()$`\\*?\[{~#!\n]|^\s*(\w+=|(cd|export|source|set|exec|eval|time|\.)\s)")

@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
-from sweepjob.manifest.explaining import bare, closest, not_one_of, show
-from sweepjob.manifest.scalars import key_text, read_scalar
+from sweepjob.errors import ManifestError
+from sweepjob.explaining import bare, closest, not_one_of, show
+from sweepjob.values.scalars import key_text, read_scalar
 
 Note = tuple[str, str]
 

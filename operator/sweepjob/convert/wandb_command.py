@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
 from sweepjob.api.expressions import Style
-from sweepjob.api.values import format_value
 from sweepjob.convert.draft import Members
 from sweepjob.convert.shell import OUTPUT_DIR, Script, listed_values, literal, placeholder, quote
 from sweepjob.convert.source import Section
 from sweepjob.launch.commands import variable_name
 from sweepjob.launch.flags import flag_words, needs_style
 from sweepjob.launch.overrides import format_for_hydra
+from sweepjob.values.parameters import format_value
 
 _DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
 _PREFIXES = {

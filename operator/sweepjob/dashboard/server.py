@@ -14,12 +14,11 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.client import SweepHandle
 from sweepjob.dashboard.page import dashboard_html
 from sweepjob.dashboard.view import view_json
-from sweepjob.errors import NotFoundError, SweepError
+from sweepjob.errors import ManifestError, NotFoundError, SweepError
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 _MAX_WATCHES = 4

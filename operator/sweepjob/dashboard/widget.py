@@ -3,10 +3,9 @@
 import threading
 import time
 
-from sweepjob.api.extras import needing_extra
 from sweepjob.api.result import SweepResult
 from sweepjob.client import SweepHandle, find_sweep
-from sweepjob.errors import SweepError
+from sweepjob.errors import SweepError, needing_extra
 
 with needing_extra("notebook"):
     import anywidget

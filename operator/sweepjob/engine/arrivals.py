@@ -6,11 +6,9 @@ from contextlib import suppress
 from decimal import Decimal
 
 from sweepjob.api.base import Json
-from sweepjob.api.flattening import flatten
-from sweepjob.api.values import format_value
 from sweepjob.engine.trial import Trial
-from sweepjob.search.parameters import is_number
 from sweepjob.search.space import Space
+from sweepjob.values.parameters import flatten, format_value, is_number
 
 # Two values could also be ones that the script rounds or caps alike.
 _VALUES_TO_BE_SURE = 3

@@ -2,15 +2,14 @@
 
 from sweepjob.api import names
 from sweepjob.api.base import Json, Parameters, stored_size, to_datetime, to_timestamp
-from sweepjob.api.flattening import flatten
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import Bookkeeping, Span, SweepTrial, TrialSpec, TrialStatus
-from sweepjob.api.values import format_value
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import Attempt, Trial
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.schedule import Schedule
+from sweepjob.values.parameters import flatten, format_value
 
 # These shares keep a record under 64 KiB, whatever a trial reports or prints.
 LOG_TAIL_BYTES = 3072

@@ -7,7 +7,6 @@ from itertools import islice
 
 from sweepjob.api import names
 from sweepjob.api.base import Parameters, to_timestamp
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
 from sweepjob.api.sweep import ParentTrials, SweepJob
@@ -20,6 +19,7 @@ from sweepjob.engine.records import from_record, to_record
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import MAX_WARNINGS, Trial
 from sweepjob.engine.warm_start import in_space, trials_to_resume, trials_with_run_lengths
+from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
 from sweepjob.stopping import make_judge
 from sweepjob.stopping.curve import Curve

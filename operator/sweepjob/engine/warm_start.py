@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sweepjob.api.base import Parameters
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_PARENTS, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import ResumeSource, SweepTrial
+from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
 
 

@@ -9,12 +9,12 @@ from typing import Literal, NoReturn, Self
 from pydantic import Field, ValidationError
 
 from sweepjob.api.base import Json, Model
-from sweepjob.api.errors import ManifestError
-from sweepjob.api.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, written
 from sweepjob.api.spec import TrialSettings
-from sweepjob.api.values import format_value
-from sweepjob.manifest.documents import as_applied
+from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
+from sweepjob.values.parameters import format_value
+from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, written
+from sweepjob.values.plain import as_applied
 
 SHELL_SAFE = re.compile(r"[A-Za-z0-9_.,:=+/@%-]+")
 

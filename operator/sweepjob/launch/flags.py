@@ -6,10 +6,10 @@ from itertools import groupby
 from types import NoneType
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import Problem
 from sweepjob.api.expressions import Style
-from sweepjob.api.values import format_value
+from sweepjob.errors import Problem
 from sweepjob.search.styles import Listed
+from sweepjob.values.parameters import format_value
 
 _KINDS = {bool: "a boolean", list: "a list", NoneType: "null"}
 _SUITED: dict[Style, set[type]] = {

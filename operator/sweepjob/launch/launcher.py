@@ -4,17 +4,16 @@ import copy
 
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.expressions import Style
-from sweepjob.api.flattening import flatten
-from sweepjob.api.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, fill, written
 from sweepjob.api.spec import TrialSettings
-from sweepjob.api.values import format_value
 from sweepjob.engine.trial import Trial
 from sweepjob.launch.commands import SHELL_SAFE, Trainer, argument_mode, variable_name
 from sweepjob.launch.flags import flag_words
 from sweepjob.launch.overrides import format_for_hydra
-from sweepjob.manifest.documents import as_applied
 from sweepjob.search.space import Space
 from sweepjob.search.styles import listed
+from sweepjob.values.parameters import flatten, format_value
+from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, fill, written
+from sweepjob.values.plain import as_applied
 
 
 class Launcher:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import Problem
-from sweepjob.api.values import format_value
-from sweepjob.search.parameters import keys_within
+from sweepjob.errors import Problem
 from sweepjob.search.space import Space
 from sweepjob.search.styles import listed
+from sweepjob.values.parameters import format_value, keys_within
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"
 _STEP = rf"(?:{_WORD}|0|[1-9](?:_?[0-9])*)"

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
+from sweepjob.api.spec import EDITABLE
 from sweepjob.api.sweep import SweepJob
-from sweepjob.search.parameters import identity
-
-EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template")
+from sweepjob.errors import ManifestError
+from sweepjob.values.parameters import identity
 
 
 def apply_edit(stored: SweepJob, wanted: SweepJob) -> SweepJob:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
+from sweepjob.errors import ManifestError
 from sweepjob.local.template import Problem, Template
 
 _GPU = "nvidia.com/gpu"

@@ -8,12 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from sweepjob.api.base import Parameters
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine import attempts, silence
 from sweepjob.engine.planner import Plan, advance
 from sweepjob.engine.status import summarize
 from sweepjob.engine.trial import Trial
+from sweepjob.errors import ManifestError
 from sweepjob.launch.launcher import Launcher
 from sweepjob.local import state
 from sweepjob.local.machine import Machine

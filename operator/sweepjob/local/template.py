@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
+from sweepjob.errors import ManifestError
 from sweepjob.launch.commands import Trainer
 from sweepjob.trainer_path.sweepjob_log import later_ranks
 

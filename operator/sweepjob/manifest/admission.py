@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from sweepjob.api.errors import MAX_PROBLEMS, ManifestError, Problem
-from sweepjob.api.placeholders import PARAMETER_PREFIX, PLACEHOLDER, written
 from sweepjob.api.spec import SweepSpec
 from sweepjob.api.sweep import SweepStatus
+from sweepjob.errors import MAX_PROBLEMS, ManifestError, Problem
 from sweepjob.launch.commands import Trainer, argument_mode
 from sweepjob.launch.flags import style_problems
 from sweepjob.launch.overrides import override_problems
-from sweepjob.manifest.scalars import key_text, read_scalar
-from sweepjob.search.parameters import keys_within
 from sweepjob.search.space import Space
 from sweepjob.search.styles import listed
+from sweepjob.values.parameters import keys_within
+from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, written
+from sweepjob.values.scalars import key_text, read_scalar
 
 _BARE_WORDS = {"true": "y, yes or on", "false": "n, no or off"}
 

@@ -2,14 +2,14 @@
 
 import re
 
-from sweepjob.api.errors import ManifestError
-from sweepjob.api.placeholders import TRIAL_VARIABLES, fill, written
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
 from sweepjob.api.sweep import SweepJob
+from sweepjob.errors import ManifestError
 from sweepjob.launch.launcher import Launcher
 from sweepjob.metrics.sources.stdout import LogReader
 from sweepjob.search import make_sampler
 from sweepjob.search.space import Space
+from sweepjob.values.placeholders import TRIAL_VARIABLES, fill, written
 
 
 def check_sweep(sweep: SweepJob) -> None:

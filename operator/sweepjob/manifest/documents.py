@@ -1,18 +1,17 @@
 """Manifests as files: read as `kubectl apply` reads them, and written so that they read back the same."""
 
-import math
 import sys
 from pathlib import Path
 
 import yaml
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import MAX_PROBLEMS, ManifestError
-from sweepjob.api.plain import MAX_DEPTH, TOO_DEEP
 from sweepjob.api.sweep import SweepJob
+from sweepjob.errors import MAX_PROBLEMS, ManifestError
 from sweepjob.manifest.parsing import parse_sweep, refuse_other_format
-from sweepjob.manifest.scalars import read_scalar, stored_number
 from sweepjob.manifest.yaml_reader import MAX_BYTES, read_documents
+from sweepjob.values.plain import as_applied
+from sweepjob.values.scalars import read_scalar
 
 _MAX_FLOW_LENGTH = 80
 
@@ -103,23 +102,6 @@ def list_items(documents: list[Json]) -> list[Json]:
         is_list = isinstance(document, dict) and str(document.get("kind")).endswith("List")
         items += document["items"] if is_list and isinstance(document.get("items"), list) else [document]
     return items
-
-
-def as_applied(value: Json, path: str = "", depth: int = 0) -> Json:
-    """What is left of a value once applied: no null members of maps, and `1.0` as `1`."""
-    if depth > MAX_DEPTH:
-        raise ManifestError(("", TOO_DEEP))
-    if isinstance(value, dict):
-        prefix = f"{path}." if path else ""
-        return {key: as_applied(each, prefix + key, depth + 1) for key, each in value.items() if each is not None}
-    if isinstance(value, list):
-        return [as_applied(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value)]
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return value
-    number = stored_number(value) if abs(value) < math.inf else math.nan
-    if not math.isfinite(number):
-        raise ManifestError((path, "Kubernetes cannot store infinity or NaN: write a finite number, or quote it"))
-    return number
 
 
 def dump_yaml(data: Json) -> str:

@@ -3,12 +3,12 @@
 from pydantic import ValidationError
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.names import API_VERSION
-from sweepjob.api.plain import as_plain
 from sweepjob.api.sweep import SweepJob
-from sweepjob.manifest.explaining import explain, unknown_field
+from sweepjob.errors import ManifestError
+from sweepjob.explaining import explain, unknown_field
 from sweepjob.manifest.formats import other_format
+from sweepjob.values.plain import as_plain
 
 _HEADER = {"apiVersion": API_VERSION, "kind": "SweepJob"}
 _DEFAULT_METADATA = {"name": "sweep"}

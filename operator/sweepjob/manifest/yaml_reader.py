@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import yaml
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError, Problem
-from sweepjob.api.plain import MAX_DEPTH, TOO_DEEP
-from sweepjob.manifest.scalars import key_text, read_scalar
+from sweepjob.errors import ManifestError, Problem
+from sweepjob.values.plain import MAX_DEPTH, TOO_DEEP
+from sweepjob.values.scalars import key_text, read_scalar
 
 MAX_BYTES = 3 * 2**20
 _TAG = "tag:yaml.org,2002:"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from sweepjob.api.placeholders import OUTPUT_DIR, PLACEHOLDER, TRIAL_INDEX, TRIAL_NAME, fill
+from sweepjob.values.placeholders import OUTPUT_DIR, PLACEHOLDER, TRIAL_INDEX, TRIAL_NAME, fill
 
 if TYPE_CHECKING:
     from sweepjob.api.spec import SweepSpec

@@ -8,12 +8,12 @@ from typing import get_args
 from pydantic import ValidationError
 
 from sweepjob.api.base import Json, SpecModel
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN, Choice, Constant, Expression, Style
-from sweepjob.manifest.scalars import stored_number
+from sweepjob.errors import ManifestError
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options, Origin
 from sweepjob.search.numbers import number_range
-from sweepjob.search.parameters import identity, is_number
+from sweepjob.values.parameters import identity, is_number
+from sweepjob.values.scalars import stored_number
 
 PATH = "spec.searchSpace"
 MAX_DEPTH = 16

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from sweepjob.api.base import Json, stored_size
 from sweepjob.api.expressions import Style
 from sweepjob.search.numbers import Lattice, Real
-from sweepjob.search.parameters import identity
+from sweepjob.values.parameters import identity
 
 _NUMBER_BYTES = len("-1.2345678901234567e-308")
 

@@ -9,8 +9,8 @@ from statistics import NormalDist
 
 from sweepjob.api import expressions
 from sweepjob.api.base import Json
-from sweepjob.manifest.scalars import stored_number
-from sweepjob.search.parameters import is_number
+from sweepjob.values.parameters import is_number
+from sweepjob.values.scalars import stored_number
 
 # Drawn reals keep this many digits of their range. That reads well, and it hides the last bits of exp and log,
 # which differ between machines.

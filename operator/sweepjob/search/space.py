@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.expressions import Expression
 from sweepjob.api.spec import MAX_TRIALS
+from sweepjob.errors import ManifestError
 from sweepjob.search.building import PATH, Builder
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options, Positions
-from sweepjob.search.parameters import identity
+from sweepjob.values.parameters import identity
 
 
 @dataclass(frozen=True)

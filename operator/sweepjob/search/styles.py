@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sweepjob.api.base import Json
-from sweepjob.api.flattening import flatten
 from sweepjob.search.nodes import Fixed, Group, Node, Options, Origin, Positions
+from sweepjob.values.parameters import flatten
 
 
 class Listed(NamedTuple):

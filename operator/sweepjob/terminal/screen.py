@@ -12,11 +12,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sweepjob.analysis.compute import running_time
-from sweepjob.api.flattening import flatten
 from sweepjob.api.result import SweepResult
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.terminal import wording
 from sweepjob.terminal.estimates import elapsed_seconds, planned_trials, seconds_left
+from sweepjob.values.parameters import flatten
 
 _STYLES = {
     "Pending": "dim",

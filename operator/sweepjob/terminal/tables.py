@@ -7,11 +7,10 @@ from datetime import datetime
 
 from sweepjob.analysis.compute import running_time
 from sweepjob.api.base import Json
-from sweepjob.api.flattening import flatten
 from sweepjob.api.result import trial_columns
 from sweepjob.api.trial import SweepTrial
-from sweepjob.api.values import format_value
 from sweepjob.terminal import wording
+from sweepjob.values.parameters import flatten, format_value
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

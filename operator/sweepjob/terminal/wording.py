@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 
 from sweepjob.api.base import Json
-from sweepjob.api.flattening import flatten
 from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial
-from sweepjob.api.values import format_value
+from sweepjob.values.parameters import flatten, format_value
 
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]")
 

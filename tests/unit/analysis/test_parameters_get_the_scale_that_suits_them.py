@@ -2,7 +2,7 @@ import pytest
 
 from sweepjob.analysis.columns import parameter_columns
 from sweepjob.api.result import SweepResult
-from sweepjob.manifest.documents import as_applied
+from sweepjob.values.plain import as_applied
 from tests.support.recorded import sweep
 
 

@@ -6,9 +6,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepjob.api.errors import ManifestError
-from sweepjob.manifest.documents import as_applied, dump_yaml, load_objects, load_sweep
+from sweepjob.errors import ManifestError
+from sweepjob.manifest.documents import dump_yaml, load_objects, load_sweep
 from sweepjob.manifest.yaml_reader import MAX_BYTES, read_documents
+from sweepjob.values.plain import as_applied
 
 MANIFEST = """\
 apiVersion: sweepjob.dev/v1alpha1

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.parsing import parse_sweep
 
 MANIFEST = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sweepjob import Sweep, choice
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.local import running
 from sweepjob.manifest.documents import dump_yaml
 from tests.support.local_sweeps import cli, manifest, write

@@ -5,8 +5,8 @@ import copy
 import pytest
 import yaml
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.convert import convert
+from sweepjob.errors import ManifestError
 
 AZURE = {
     "type": "sweep",

@@ -8,8 +8,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.convert import convert
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.documents import dump_yaml, load_sweep
 from tests.unit.convert.sources import AZURE, KATIB, WANDB, Converter

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.launch.flags import flag_words
 from sweepjob.manifest.admission import check_new_sweep
 from tests.support.engine import sweep_job

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.settings import CollectorSettings

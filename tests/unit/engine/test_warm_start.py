@@ -1,8 +1,8 @@
 import pytest
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.engine.warm_start import choose_parents
+from sweepjob.errors import ManifestError
 from sweepjob.search.model.evidence import Evidence
 from tests.support.engine import Driver, sweep_job
 

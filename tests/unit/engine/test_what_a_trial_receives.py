@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.trial import ResumeSource
+from sweepjob.errors import ManifestError
 from sweepjob.launch.launcher import Launcher
 from sweepjob.launch.overrides import format_for_hydra
 from sweepjob.manifest.checks import check_sweep

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.search import make_sampler
 from tests.unit.search.sweeping import choice, space_of, uniform
 

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import pytest
 from scipy.stats import kstest
 
-from sweepjob.api.flattening import flatten
+from sweepjob.values.parameters import flatten
 from tests.unit.search.sweeping import choice, drawn, space_of, uniform
 
 POSITIONS = [(index + 0.5) / 1000 for index in range(1000)]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepjob.api.flattening import flatten
+from sweepjob.values.parameters import flatten
 from tests.unit.search.sweeping import choice, drawn, space_of, uniform
 
 SPACE = space_of(

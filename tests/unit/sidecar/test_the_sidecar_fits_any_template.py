@@ -1,6 +1,6 @@
 import pytest
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.sidecar.config import Config

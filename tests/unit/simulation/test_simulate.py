@@ -1,7 +1,7 @@
 import pytest
 
 from sweepjob import simulate
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from tests.support.engine import sweep_job
 
 

@@ -3,8 +3,8 @@
 import re
 
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.engine.trial import Trial
+from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.server import JOBS, ROLE_BINDINGS, SERVICES, ApiError, ApiServer
 from sweepjob.kube.kinds.job import Builder
 

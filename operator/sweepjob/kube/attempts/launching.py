@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.engine import attempts
 from sweepjob.engine.trial import Trial
+from sweepjob.errors import ManifestError
 from sweepjob.kube.attempts import diagnosis
 from sweepjob.kube.attempts.execution import Execution
 from sweepjob.kube.cluster.server import JOBS, ApiError

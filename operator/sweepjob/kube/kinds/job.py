@@ -6,11 +6,11 @@ from functools import cached_property
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.records import trial_labels
 from sweepjob.engine.trial import Trial
+from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.views import CAPTURED_ANNOTATION, TEMPLATE_ANNOTATION, TRAINER_ANNOTATION
 from sweepjob.kube.pod import provisions
 from sweepjob.kube.pod.sidecar import add_sidecar, is_captured

@@ -4,8 +4,8 @@ import posixpath
 import re
 from typing import Any
 
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.spec import SweepSpec
+from sweepjob.errors import ManifestError
 from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
 from sweepjob.metrics.sources.mlflow import CERTIFICATE_VARIABLES, UPSTREAM_VARIABLES, can_forward_to
 from sweepjob.sidecar.config import TRAINER_PREFIX

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sweepjob.api import names
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine.sweep import Sweep, with_seed
 from sweepjob.engine.trial import Trial
 from sweepjob.engine.warm_start import trials_to_resume
+from sweepjob.errors import ManifestError
 from sweepjob.kube.attempts.factory import Factory
 from sweepjob.kube.context import Operator
 from sweepjob.kube.kinds.job import Builder

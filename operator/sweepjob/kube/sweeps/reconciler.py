@@ -4,11 +4,11 @@ import time
 from collections import deque
 
 from sweepjob.api.base import Json, seconds
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.engine.status import refuse
+from sweepjob.errors import ManifestError
 from sweepjob.kube import telemetry
 from sweepjob.kube.cluster.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
 from sweepjob.kube.cluster.worker import Worker

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
-from sweepjob.api.errors import ManifestError
 from sweepjob.api.meta import Metadata
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.warm_start import choose_parents
+from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiServer, Resource
 from sweepjob.manifest.parsing import parse_sweep

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from sweepjob.search.model import Array
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options
-from sweepjob.search.parameters import is_number
 from sweepjob.search.samplers.sequence import random_bytes
 from sweepjob.search.space import Space
+from sweepjob.values.parameters import is_number
 
 _MOST_LEVELS = 256
 _MOST_COLUMNS = 16

@@ -1,6 +1,6 @@
 """Every set of a finite space, in order: the name that sorts last changes fastest."""
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
 from sweepjob.search.building import PATH
 from sweepjob.search.samplers.sequence import SequenceSampler
 from sweepjob.search.space import Space

@@ -5,7 +5,7 @@ import re
 from ctypes import c_float
 from decimal import Decimal
 
-from sweepjob.api.base import Json
+from sweepjob.values import Json
 
 _WORDS: dict[str, Json] = {
     spelling: value

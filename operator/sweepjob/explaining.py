@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from sweepjob.api.base import Duration, Json
-from sweepjob.api.errors import MAX_PROBLEMS
-from sweepjob.manifest.scalars import read_scalar
+from sweepjob.errors import MAX_PROBLEMS
+from sweepjob.values import Json
+from sweepjob.values.scalars import read_scalar
 
 _MAX_SHOWN_LENGTH = 60
 
@@ -207,8 +207,6 @@ def _advice(detail: ErrorDetails, place: _Place) -> str:
         return f"is missing: set it to {_either(allowed)}" if allowed else "is missing, and is required"
     if kind == "literal_error":
         return not_one_of(value, allowed)
-    if kind == "string_type" and place.annotation == Duration | None:
-        return f"must be a duration such as 90s or 1h30m, not {show(value)}"
     if kind in _EXPECTED:
         return f"must be {_EXPECTED[kind].format(**context)}, not {show(value)}{_type_hint(kind, value, place)}"
     if kind.endswith("too_short"):

@@ -1,12 +1,14 @@
-"""Turns data that a Python program gave into the plain data that a manifest file would have given."""
+"""Turns a program's data into what a manifest file would have given, and that into what a cluster would keep."""
 
+import math
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from pydantic import BaseModel
 
-from sweepjob.api.errors import ManifestError
+from sweepjob.errors import ManifestError
+from sweepjob.values import Json
+from sweepjob.values.scalars import stored_number
 
 MAX_DEPTH = 100
 TOO_DEEP = f"lists and maps are nested more than {MAX_DEPTH} deep"
@@ -14,7 +16,7 @@ TOO_DEEP = f"lists and maps are nested more than {MAX_DEPTH} deep"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def as_plain(value: Any, path: str = "", depth: int = 0) -> Any:
+def as_plain(value: Json, path: str = "", depth: int = 0) -> Json:
     """Models become maps, tuples and arrays lists, and numpy's numbers Python's. Other types are left to be refused.
 
     Raises ManifestError for text that could never be stored.
@@ -35,3 +37,20 @@ def as_plain(value: Any, path: str = "", depth: int = 0) -> Any:
     if isinstance(value, list | tuple | range):
         return [as_plain(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value)]
     return value
+
+
+def as_applied(value: Json, path: str = "", depth: int = 0) -> Json:
+    """What is left of a value once applied: no null members of maps, and `1.0` as `1`."""
+    if depth > MAX_DEPTH:
+        raise ManifestError(("", TOO_DEEP))
+    if isinstance(value, dict):
+        prefix = f"{path}." if path else ""
+        return {key: as_applied(each, prefix + key, depth + 1) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [as_applied(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value)]
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    number = stored_number(value) if abs(value) < math.inf else math.nan
+    if not math.isfinite(number):
+        raise ManifestError((path, "Kubernetes cannot store infinity or NaN: write a finite number, or quote it"))
+    return number

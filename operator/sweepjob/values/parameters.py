@@ -1,8 +1,9 @@
 """Plain functions of a set of parameters."""
 
-from collections.abc import Hashable, Iterator
+import json
+from collections.abc import Hashable, Iterator, Mapping
 
-from sweepjob.api.base import Json
+from sweepjob.values import Json
 
 
 def identity(value: Json) -> Hashable:
@@ -28,3 +29,19 @@ def keys_within(value: Json) -> Iterator[str]:
 
 def is_number(value: Json) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def flatten(parameters: Mapping[str, Json]) -> dict[str, Json]:
+    """The dotted form: `{"optimizer": {"lr": 0.1}}` gives `{"optimizer.lr": 0.1}`. Lists and empty maps stay whole."""
+    flat: dict[str, Json] = {}
+    for name, value in sorted(parameters.items()):
+        if isinstance(value, dict) and value:
+            flat.update((f"{name}.{inner}", leaf) for inner, leaf in flatten(value).items())
+        else:
+            flat[name] = value
+    return flat
+
+
+def format_value(value: Json) -> str:
+    """As a training script receives it: text as it is, and everything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
