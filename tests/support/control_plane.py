@@ -38,6 +38,7 @@ class ControlPlane:
         self.folder = folder
         self.kubeconfig = folder / "kubeconfig"
         self.port, self._etcd_port, self._etcd_peer_port = free_ports(3)
+        self.etcd_url = f"http://{_LOOPBACK}:{self._etcd_port}"
         self._certificate = folder / "apiserver.crt"
         self._signing_key = folder / "service-accounts.key"
         self.older_authority = OlderAuthority(folder / "older-authority")
@@ -59,13 +60,12 @@ class ControlPlane:
     def _start(self):
         write_key(self._signing_key)
         (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
-        client, peer = (f"http://{_LOOPBACK}:{port}" for port in (self._etcd_port, self._etcd_peer_port))
         self._spawn(
             "etcd",
             f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={client}",
-            f"--advertise-client-urls={client}",
-            f"--listen-peer-urls={peer}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
+            f"--listen-peer-urls=http://{_LOOPBACK}:{self._etcd_peer_port}",
             "--unsafe-no-fsync",
         )
         self.start_apiserver()
