@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sweepjob.api.base import Json, Model, Parameters
+from sweepjob.api.ranking import Rank, rank
 from sweepjob.api.sweep import SweepJob
-from sweepjob.api.trial import SweepTrial, TrialPhase
+from sweepjob.api.trial import SweepTrial
 from sweepjob.errors import needing_extra
 from sweepjob.values.parameters import flatten
 
@@ -51,18 +52,10 @@ class SweepResult(Model):
         """The best trial, then the others from the best score to the worst, then those that failed or have none."""
         best, objective = self.best_trial, self.sweep.spec.objective
 
-        def rank(trial: SweepTrial) -> tuple[bool, bool, bool, bool, float]:
-            score, phase = trial.status.score, trial.status.phase
-            lacks_folds = objective.score_by == "folds" and phase is not TrialPhase.SUCCEEDED
-            return (
-                trial is not best,
-                score is None,
-                phase is TrialPhase.FAILED,
-                lacks_folds,
-                -objective.sign * (score or 0),
-            )
+        def place(trial: SweepTrial) -> tuple[bool, Rank]:
+            return trial is not best, rank(objective, trial.status.phase, trial.status.score, trial.spec.index)
 
-        return sorted(self.trials, key=rank)
+        return sorted(self.trials, key=place)
 
     def to_dataframe(self) -> pandas.DataFrame:
         """A row for each trial, with the columns of `sweepjob trials -o csv`. Needs the extra `dataframe`."""

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from pydantic_core import to_json
 
-from sweepjob.analysis.columns import Column, parameter_columns
+from sweepjob.analysis.columns import parameter_columns
 from sweepjob.analysis.compute import Stint, assign_slots, running_time, tally_compute
 from sweepjob.analysis.importance import MIN_TRIALS, parameter_importance
 from sweepjob.api.base import Json
@@ -27,6 +27,7 @@ def view_json(result: SweepResult, *, logs: bool = False) -> str:
     origin = (status.start_time or now).timestamp()
     columns = parameter_columns(result)
     stints = assign_slots(result.trials, now)
+    ranks = {trial.spec.index: rank for rank, trial in enumerate(result.ranked()) if trial.status.score is not None}
     view = {
         **_describe_sweep(job, logs),
         "elapsed": max(0.0, now.timestamp() - origin),
@@ -35,7 +36,7 @@ def view_json(result: SweepResult, *, logs: bool = False) -> str:
         "importance": {**parameter_importance(result.trials, columns).to_dict(), "minTrials": MIN_TRIALS},
         "trials": [
             _describe_trial(trial, now, logs)
-            | {"values": _cells(columns, row)}
+            | {"values": [column.cells[row] for column in columns], "rank": ranks.get(trial.spec.index)}
             | _describe_times(trial, stints.get(trial.spec.index, []), origin)
             for row, trial in enumerate(result.trials)
         ],
@@ -85,10 +86,6 @@ def _describe_trial(trial: SweepTrial, now: datetime, logs: bool) -> dict[str, J
         "index": trial.spec.index,
         "seconds": running_time(trial.status, now),
     }
-
-
-def _cells(columns: Sequence[Column], row: int) -> list[Json]:
-    return [column.cells[row] for column in columns]
 
 
 def _describe_times(trial: SweepTrial, stints: Sequence[Stint], origin: float) -> dict[str, Json]:

@@ -41,6 +41,15 @@ def test_a_loss_that_explodes_gets_a_log_scale_and_a_long_curve_reaches_its_end(
     assert screen.plotted("curves", "chart.layout.yaxis.type") == "linear"
 
 
+def test_the_table_ranks_a_failed_trial_last_whatever_its_score(visit, report_url):
+    def crashing():
+        yield 9
+        raise MemoryError
+
+    screen = visit(report_url(sweep_of_curves([[1], crashing(), [3]])))
+    assert screen.column("accuracy") == ["3", "1", "9"]
+
+
 def test_two_thousand_trials(visit, report_url):
     result = sweep(2000)
     screen = visit(report_url(result))

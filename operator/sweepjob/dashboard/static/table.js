@@ -71,9 +71,10 @@ function columnsOf(store) {
     h("button.sj-link", { "data-key": trial.name }, trial.name),
     trial === store.best && h("span.sj-best", {}, "Best"),
   ];
-  const numeric = (key, name, order, format, direction) => {
-    return { key, name, order, direction, isNumeric: true, show: (trial) => format(order(trial)) };
+  const numeric = (key, name, order, format) => {
+    return { key, name, order, isNumeric: true, show: (trial) => format(order(trial)) };
   };
+  const byRank = (trial) => (trial.rank == null ? null : -store.sign * trial.rank);
   const parameter = (axis) => ({
     key: axis.key,
     name: axis.name,
@@ -84,7 +85,7 @@ function columnsOf(store) {
   return [
     { key: ":name", name: "Trial", order: (trial) => trial.index, show: named },
     { key: ":phase", name: "Phase", order: (trial) => trial.phase, show: (trial) => phaseBadge(trial.phase) },
-    numeric(SCORE, store.score.name, store.score.read, formatScore, -store.sign),
+    { ...numeric(SCORE, store.score.name, store.score.read, formatScore), order: byRank, direction: -store.sign },
     ...store.parameters.filter((axis) => axis.varies).map(parameter),
     numeric(":intervals", "Intervals", (trial) => trial.intervals, formatValue),
     numeric(":seconds", "Run time", (trial) => trial.seconds, formatDuration),
