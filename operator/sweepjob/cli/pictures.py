@@ -3,15 +3,15 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import asyncio
+lazy import threading
+lazy import webbrowser
 
 import click
 
 from sweepjob.cli.options import scope_options, sweep_argument
 from sweepjob.errors import SweepError, needing_extra
-
-if TYPE_CHECKING:
-    from sweepjob.client import Scope, SweepHandle
+lazy from sweepjob.client import Scope, SweepHandle, find_sweep, list_sweeps
 
 
 @click.command()
@@ -21,11 +21,6 @@ if TYPE_CHECKING:
 @click.option("--browser/--no-browser", default=True, help="Open the page in a browser.")
 def dashboard(name: str | None, scope: Scope, port: int, browser: bool) -> None:
     """Show a sweep, or all, live in a browser."""
-    import threading
-    import webbrowser
-
-    from sweepjob.client import find_sweep, list_sweeps
-
     with needing_extra("plots"):
         from sweepjob.dashboard.server import DashboardServer
 
@@ -44,12 +39,12 @@ def dashboard(name: str | None, scope: Scope, port: int, browser: bool) -> None:
         raise SweepError(
             f"cannot listen on port {port} ({error.strerror}): choose another, or leave out --port"
         ) from None
-    with server, suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt):
         click.echo(server.url)
         click.echo("Whoever has this address can see the sweeps from this machine. Press Ctrl-C to stop.", err=True)
         if browser:
             threading.Thread(target=webbrowser.open, args=(server.invitation_url,), daemon=True).start()
-        server.serve_forever()
+        asyncio.run(server.serve())
 
 
 @click.command()

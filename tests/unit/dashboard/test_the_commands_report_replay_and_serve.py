@@ -2,8 +2,10 @@ import json
 import shlex
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -51,6 +53,20 @@ def test_dashboard_prints_its_address_and_ends_on_ctrl_c():
             process.send_signal(signal.SIGINT)
     assert [each["name"] for each in listed] == ["resnet"]
     assert process.returncode == 0
+
+
+def test_ctrl_c_does_not_wait_for_a_sweep_that_cannot_be_read(own_folder):
+    command = [sys.executable, "-m", "sweepjob", "dashboard", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=_take_ctrl_c) as process:
+        url = process.stdout.readline().strip()
+        with closing(sqlite3.connect(own_folder / ".sweepjob/resnet/sweep.db")) as database:
+            database.execute("BEGIN EXCLUSIVE")
+            try:
+                with pytest.raises(TimeoutError):
+                    build_opener(ProxyHandler({})).open(f"{url}sweeps", timeout=1)
+            finally:
+                process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=30) == 0
 
 
 def _take_ctrl_c():

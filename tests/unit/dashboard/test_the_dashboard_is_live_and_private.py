@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from http.client import HTTPConnection
@@ -14,14 +15,25 @@ from tests.support.recorded import store, sweep, unstarted, while_running
 
 @pytest.fixture
 def server(tmp_path):
-    with DashboardServer(lambda: [each.handle for each in list_sweeps(Scope(folder=tmp_path))]) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield running
-        running.shutdown()
+    """`stop()` ends it early."""
+    running = DashboardServer(lambda: [each.handle for each in list_sweeps(Scope(folder=tmp_path))])
+    loop = asyncio.new_event_loop()
+    serving = loop.create_task(running.serve())
+    thread = threading.Thread(target=loop.run_until_complete, args=(asyncio.wait([serving]),))
+
+    def stop():
+        loop.call_soon_threadsafe(serving.cancel)
+        thread.join()
+
+    running.stop = stop
+    thread.start()
+    yield running
+    stop()
+    loop.close()
 
 
 def ask(server, path, method="GET", **headers):
-    connection = HTTPConnection(*server.server_address)
+    connection = HTTPConnection(urlsplit(server.url).netloc)
     connection.request(method, path, headers=headers)
     response = connection.getresponse()
     return response.status, response.read().decode(), response.headers
@@ -34,8 +46,8 @@ def test_it_listens_on_loopback_only(server):
 @pytest.mark.parametrize("path", ["/", "/sweeps", "/guess/sweeps", "/%C3%A9/"])
 def test_it_answers_nobody_who_lacks_the_secret(server, tmp_path, path):
     store(sweep(1), tmp_path)
-    status, body, _ = ask(server, path)
-    assert status == 403
+    status, body, headers = ask(server, path)
+    assert (status, headers["X-Content-Type-Options"]) == (403, "nosniff")
     assert "resnet" not in body
     assert server.prefix not in body
 
@@ -57,7 +69,7 @@ def test_other_pages_may_not_read_or_frame_it_and_nothing_can_be_changed(server)
     _, _, headers = ask(server, server.prefix, Origin="https://example.com")
     assert "Access-Control-Allow-Origin" not in headers
     assert headers["Content-Security-Policy"] == "frame-ancestors 'none'"
-    assert ask(server, f"{server.prefix}sweeps", "POST")[0] == 501
+    assert ask(server, f"{server.prefix}sweeps", "POST")[0] == 405
 
 
 def test_a_deleted_sweep_is_an_error_in_words(server, tmp_path):
@@ -96,8 +108,7 @@ def test_the_page_switches_between_sweeps_and_says_when_the_command_has_ended(se
         screen.page.get_by_label("Sweep", exact=True).select_option(label="second")
         expect(screen.page.get_by_role("status")).to_have_text("3 trials")
 
-        server.shutdown()
-        server.server_close()
+        server.stop()
         expect(screen.page.get_by_role("alert")).to_contain_text("does not answer")
     expect(screen.page.locator("h1")).to_have_text("second")
     screen.page.close()
