@@ -94,7 +94,9 @@ class LargeSweep:
             metadata = assigned | record["metadata"] | {"uid": record["metadata"]["name"]}
             key = f"/registry/{names.GROUP}/sweeptrials/{kube.namespace}/{metadata['name']}"
             value = json.dumps(record | {"metadata": metadata}, separators=(",", ":"))
-            return {"requestPut": {"key": b64encode(key.encode()).decode(), "value": b64encode(value.encode()).decode()}}
+            return {
+                "requestPut": {"key": b64encode(key.encode()).decode(), "value": b64encode(value.encode()).decode()}
+            }
 
         for batch in batched(map(put, records), _AT_ONCE, strict=False):
             requests.post(f"{plane.etcd_url}/v3/kv/txn", json={"success": batch}, timeout=60).raise_for_status()

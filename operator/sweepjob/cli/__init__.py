@@ -1,6 +1,6 @@
 """The `sweepjob` command, which is also the plugin `kubectl sweep`.
 
-Commands import what they need when they run, so that `--help` and completion wait for neither pydantic nor Kubernetes.
+Commands import the library lazily, so that `--help` and completion wait for neither pydantic nor Kubernetes.
 """
 
 from sweepjob.cli.group import main

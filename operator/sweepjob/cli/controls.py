@@ -1,13 +1,9 @@
 """The commands that change a sweep."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from sweepjob.cli.options import sweep_to_change
-
-if TYPE_CHECKING:
-    from sweepjob.client import SweepHandle
+lazy from sweepjob.client import SweepHandle
 
 
 @click.command()

@@ -1,17 +1,27 @@
 """The commands that take a manifest file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import click
+lazy from rich.console import Console
 
 from sweepjob.cli.options import cluster_options, manifest_argument, output_option
 from sweepjob.cli.outcomes import follow, report_outcome
 from sweepjob.cli.printing import print_data, print_notes
-
-if TYPE_CHECKING:
-    from sweepjob.api.sweep import SweepJob
-    from sweepjob.client import Scope
+from sweepjob.errors import ManifestError
+lazy from sweepjob import convert as conversions
+lazy from sweepjob.api.sweep import SweepJob
+lazy from sweepjob.cli.sample_log import print_curve
+lazy from sweepjob.client import Scope, submitting
+lazy from sweepjob.client.checking import check_manifest, image_problems
+lazy from sweepjob.local.manifests import load_for_run
+lazy from sweepjob.local.running import Interrupted, run_locally
+lazy from sweepjob.manifest.admission import check_new_sweep, cluster_problems
+lazy from sweepjob.manifest.advice import likely_mistakes
+lazy from sweepjob.manifest.documents import ManifestFile, load_sweep, source_name
+lazy from sweepjob.manifest.parsing import parse_sweep
+lazy from sweepjob.terminal.progress import progress
 
 
 @click.command()
@@ -24,12 +34,6 @@ def run(file: str, restart: bool, output: str | None) -> None:
     Trials are processes started in the manifest's folder, and results are kept there under .sweepjob/. After Ctrl-C,
     or with a raised limit, running it again continues. Exits like `wait`.
     """
-    from rich.console import Console
-
-    from sweepjob.local.manifests import load_for_run
-    from sweepjob.local.running import Interrupted, run_locally
-    from sweepjob.terminal.progress import progress
-
     job, folder = load_for_run(file, restart=restart)
     _checked(job)
     try:
@@ -47,10 +51,6 @@ def run(file: str, restart: bool, output: str | None) -> None:
 @cluster_options
 def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
     """Start a sweep on the cluster, or edit the one of that name."""
-    from sweepjob.client import submitting
-    from sweepjob.manifest.documents import ManifestFile, source_name
-    from sweepjob.manifest.parsing import parse_sweep
-
     read = ManifestFile(file)
     manifest = read.sweep()
     job = parse_sweep(manifest, complete=True)
@@ -70,11 +70,6 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
 @click.option("--cluster", is_flag=True, help="Also refuse what could run only on this machine.")
 def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
     """Check the manifest of a new sweep, and warn of likely mistakes."""
-    from sweepjob.client.checking import image_problems
-    from sweepjob.errors import ManifestError
-    from sweepjob.manifest.admission import check_new_sweep, cluster_problems
-    from sweepjob.manifest.documents import load_sweep, source_name
-
     job = _checked(load_sweep(file))
     check_new_sweep(job.spec, on_cluster=False)
     obstacles = [*image_problems(job.spec), *cluster_problems(job.spec)]
@@ -84,8 +79,6 @@ def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
         "warning", [(path, f"{advice}. As it is, only `sweepjob run` can run it") for path, advice in obstacles]
     )
     if log:
-        from sweepjob.cli.sample_log import print_curve
-
         print_curve(job.spec, log)
     click.echo(f"{source_name(file)}: the sweep {job.metadata.name!r} is valid", err=log is not None)
 
@@ -98,17 +91,12 @@ def convert(file: str, image: str | None) -> None:
 
     The manifest goes to standard output. Whatever was dropped or approximated is noted on standard error.
     """
-    from sweepjob import convert as conversions
-
     conversion = conversions.convert(file, image)
     print_data(conversion.manifest, "yaml")
     print_notes("note", conversion.notes)
 
 
 def _checked(job: SweepJob) -> SweepJob:
-    from sweepjob.client.checking import check_manifest
-    from sweepjob.manifest.advice import likely_mistakes
-
     check_manifest(job)
     print_notes("warning", likely_mistakes(job.spec))
     return job

@@ -1,16 +1,15 @@
 """The arguments and options that several commands share."""
 
+import logging
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from sweepjob.errors import SweepError
-
-if TYPE_CHECKING:
-    from sweepjob.client import Scope
+lazy from sweepjob.client import Scope, find_sweep, list_sweeps
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
@@ -54,8 +53,6 @@ def sweep_argument(command: Callback, *, certain: bool = False) -> Callback:
 
     @wraps(command)
     def with_sweep(name: str, scope: Scope, **others: Any) -> None:
-        from sweepjob.client import find_sweep
-
         command(sweep=find_sweep(name.rpartition("/")[2], scope, certain=certain), **others)
 
     return click.argument("name", shell_complete=_complete_name)(scope_options(with_sweep))
@@ -79,16 +76,10 @@ def _scoped(command: Callback, options: tuple[Decorator, ...]) -> Callback:
 
 
 def _take_scope(arguments: dict[str, Any]) -> Scope:
-    from sweepjob.client import Scope
-
     return Scope(**{field: arguments.pop(field) for field in _SCOPE_FIELDS if field in arguments})
 
 
 def _complete_name(context: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
-    import logging
-
-    from sweepjob.client import list_sweeps
-
     logging.disable()
     try:
         names = {listed.handle.name for listed in list_sweeps(_take_scope(dict(context.params)))}

@@ -1,14 +1,15 @@
 """Follows a sweep to its end, and tells a person and a pipeline how it went."""
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import click
+lazy from rich.console import Console
 
 from sweepjob.cli.printing import print_data
-
-if TYPE_CHECKING:
-    from sweepjob.api.result import SweepResult
-    from sweepjob.client import SweepHandle
+lazy from sweepjob.api.reasons import SweepReason
+lazy from sweepjob.api.result import SweepResult
+lazy from sweepjob.client import SweepHandle
+lazy from sweepjob.terminal.progress import conclusion, progress
 
 # 1 is any error and 2 a wrong option.
 EXIT_CODES = {"Succeeded": 0, "Failed": 3, "Cancelled": 4}
@@ -17,11 +18,6 @@ NOT_ENDED = 5
 
 def follow(sweep: SweepHandle) -> SweepResult:
     """Until it has ended or, if it is a local one, no process runs it any more."""
-    from rich.console import Console
-
-    from sweepjob.api.reasons import SweepReason
-    from sweepjob.terminal.progress import progress
-
     with progress(Console()) as show:
         for result in sweep.watch():
             show(result)
@@ -33,8 +29,6 @@ def follow(sweep: SweepHandle) -> SweepResult:
 
 
 def report_outcome(result: SweepResult, output: str | None, exit_code: int | None = None) -> NoReturn:
-    from sweepjob.terminal.progress import conclusion
-
     if output:
         print_data(result.to_dict(), output)
     for line in conclusion(result):

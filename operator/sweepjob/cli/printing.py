@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
+lazy from sweepjob.manifest.documents import dump_yaml
+
 
 def print_data(data: Any, output: str) -> None:
     if output == "json":
         click.echo(json.dumps(data, indent=2))
     else:
-        from sweepjob.manifest.documents import dump_yaml
-
         click.echo(dump_yaml(data), nl=False)
 
 

@@ -1,18 +1,21 @@
 """The command that tries other policies on a finished sweep."""
 
 import json
-from typing import TYPE_CHECKING
 
 import click
+lazy from pydantic import ValidationError, create_model
 
 from sweepjob.cli.options import output_option, sweep_argument
 from sweepjob.cli.printing import print_data, print_notes, print_table
 from sweepjob.errors import ManifestError
-
-if TYPE_CHECKING:
-    from sweepjob.analysis.replay import Outcome, Replay
-    from sweepjob.api.policies import Policy
-    from sweepjob.client import SweepHandle
+lazy from sweepjob.analysis import replay as analysis
+lazy from sweepjob.analysis.replay import Outcome, Replay
+lazy from sweepjob.api.base import SpecModel
+lazy from sweepjob.api.policies import Policy
+lazy from sweepjob.client import SweepHandle
+lazy from sweepjob.explaining import explain
+lazy from sweepjob.manifest.yaml_reader import read_documents
+lazy from sweepjob.terminal.wording import duration, number
 
 
 @click.command()
@@ -27,8 +30,6 @@ if TYPE_CHECKING:
 @output_option()
 def replay(sweep: SweepHandle, policies: tuple[str, ...], output: str | None) -> None:
     """Show what other policies would have saved on a finished sweep, and whether they keep its winner."""
-    from sweepjob.analysis import replay as analysis
-
     parsed = [_parse_policy(text) for text in policies]
     replayed = analysis.replay(sweep.result(), parsed)
     if output:
@@ -38,13 +39,6 @@ def replay(sweep: SweepHandle, policies: tuple[str, ...], output: str | None) ->
 
 
 def _parse_policy(text: str) -> Policy:
-    from pydantic import ValidationError, create_model
-
-    from sweepjob.api.base import SpecModel
-    from sweepjob.api.policies import Policy
-    from sweepjob.explaining import explain
-    from sweepjob.manifest.yaml_reader import read_documents
-
     documents = read_documents(text.encode(errors="replace"), "--policy").data
     policy = documents[0] if len(documents) == 1 else documents
     option = create_model("Option", __base__=SpecModel, policy=(Policy, ...))
@@ -59,8 +53,6 @@ def _parse_policy(text: str) -> Policy:
 
 
 def _print_replay(replayed: Replay) -> None:
-    from sweepjob.terminal.wording import duration, number
-
     def share(seconds: float) -> str:
         return f"{round(100 * seconds / (replayed.full_seconds or 1))}%"
 

@@ -5,7 +5,6 @@ import signal
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +12,11 @@ from sweepjob.cli.options import output_option, scope_options, sweep_argument
 from sweepjob.cli.outcomes import NOT_ENDED, follow, report_outcome
 from sweepjob.cli.printing import print_data, print_list, print_notes, print_table
 from sweepjob.errors import NotFoundError
-
-if TYPE_CHECKING:
-    from sweepjob.client import Scope, SweepHandle
+lazy from sweepjob.analysis.compute import running_time
+lazy from sweepjob.api.base import DURATION_PATTERN, seconds
+lazy from sweepjob.api.result import SweepResult
+lazy from sweepjob.client import Scope, SweepHandle, list_sweeps
+lazy from sweepjob.terminal import tables, wording
 
 _PHASES = ("Pending", "Running", "Paused", "Succeeded", "Stopped", "Failed", "Cancelled")
 
@@ -26,9 +27,6 @@ _PHASES = ("Pending", "Running", "Paused", "Succeeded", "Stopped", "Failed", "Ca
 @scope_options
 def list_(all_namespaces: bool, output: str | None, scope: Scope) -> None:
     """List the sweeps on this machine and on the cluster."""
-    from sweepjob.client import list_sweeps
-    from sweepjob.terminal import wording
-
     found = list_sweeps(scope, all_namespaces=all_namespaces)
     if output:
         print_list((listed.manifest for listed in found), output)
@@ -67,8 +65,6 @@ def wait(sweep: SweepHandle, timeout: str | None, output: str | None) -> None:
 
     Exits with 0 if it succeeded, 3 if it failed, 4 if it was cancelled, and 5 if the time ran out.
     """
-    from sweepjob.api.base import DURATION_PATTERN, seconds
-
     if timeout is not None and not re.fullmatch(DURATION_PATTERN, timeout):
         raise click.BadParameter("write it like 90s, 1h30m or 2d", param_hint="--timeout")
     try:
@@ -98,9 +94,6 @@ def wait(sweep: SweepHandle, timeout: str | None, output: str | None) -> None:
 @output_option("json", "yaml", "csv")
 def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
     """List a sweep's trials, the best first."""
-    from sweepjob.analysis.compute import running_time
-    from sweepjob.terminal import tables
-
     result, now = sweep.result(), datetime.now(UTC)
     ordered = result.ranked() if sort == "score" else result.trials
     if sort == "time":
@@ -121,8 +114,6 @@ def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | N
 @output_option()
 def best(sweep: SweepHandle, output: str | None) -> None:
     """Show the best trial, with its parameters and metrics."""
-    from sweepjob.api.result import SweepResult
-
     job = sweep.sweep()
     if (summary := job.status.best_trial) is None:
         raise NotFoundError(f"the sweep {sweep.name!r} has no best trial: none has reported a score")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sweepjob.api.base import Json
 from sweepjob.api.sweep import SweepStatus
@@ -13,9 +13,8 @@ from sweepjob.client.scope import Scope
 from sweepjob.errors import NotFoundError, SweepError
 from sweepjob.local import projects
 from sweepjob.local.store import Store
-
-if TYPE_CHECKING:
-    from sweepjob.client.connection import Connection
+lazy from sweepjob.client.cluster import ClusterSweep
+lazy from sweepjob.client.connection import Connection
 
 _log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ def find_sweep(name: str, scope: Scope | None = None, *, certain: bool = False) 
             )
         return local
     try:
-        remote = _on_cluster(_connect(scope), name)
+        remote = ClusterSweep(Connection(scope), name)
         remote.status()
     except SweepError as error:
         if local is None:
@@ -90,10 +89,11 @@ def list_sweeps(scope: Scope | None = None, *, all_namespaces: bool = False) -> 
     if scope.only_local or not (scope.only_cluster or all_namespaces or scope.has_cluster()):
         return found
     try:
-        connection = _connect(scope)
+        connection = Connection(scope)
         for item in connection.items((connection.within("") if all_namespaces else connection).path("sweepjobs")):
-            item["metadata"].pop("managedFields", None)
-            found.append(Listed(_on_cluster(connection, item["metadata"]["name"], item["metadata"]["namespace"]), item))
+            metadata = item["metadata"]
+            metadata.pop("managedFields", None)
+            found.append(Listed(ClusterSweep(connection.within(metadata["namespace"]), metadata["name"]), item))
     except SweepError as error:
         if not found or all_namespaces:
             raise
@@ -122,16 +122,3 @@ def _local_sweeps(scope: Scope) -> Iterator[Listed]:
             yield Listed(handle := LocalSweep(store), handle.sweep().to_dict())
         except SweepError as error:
             _log.warning("%s", error)
-
-
-# The Kubernetes client takes half a second to import, which local sweeps need not wait for.
-def _connect(scope: Scope) -> Connection:
-    from sweepjob.client.connection import Connection
-
-    return Connection(scope)
-
-
-def _on_cluster(connection: Connection, name: str, namespace: str | None = None) -> SweepHandle:
-    from sweepjob.client.cluster import ClusterSweep
-
-    return ClusterSweep(connection.within(namespace) if namespace else connection, name)

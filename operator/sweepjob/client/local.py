@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
@@ -82,7 +83,7 @@ class LocalSweep(SweepHandle):
         if locks.is_running(self._store):
             return False
         status = self._store.sweep().status
-        return not status.phase.finished and status.reason != state.INTERRUPTED
+        return not status.phase.finished and status.reason != SweepReason.INTERRUPTED
 
     def _after_kill(self) -> SweepResult:
         """What the run would have stored, had it had the chance."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sweepjob.cli import main
-from sweepjob.cli.completion import complete_for_kubectl
+from sweepjob.cli.plugin import complete_for_kubectl
 from tests.support.local_sweeps import cli, manifest, run
 
 
