@@ -11,7 +11,7 @@ export OPENBLAS_NUM_THREADS := 1
 # Tests start hundreds of Python processes, and each would compile all its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-frameworks lint format generate pin tools cluster deploy cluster-down
+.PHONY: help demo test test-unit test-frameworks lint format generate pin tools cluster deploy cluster-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -22,6 +22,9 @@ demo: .venv/.demo ## Tune a digit classifier on this machine, with no cluster
 test: tools ## Run all tests. KIND=NAME runs the last tier on that kind cluster
 	$(BIN)/pytest tests/unit tests/apiserver --numprocesses 2 --dist loadfile
 	$(BIN)/pytest tests/cluster --numprocesses 3 --maxschedchunk 1 $(if $(KIND),--kind $(KIND))
+
+test-unit: .venv/.development ## Run the tests that need no Kubernetes
+	$(BIN)/pytest tests/unit --numprocesses 2 --dist loadfile
 
 test-frameworks: .venv/.development $(FRAMEWORKS:%=.tools/frameworks/%/.installed) ## Run the examples of real frameworks, each in its own environment
 	$(BIN)/pytest tests/frameworks

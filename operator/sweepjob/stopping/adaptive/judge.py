@@ -16,7 +16,7 @@ from sweepjob.stopping.curve import NO_VALUE, Curve
 from sweepjob.stopping.judge import Contender, falls_short
 from sweepjob.stopping.schedule import Schedule
 
-# These were chosen on the tuning half of benchmarks/search. docs/adaptive.md explains each.
+# These were chosen on the tuning half of benchmarks/search. docs/early-termination.md explains each.
 _RUNG_RATIO = 1.33
 _PLACES = 1.33
 _PLACES_GROWTH = 0.75
