@@ -27,7 +27,8 @@ from tensorboardX import SummaryWriter
 from sweepjob.api.names import REPORTS_ANNOTATION, STORED_ANNOTATION
 from sweepjob.metrics.batch import Batch
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.settings import METRICS_FILE, METRICS_ROUTE, CollectorSettings
+from sweepjob.metrics.settings import METRICS_FILE, CollectorSettings
+from sweepjob.metrics.sources.push import METRICS_ROUTE
 from sweepjob.metrics.sources.stdout import LogReader
 from sweepjob.sidecar.config import CA_FILE, POD_NAME_VARIABLE, POD_NAMESPACE_VARIABLE, TOKEN_FILE, Config
 from tests.support.collecting import append, call, collecting, curve

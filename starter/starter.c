@@ -30,7 +30,7 @@ enum {
     RETRY_MILLISECONDS = 10,
 };
 
-/* What sweepjob/metrics/capture.py reads from the named pipe. Only `length` bytes of the text are sent. */
+/* What sweepjob/metrics/printout.py reads from the named pipe. Only `length` bytes of the text are sent. */
 struct piece {
     uint16_t stream;
     uint16_t length;

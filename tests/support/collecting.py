@@ -10,7 +10,9 @@ from sweepjob.metrics.settings import CollectorSettings
 
 
 @contextmanager
-def collecting(folder, source="push", primary_metric="accuracy", environment=None, since=None, **settings):
+def collecting(
+    folder, source="push", primary_metric="accuracy", environment=None, since=None, printout=None, **settings
+):
     """Its output folder is `folder / "output"`, and the trainer starts in `folder`."""
     scratch = folder / f"scratch-{len(list(folder.glob('scratch-*')))}"
     scratch.mkdir(parents=True)
@@ -22,6 +24,7 @@ def collecting(folder, source="push", primary_metric="accuracy", environment=Non
         workdir=folder,
         environment=environment,
         since=since,
+        printout=printout,
     )
     try:
         yield collector

@@ -6,3 +6,4 @@ Algorithm = Literal["random", "sobol", "grid", "bayesian"]
 """Each is a module in `sweepjob.search.samplers`."""
 SourceName = Literal["push", "mlflow", "tensorboard", "stdout"]
 """Each is a module in `sweepjob.metrics.sources`."""
+DEFAULT_SOURCE: SourceName = "push"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sweepjob.api.base import Duration, Json, Parameters, SpecModel, seconds
-from sweepjob.api.choices import Algorithm, SourceName
+from sweepjob.api.choices import DEFAULT_SOURCE, Algorithm, SourceName
 from sweepjob.api.expressions import MAX_PARAMETERS, Expression, ParameterName
 from sweepjob.api.policies import Policy
 
@@ -93,7 +93,7 @@ class Limits(SpecModel):
 class Metrics(SpecModel):
     """How trials report their metrics."""
 
-    source: SourceName = "push"
+    source: SourceName = DEFAULT_SOURCE
     """Where the training script puts its metrics: JSON lines in `$SWEEP_METRICS_FILE`, MLflow calls,
     TensorBoard event files, or its log."""
     channel: Literal["http", "annotation"] = "http"

@@ -19,12 +19,10 @@ from sweepjob.launch.launcher import Launcher, escape
 from sweepjob.local.store import Store
 from sweepjob.local.template import declared_variables, expand
 from sweepjob.metrics.collector import Collector
+from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.metrics.sources.stdout import LogReader
 from sweepjob.process import keeper
-
-_LOG_PIECE_BYTES = 256 * 1024
 
 
 class Setting(NamedTuple):
@@ -48,8 +46,6 @@ class TrialProcess:
         self.exit_code: int | None = None
         self.has_backlog = False
         """The last `poll` left reports unread."""
-        metric, metrics = spec.objective.primary_metric, spec.metrics
-        self._reader = LogReader(metric, metrics.patterns) if metrics.source == "stdout" else None
 
         scratch, outputs = store.attempt_folder(trial.index, trial.attempt.number), store.outputs(trial.index)
         shutil.rmtree(scratch, ignore_errors=True)
@@ -68,6 +64,7 @@ class TrialProcess:
                 scratch=scratch,
                 output=outputs,
                 workdir=store.project,
+                printout=Printout(self._log.fileno()),
                 environment={**setting.environment, **declared_variables(container, devices)},
             )
             undo.callback(self._collector.close, killed=True)
@@ -88,7 +85,7 @@ class TrialProcess:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._collector.notes + (self._reader.notes if self._reader else ())
+        return self._collector.notes
 
     @property
     def mlflow_run_id(self) -> str | None:
@@ -106,10 +103,10 @@ class TrialProcess:
 
     def poll(self) -> list[Report]:
         """The next reports, in pieces small enough that one talkative trial does not hold up the others."""
+        self._collector.arrived.clear()
         reports = self._collector.poll()
-        piece = self._log.read(_LOG_PIECE_BYTES) if self._reader else b""
-        self.has_backlog = bool(reports or piece)
-        return reports + self._reader.feed(piece) if self._reader and piece else reports
+        self.has_backlog = bool(reports) or self._collector.arrived.is_set()
+        return reports
 
     def halt(self, *, at_once: bool = False) -> None:
         assert self._keeper.stdin is not None
@@ -127,8 +124,8 @@ class TrialProcess:
         assert self._keeper.stdin is not None
         self._keeper.stdin.close()
         self._keeper.wait()
-        self._log.close()
-        return self._collector.close(killed=self.halted) + (self._reader.finish() if self._reader else [])
+        with self._log:
+            return self._collector.close(killed=self.halted)
 
     def _await_exit(self, on_exit: Callable[[], None]) -> None:
         code = self._keeper.wait()

@@ -5,23 +5,10 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from sweepjob.metrics.notes import quote
+from sweepjob.metrics.sources import find_source, other_sources
 from sweepjob.metrics.sources.stdout import LogReader
 
 _NAMES_SHOWN = 12
-_SIGNS = {
-    "mlflow": ("MLflow", re.compile(r"\bmlflow\b|\bmlruns\b|View run .{1,100} at: ", re.IGNORECASE)),
-    "tensorboard": ("TensorBoard", re.compile(r"tensorboard|tfevents|SummaryWriter", re.IGNORECASE)),
-}
-_HOW_TO_REPORT = {
-    "push": "Call sweepjob.log({{{name}: value}}) or append such a JSON line to $SWEEP_METRICS_FILE. If the script "
-    "reports in another way, set spec.metrics.source to mlflow, tensorboard or stdout.",
-    "mlflow": "Call mlflow.log_metric({name}, value), and remove any call of mlflow.set_tracking_uri: name that "
-    "server in spec.metrics.forwardTo instead.",
-    "tensorboard": "Write the scalar {name}, close the writer before the script ends, and set spec.metrics.path to "
-    "the folder that it writes to.",
-    "stdout": "Print a line such as {bare}=0.93, or set spec.metrics.patterns. "
-    "`sweepjob validate FILE --log SAMPLE` shows what is read from a log.",
-}
 
 
 def explain_missing_metric(primary_metric: str, source: str, names_seen: Iterable[str], log_tail: str) -> str:
@@ -49,14 +36,14 @@ def _fix_from_log(primary_metric: str, source: str, log_tail: str) -> str:
         if source == "stdout":
             return "Its log shows the metric, but spec.metrics.patterns did not match: correct or remove them."
         return "Its log shows the metric: set spec.metrics.source: stdout."
-    for other, (library, sign) in _SIGNS.items():
-        if other != source and sign.search(log_tail):
-            return f"Its log mentions {library}: if the script reports there, set spec.metrics.source: {other}."
+    for name, other in other_sources(source).items():
+        if (sign := other.log_sign) and re.search(sign[1], log_tail, re.IGNORECASE):
+            return f"Its log mentions {sign[0]}: if the script reports there, set spec.metrics.source: {name}."
     if near := _near_names(primary_metric, printed):
         also = "" if source == "stdout" else "spec.metrics.source: stdout and "
         return f"Its log shows {quote(near[0])}: set {also}spec.objective.primaryMetric: {quote(near[0])}."
     line = next((line.strip() for line in reversed(log_tail.splitlines()) if primary_metric in line), None)
-    advice = _HOW_TO_REPORT[source].format(name=f'"{primary_metric}"', bare=primary_metric)
+    advice = find_source(source).advice.format(name=primary_metric)
     if line and source == "stdout":
         return f"No value counts in {quote(line)}: progress bars, counts and prose are not read. {advice}"
     return advice

@@ -15,6 +15,10 @@ class Notes:
         if len(self._texts) < MAX_NOTES:
             self._texts.setdefault(kind, text[:MAX_NOTE_LENGTH])
 
+    def wrong_source(self, deed: str, chosen: str, used: str) -> None:
+        cause = f"The script {deed}, which do not count because spec.metrics.source is {chosen}"
+        self.add("source", f"{cause}. To use them, set spec.metrics.source: {used}.")
+
     def __iter__(self) -> Iterator[str]:
         return iter(list(self._texts.values()))
 

@@ -1,13 +1,23 @@
 """One HTTP request from a trainer."""
 
 import json
-from collections.abc import Iterator
+import socket
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from sweepjob.metrics.server import PIECE_BYTES, RefusedError, Server
+PIECE_BYTES = 64 * 1024
+
+
+class RefusedError(Exception):
+    """Answers the request with an error, in the shape that MLflow's client shows to its user."""
+
+    def __init__(self, status: HTTPStatus, message: str, code: str = "BAD_REQUEST") -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
 
 
 class Request(BaseHTTPRequestHandler):
@@ -16,14 +26,19 @@ class Request(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     timeout = 120
-    server: Server  # type: ignore[assignment]
+
+    def __init__(
+        self, connection: socket.socket, address: tuple[str, int], prefix: str, answer: Callable[[Request], bool]
+    ) -> None:
+        self._prefix, self._on_request = prefix, answer
+        super().__init__(connection, address, None)  # type: ignore[arg-type]
 
     def _answer(self) -> None:
+        is_ours = self.path.startswith(f"{self._prefix}/")
+        self.path = self.path.removeprefix(self._prefix)
         try:
-            if not self.path.startswith(f"{self.server.prefix}/"):
-                raise RefusedError(HTTPStatus.NOT_FOUND, "Use the URL in $SWEEP_METRICS_URL.")
-            self.path = self.path.removeprefix(self.server.prefix)
-            self.server.answer(self)
+            if not (is_ours and self._on_request(self)):
+                raise RefusedError(HTTPStatus.NOT_FOUND, "Use the URL in $SWEEP_METRICS_URL as it is.")
         except RefusedError as error:
             self.reply({"error_code": error.code, "message": str(error)}, error.status)
 

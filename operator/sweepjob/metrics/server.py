@@ -5,23 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from http import HTTPStatus
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from sweepjob.metrics.request import Request
+# A sidecar whose trainer only writes to a file is spared the standard library's server.
+lazy from sweepjob.metrics.request import Request
 
 MAX_CONNECTIONS = 64
-PIECE_BYTES = 64 * 1024
-
-
-class RefusedError(Exception):
-    """Answers the request with an error, in the shape that MLflow's client shows to its user."""
-
-    def __init__(self, status: HTTPStatus, message: str, code: str = "BAD_REQUEST") -> None:
-        super().__init__(message)
-        self.status = status
-        self.code = code
 
 
 class Server:
@@ -30,9 +18,9 @@ class Server:
     Unlike the standard library's servers, it does not wake while idle and closes at once.
     """
 
-    def __init__(self, listener: socket.socket, prefix: str, answer: Callable[[Request], None]) -> None:
-        self.prefix = prefix
-        self.answer = answer
+    def __init__(self, listener: socket.socket, prefix: str, answer: Callable[[Request], bool]) -> None:
+        self._prefix = prefix
+        self._answer = answer
         self._listener = listener
         self._address = listener.getsockname()
         self._connections: dict[socket.socket, None] = {}
@@ -64,12 +52,9 @@ class Server:
                 threading.Thread(target=self._serve, args=(connection, address), daemon=True).start()
 
     def _serve(self, connection: socket.socket, address: tuple[str, int]) -> None:
-        # A sidecar whose trainer only writes to the file is spared the standard library's server.
-        from sweepjob.metrics.request import Request
-
         try:
             with connection, suppress(OSError):
-                Request(connection, address, self)  # type: ignore[arg-type]
+                Request(connection, address, self._prefix, self._answer)
         finally:
             del self._connections[connection]
 

@@ -18,11 +18,14 @@ def main() -> None:
     listener.listen(128)
     start_time = time.time()
 
+    # The standard library's HTTP and TLS modules import much that they seldom use, and so do the sources.
+    sys.set_lazy_imports("all")
     from sweepjob.sidecar.config import Config
-    from sweepjob.sidecar.imports import spare_memory
 
     config = Config.decode(settings)
-    spare_memory(needs_tls=config.needs_tls)
+    if not config.needs_tls:
+        # `http.client` imports it within a `try`, which is never lazy.
+        sys.modules["ssl"] = None  # type: ignore[assignment]
 
     from sweepjob.sidecar.agent import run
 

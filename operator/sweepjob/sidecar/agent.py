@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.metrics.batch import Batch, shortest_parameters
-from sweepjob.metrics.capture import Capture
 from sweepjob.metrics.collector import Collector
+from sweepjob.metrics.printout import Capture
 from sweepjob.metrics.settings import METRICS_FILE
 from sweepjob.sidecar.channels import open_channel
-from sweepjob.sidecar.config import RANK_VARIABLE, TRAINER_PREFIX, Config
+from sweepjob.sidecar.config import RANK_VARIABLE, Config, trainer_variables
 from sweepjob.sidecar.leftovers import leftover_lines
 from sweepjob.sidecar.output import say
 from sweepjob.sidecar.relay import Relay
@@ -53,15 +53,11 @@ def run(config: Config, listener: int, start_time: float) -> None:
         config.collector,
         scratch=Path(config.shared_folder),
         output=output if rank == "0" else output / f"node-{rank}",
-        environment={
-            name.removeprefix(TRAINER_PREFIX): value
-            for name, value in os.environ.items()
-            if name.startswith(TRAINER_PREFIX)
-        },
+        environment=trainer_variables(),
         listener=socket.socket(fileno=listener),
         prefix=config.prefix,
         since=start_time,
-        capture=Capture(Path(pipe), config.collector.primary_metric, config.patterns) if pipe else None,
+        printout=Capture(pipe) if pipe else None,
     )
     life = Life(config, collector)
     if rank == "0":

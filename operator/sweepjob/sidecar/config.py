@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
+from sweepjob.metrics.settings import CollectorSettings
+lazy from sweepjob.metrics.sources import find_source
 
 TRAINER_PREFIX = "TRAINER_"
 """Starts the names of the trainer's variables that the sidecar gets a copy of, so that none acts on the sidecar."""
@@ -19,6 +19,11 @@ TOOLS_FOLDER = "/sweepjob/tools"
 STARTER = "sweepjob-start"
 PYTHON_FOLDER = "python"
 CAPTURE_PIPE = f"{TOOLS_FOLDER}/output"
+
+
+def trainer_variables() -> dict[str, str]:
+    copies = (name for name in os.environ if name.startswith(TRAINER_PREFIX))
+    return {name.removeprefix(TRAINER_PREFIX): os.environ[name] for name in copies}
 
 
 class Config(NamedTuple):
@@ -36,12 +41,11 @@ class Config(NamedTuple):
     credentials_folder: str = "/sweepjob/credentials"
     capture_pipe: str | None = None
     """The named pipe that brings a copy of the trainer's output, if the sidecar is to read metrics from that."""
-    patterns: Sequence[str] = ()
 
     @property
     def needs_tls(self) -> bool:
-        urls = (self.reports_url or "https:", self.collector.forward_to, os.environ.get(TRAINER_PREFIX + TRACKING_URI))
-        return any(url.strip().lower().startswith("https:") for url in urls if url)
+        servers = find_source(self.collector.source).servers(self.collector, trainer_variables())
+        return any(url.strip().lower().startswith("https:") for url in (self.reports_url or "https:", *servers))
 
     def encode(self) -> str:
         fields = self._asdict() | {"collector": self.collector._asdict()}

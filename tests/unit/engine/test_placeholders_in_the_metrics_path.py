@@ -29,7 +29,7 @@ def test_they_are_filled_in_as_in_a_command(path, folder, is_shared):
     job = reading(path)
     check_sweep(job)
     settings = CollectorSettings.of(job.spec, "sweep-abc-7")
-    assert (settings.events_folder("/out"), settings.shares_path) == (folder, is_shared)
+    assert (settings.folder("/out"), settings.shares_path) == (folder, is_shared)
 
 
 @pytest.mark.parametrize("text", ["${{ trial.nmae }}", "${{parameters.rate}}", "${{trial name}}", "${{trial.name}"])

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, Report
-from sweepjob.metrics.sources.push import MAX_LINE_BYTES
+from sweepjob.metrics.sources.push.parser import MAX_LINE_BYTES
 from tests.support.collecting import append, call, collecting, curve
 
 

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from sweepjob.metrics.batch import LOG_PREFIX, REPORTS_PATH, Batch
-from sweepjob.metrics.settings import CollectorSettings, trainer_environment
+from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.sources import trainer_environment
 from sweepjob.sidecar.config import Config
 from tests.support.collecting import append, call, curve
 from tests.support.ports import free_ports
@@ -159,5 +160,7 @@ def test_it_loads_only_what_its_source_needs(tmp_path, operator, source):
     # The copy module looks for Jython's `org`.
     assert {module.partition(".")[0] for module in modules} - sys.stdlib_module_names <= {"sweepjob", "org"}
     assert "_ssl" not in modules
-    assert {name for name in ("mlflow", "tensorboard") if f"sweepjob.metrics.sources.{name}" in modules} <= {source}
+    readers = {"mlflow": "store", "tensorboard": "events", "stdout": "reader"}
+    assert {name for name, part in readers.items() if f"sweepjob.metrics.sources.{name}.{part}" in modules} <= {source}
+    assert modules.isdisjoint({"_datetime", "_hashlib", "_random"})
     assert "sweepjob.sidecar.agent" in modules

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hack.paths import ROOT
-from sweepjob.metrics.capture import Capture
 from sweepjob.metrics.lines import Lines
-from tests.support.collecting import curve
+from sweepjob.metrics.printout import Capture
+from tests.support.collecting import collecting, curve
 from tests.support.local_sweeps import is_alive
 from tests.support.prerequisites import run, unavailable
 from tests.support.waiting import eventually
@@ -41,12 +41,12 @@ class Pod:
 
     def finish(self, process, patterns=()):
         """The standard output and error, and the captured curve."""
-        capture, reports = Capture(self.pipe, "accuracy", patterns), []
-        with ThreadPoolExecutor() as pool:
-            streams = pool.submit(process.communicate)
+        options = {"patterns": patterns, "printout": Capture(self.pipe)}
+        with collecting(self.pipe.parent, "stdout", **options) as collector, ThreadPoolExecutor() as pool:
+            streams, reports = pool.submit(process.communicate), []
             while not streams.done():
-                reports += capture.read() or []
-        return *streams.result(), curve(reports + [report for some in capture.drain() for report in some])
+                reports += collector.poll()
+            return *streams.result(), curve(reports + collector.close(killed=False))
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from sweepjob.api.names import RANK_ANNOTATION, SIDECAR_CONTAINER
 from sweepjob.api.spec import SweepSpec
-from sweepjob.kube.pod.sidecar_access import Object, literal, share_event_files, share_tracking_server
+from sweepjob.kube.pod.sidecar_access import Object, literals, share_folder, share_variables
 from sweepjob.metrics.batch import TOKEN_AUDIENCE
-from sweepjob.metrics.settings import CollectorSettings, trainer_environment
+from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.sources import find_source, trainer_environment
 from sweepjob.sidecar.config import (
     CA_FILE,
     CAPTURE_PIPE,
@@ -53,7 +54,7 @@ def helper_container(name: str, command: list[str], pod: Object, trainer: Object
 
 def is_captured(spec: SweepSpec, trainer: Object) -> bool:
     """Whether the sidecar reads the trainer's output. That takes a command to wrap, and would take a terminal away."""
-    return spec.metrics.source == "stdout" and bool(trainer.get("command")) and not trainer.get("tty")
+    return find_source(spec.metrics.source).reads_printout and bool(trainer.get("command")) and not trainer.get("tty")
 
 
 def add_sidecar(
@@ -67,9 +68,12 @@ def add_sidecar(
     sidecar = helper_container(SIDECAR_CONTAINER, [], pod, trainer, settings)
     sidecar.update(env=[], volumeMounts=[])
     collector = CollectorSettings.of(spec, trial_name)
-    if collector.source == "tensorboard":
-        collector = share_event_files(pod, trainer, sidecar, collector, spec, output_mount["mountPath"])
-    elif collector.source == "mlflow" and share_tracking_server(trainer, sidecar, collector):
+    source = find_source(collector.source)
+    if source.reads_folder:
+        collector = share_folder(pod, trainer, sidecar, collector, spec, output_mount["mountPath"])
+    access = source.pod_access(collector, literals(trainer), has_env_from=bool(trainer.get("envFrom")))
+    share_variables(trainer, sidecar, access)
+    if access.writes_output:
         sidecar["volumeMounts"].append(dict(output_mount))
         sidecar["securityContext"] = _security_context(pod, trainer, writes_outputs=spec.trial.outputs is not None)
 
@@ -81,7 +85,7 @@ def add_sidecar(
     reports_url = settings.reports_url if spec.metrics.channel == "http" else None
     config = Config(collector, prefix, reports_url, output_mount["mountPath"])
     if is_captured(spec, trainer):
-        config = config._replace(capture_pipe=CAPTURE_PIPE, patterns=spec.metrics.patterns or ())
+        config = config._replace(capture_pipe=CAPTURE_PIPE)
         sidecar["volumeMounts"].append({"name": TOOLS_VOLUME, "mountPath": TOOLS_FOLDER})
     arguments = [host, str(port), config.encode().replace("$", "$$")]
     sidecar["command"] = ["python", "-I", "-m", "sweepjob.sidecar", *arguments]
@@ -100,7 +104,7 @@ def add_sidecar(
 
 
 def _address(pod: Object, trainer: Object, trial_name: str, nodes: int) -> tuple[str, int, str]:
-    attempt = literal(trainer, "SWEEP_ATTEMPT")
+    attempt = literals(trainer).get("SWEEP_ATTEMPT")
     digest = hashlib.sha256(f"{trial_name}/{attempt}".encode()).digest()
     prefix = f"/{digest[:8].hex()}"
     if not pod.get("hostNetwork"):

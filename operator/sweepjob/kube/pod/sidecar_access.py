@@ -6,8 +6,8 @@ from typing import Any
 
 from sweepjob.api.spec import SweepSpec
 from sweepjob.errors import ManifestError
-from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
-from sweepjob.metrics.sources.mlflow import CERTIFICATE_VARIABLES, UPSTREAM_VARIABLES, can_forward_to
+from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.source import PodAccess
 from sweepjob.sidecar.config import TRAINER_PREFIX
 
 Object = dict[str, Any]
@@ -17,11 +17,11 @@ _EVENTS_MOUNT = "/sweepjob/events"
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]+)\)")
 
 
-def share_event_files(
+def share_folder(
     pod: Object, trainer: Object, sidecar: Object, collector: CollectorSettings, spec: SweepSpec, output_folder: str
 ) -> CollectorSettings:
-    """Lets the sidecar see the folder of event files where the trainer does."""
-    folder = posixpath.normpath(posixpath.join(trainer.get("workingDir", ""), collector.events_folder(output_folder)))
+    """Lets the sidecar see the source's folder where the trainer does."""
+    folder = posixpath.normpath(posixpath.join(trainer.get("workingDir", ""), collector.folder(output_folder)))
     if not folder.startswith("/"):
         raise _path_error(f"{folder!r} is relative: write it in full, or set the container's workingDir")
     mount = _mount_holding(trainer, folder)
@@ -51,28 +51,13 @@ def _path_error(advice: str) -> ManifestError:
     return ManifestError(("spec.metrics.path", advice))
 
 
-def share_tracking_server(trainer: Object, sidecar: Object, collector: CollectorSettings) -> bool:
-    """Shows the sidecar how the template reaches an MLflow server. Says whether there may be one."""
-    if collector.forward_to and not can_forward_to(collector.forward_to):
-        raise ManifestError(("spec.metrics.forwardTo", "write it like https://mlflow.example.com:5000"))
-    named = literal(trainer, TRACKING_URI)
-    if named and "$(" not in named:
-        path = f"spec.trial.template: {TRACKING_URI}"
-        if not can_forward_to(named):
-            raise ManifestError(
-                (path, "only an http or https server can be forwarded to: remove it, or use another metrics source")
-            )
-        if collector.forward_to and collector.forward_to.rstrip("/") != named.rstrip("/"):
-            raise ManifestError((path, "it names another server than spec.metrics.forwardTo: remove one of them"))
-    names = {variable["name"] for variable in trainer.get("env", [])}
-    if not (collector.forward_to or TRACKING_URI in names or trainer.get("envFrom")):
-        return False
-    _copy_variables(trainer, sidecar, set(UPSTREAM_VARIABLES))
-    for name in CERTIFICATE_VARIABLES:
-        mount = _mount_holding(trainer, literal(trainer, name) or "")
+def share_variables(trainer: Object, sidecar: Object, access: PodAccess) -> None:
+    if access.variables:
+        _copy_variables(trainer, sidecar, set(access.variables))
+    for name in access.file_variables:
+        mount = _mount_holding(trainer, literals(trainer).get(name) or "")
         if mount and all(mount["mountPath"] != other["mountPath"] for other in sidecar["volumeMounts"]):
             sidecar["volumeMounts"].append(_read_only(mount, trainer, sidecar))
-    return True
 
 
 def _copy_variables(trainer: Object, sidecar: Object, names: set[str]) -> None:
@@ -121,5 +106,5 @@ def add_volume(pod: Object, name: str, **source: Object) -> str:
     return name
 
 
-def literal(container: Object, name: str) -> str | None:
-    return {variable["name"]: variable.get("value") for variable in container.get("env", [])}.get(name)
+def literals(container: Object) -> dict[str, str | None]:
+    return {variable["name"]: variable.get("value") for variable in container.get("env", [])}

@@ -3,18 +3,16 @@
 import json
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.request import Request
-from sweepjob.metrics.server import RefusedError
-from sweepjob.metrics.settings import TRACKING_URI, CollectorSettings
-from sweepjob.metrics.sources.mlflow import can_forward_to
+from sweepjob.metrics.request import RefusedError, Request
+from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.source import PodAccess, Source, Surroundings
+from sweepjob.metrics.sources.mlflow.access import FORWARDING, TRACKING_URI, can_forward_to, check_server
 from sweepjob.metrics.sources.mlflow.folders import Folders
 from sweepjob.metrics.sources.mlflow.forwarding import Forwarder
 from sweepjob.metrics.sources.mlflow.joining import Joiner
@@ -33,26 +31,41 @@ MAX_REQUEST_BYTES = 2 * 1024 * 1024
 _API = "/api/2.0/mlflow/"
 
 
-class MlflowEndpoint:
-    def __init__(
-        self,
-        settings: CollectorSettings,
-        scratch: Path,
-        output: Path,
-        environment: Mapping[str, str],
-        notes: Notes,
-    ) -> None:
+class MlflowEndpoint(Source):
+    advice = (
+        'Call mlflow.log_metric("{name}", value), and remove any call of mlflow.set_tracking_uri: name that '
+        "server in spec.metrics.forwardTo instead."
+    )
+    log_sign = ("MLflow", r"\bmlflow\b|\bmlruns\b|View run .{1,100} at: ")
+
+    @staticmethod
+    def variables(scratch: str, url: str) -> dict[str, str]:
+        # Links to runs would point at this loopback address.
+        return {TRACKING_URI: url, "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
+
+    @staticmethod
+    def pod_access(settings: CollectorSettings, declared: Mapping[str, str | None], *, has_env_from: bool) -> PodAccess:
+        check_server(settings.forward_to, declared.get(TRACKING_URI))
+        return FORWARDING if settings.forward_to or TRACKING_URI in declared or has_env_from else PodAccess()
+
+    @staticmethod
+    def servers(settings: CollectorSettings, environment: Mapping[str, str]) -> list[str]:
+        return [(settings.forward_to or environment.get(TRACKING_URI, "")).strip()]
+
+    def __init__(self, surroundings: Surroundings) -> None:
+        super().__init__(surroundings)
+        settings, environment, notes = surroundings.settings, surroundings.environment, surroundings.notes
         self._settings = settings
-        self._journal = Journal(scratch, notes)
+        self._journal = Journal(surroundings.scratch, notes)
         self._selection = Selection(settings.primary_metric, notes)
         self._joiner = Joiner(settings.primary_metric, notes)
         self._stored = Repeats()
         self._parameters = LoggedParameters()
         self._lock = threading.Lock()
-        folders = Folders(output)
+        folders = Folders(surroundings.output)
         self._store = Store(folders)
         self._forwarder: Forwarder | None = None
-        server = (settings.forward_to or environment.get(TRACKING_URI, "")).strip()
+        [server] = self.servers(settings, environment)
         if can_forward_to(server):
             self._forwarder = Forwarder(Upstream(server, environment), folders, notes)
         elif server:
@@ -67,12 +80,10 @@ class MlflowEndpoint:
         return self._forwarder.run_id if self._forwarder else None
 
     @property
-    def logged_parameters(self) -> dict[str, str]:
-        """What the script logged as parameters, but for long ones and those that it gave several values."""
+    def logged_parameters(self) -> Mapping[str, str]:
         return self._parameters.values
 
     def read(self) -> list[Report] | None:
-        """The reports in the next piece of the journal, or None if there is nothing more for now."""
         now = time.monotonic()
         if (entries := self._journal.read()) is None:
             return self._joiner.release_if_due(now) or None
@@ -84,26 +95,30 @@ class MlflowEndpoint:
                     self._forwarder.logged_primary(entry.run_id)
         return reports
 
-    def flush(self) -> list[Report]:
-        """The report that still waits for more of its step. Call it once the trainer is gone and all is read."""
+    def drain(self) -> Iterator[list[Report]]:
+        yield from super().drain()
         self._journal.discard()
         self._selection.finish()
-        return self._joiner.release()
+        yield self._joiner.release()
 
-    def end_runs(self, *, killed: bool) -> None:
+    def end(self, *, killed: bool) -> None:
         if self._forwarder:
             self._forwarder.end_runs(killed=killed)
 
-    def answer(self, request: Request) -> None:
+    def answer(self, request: Request) -> bool:
         is_journaled = request.path.startswith(f"{JOURNALED}/")
         request.path = request.path.removeprefix(JOURNALED) if is_journaled else request.path
         url = urlsplit(request.path)
-        if not url.path.startswith(_API):
+        if url.path.startswith(_API):
+            self._answer_api(request, url.path.removeprefix(_API), url.query, is_journaled=is_journaled)
+        else:
             self._answer_other(request)
-            return
-        route, body = url.path.removeprefix(_API), request.body(MAX_REQUEST_BYTES)
+        return True
+
+    def _answer_api(self, request: Request, route: str, query: str, *, is_journaled: bool) -> None:
+        body = request.body(MAX_REQUEST_BYTES)
         try:
-            fields = dict(parse_qsl(url.query)) | (json.loads(body) if body else {})
+            fields = dict(parse_qsl(query)) | (json.loads(body) if body else {})
             if route == "runs/create":
                 body = json.dumps(self._label_run(fields)).encode()
             reply = self._take(request.command, route, fields, is_journaled=is_journaled)

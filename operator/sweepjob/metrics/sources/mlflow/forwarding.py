@@ -11,8 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from sweepjob.metrics.notes import Notes
-from sweepjob.metrics.request import Request
-from sweepjob.metrics.server import PIECE_BYTES, RefusedError
+from sweepjob.metrics.request import PIECE_BYTES, RefusedError, Request
 from sweepjob.metrics.sources.mlflow.folders import Folders
 from sweepjob.metrics.sources.mlflow.upstream import Upstream
 

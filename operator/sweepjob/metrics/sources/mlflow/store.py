@@ -10,7 +10,7 @@ from array import array
 from http import HTTPStatus
 from typing import Any
 
-from sweepjob.metrics.server import RefusedError
+from sweepjob.metrics.request import RefusedError
 from sweepjob.metrics.sources.mlflow.folders import Folders
 from sweepjob.metrics.sources.mlflow.points import LOG_BATCH, LOG_METRIC, Point
 

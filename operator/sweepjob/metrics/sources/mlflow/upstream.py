@@ -5,9 +5,10 @@ import http.client
 import threading
 from collections.abc import Iterator, Mapping
 from urllib.parse import SplitResult, unquote, urlsplit
+lazy from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from sweepjob.metrics.connection import exchange
-from sweepjob.metrics.sources.mlflow import CLIENT_CERTIFICATE, INSECURE_TLS, SERVER_CERTIFICATE
+from sweepjob.metrics.sources.mlflow.access import CA_BUNDLE, CLIENT_CERTIFICATE, INSECURE_TLS, SERVER_CERTIFICATE
 from sweepjob.metrics.tls import client_context
 
 _TIMEOUT = 120
@@ -53,7 +54,7 @@ class Upstream:
         host = self._proxy.netloc.rpartition("@")[2] if self._proxy else self._host
         if self._url.scheme == "http":
             return http.client.HTTPConnection(host, timeout=timeout or _TIMEOUT)
-        authorities = self._environment.get(SERVER_CERTIFICATE) or self._environment.get("REQUESTS_CA_BUNDLE")
+        authorities = self._environment.get(SERVER_CERTIFICATE) or self._environment.get(CA_BUNDLE)
         is_insecure = self._environment.get(INSECURE_TLS, "").lower() in ("true", "1")
         context = client_context(authorities or None, verify=not is_insecure)
         if certificate := self._environment.get(CLIENT_CERTIFICATE):
@@ -65,11 +66,7 @@ class Upstream:
 
     def _find_proxy(self) -> SplitResult | None:
         proxy = self._variable(f"{self._url.scheme}_proxy")
-        if not proxy:
-            return None
-        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-        if proxy_bypass_environment(self._host, {"no": self._variable("no_proxy")}):
+        if not proxy or proxy_bypass_environment(self._host, {"no": self._variable("no_proxy")}):
             return None
         return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
 

@@ -110,7 +110,7 @@ class Patterns:
                     values.setdefault(name, number)
                 elif name == self._primary_metric:
                     self._notes.add(
-                        "value", f"The pattern {quote(pattern.text)} found {quote(found)}, which is not a number."
+                        "pattern", f"The pattern {quote(pattern.text)} found {quote(found)}, which is not a number."
                     )
             if pattern.is_too_slow:
                 self._patterns = [other for other in self._patterns if other is not pattern]

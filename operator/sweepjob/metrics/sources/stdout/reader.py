@@ -18,9 +18,9 @@ _EARLY_METRICS = 12
 class LogReader:
     """The same log gives the same reports, however it is cut into chunks. Time is linear and memory constant."""
 
-    def __init__(self, primary_metric: str, patterns: Sequence[str] | None = None) -> None:
+    def __init__(self, primary_metric: str, patterns: Sequence[str] | None = None, notes: Notes | None = None) -> None:
         """Raises ValueError, naming the pattern, for one that cannot be used."""
-        self._notes = Notes()
+        self._notes = notes or Notes()
         self._name = primary_metric.encode(errors="replace")
         self._parser = (
             Patterns(primary_metric, patterns, self._notes) if patterns else Shapes(primary_metric, self._notes)

@@ -1,34 +1,60 @@
-"""The `tensorboard` source: follows the event files under a folder."""
+"""Follows the event files under a folder."""
 
 import os
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-from sweepjob.metrics.notes import Notes, quote
-from sweepjob.metrics.owners import PodOwner, ProcessOwner, writer_of
+from sweepjob.metrics.notes import quote
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.source import Source, Surroundings
 from sweepjob.metrics.sources.tensorboard.events import EventFile, Scalar
+from sweepjob.metrics.sources.tensorboard.owners import PodOwner, ProcessOwner, writer_of
 from sweepjob.metrics.sources.tensorboard.ranks import is_later_rank, ran_beside, rank_order
 from sweepjob.metrics.values import group_by_step
 
+_IN_NAME = "tfevents"
 _MIN_PAUSE = 0.2
 _PAUSE_PER_SECOND_SPENT = 300
 _MAX_PAUSE = 10
 _HUGGING_FACE_EPOCH = "train/epoch"
 _SPLIT_FOLDERS = frozenset({"train", "training", "val", "valid", "validation", "dev", "eval", "test"})
+_NONE_TRACED = (
+    "Trials share spec.metrics.path, and no event file there could be traced to this one. Have the "
+    "script write to $SWEEP_OUTPUT_DIR, and remove spec.metrics.path."
+)
+_NONE_FOUND = (
+    "The script wrote no event files where they were looked for. Set spec.metrics.path to the folder "
+    "that it writes to, or have it write to $SWEEP_OUTPUT_DIR."
+)
 
 
-class EventFolder:
-    def __init__(self, folder: Path, settings: CollectorSettings, notes: Notes, since: float | None = None) -> None:
+class EventFolder(Source):
+    advice = (
+        'Write the scalar "{name}", close the writer before the script ends, and set spec.metrics.path to '
+        "the folder that it writes to."
+    )
+    log_sign = ("TensorBoard", r"tensorboard|tfevents|SummaryWriter")
+    reads_folder = True
+
+    @staticmethod
+    def traces(output: Path) -> str | None:
+        """Looks only a little way, as the pod is waiting to end."""
+        names = (name for _, _, names in islice(os.walk(output), 100) for name in names)
+        return "event files" if any(_IN_NAME in name for name in names) else None
+
+    def __init__(self, surroundings: Surroundings) -> None:
         """Files that were last written before `since`, or else before now, belong to an earlier attempt."""
+        super().__init__(surroundings)
+        settings, since = surroundings.settings, surroundings.since
         self._owner: PodOwner | ProcessOwner | None = PodOwner() if settings.shares_path else None
         self._has_seen_others = False
         self._last_writer: tuple[str, int | None] | None = None
         self._last_step = 0
-        self._folder = folder
-        self._settings = settings
-        self._notes = notes
+        self._folder = surroundings.workdir / settings.folder(str(surroundings.output))
+        self._primary_metric = settings.primary_metric
+        self._notes = surroundings.notes
         self._files: dict[Path, EventFile] = {}
         self._ignored = {path for path in self._list() if since is None or _modified(path) < since}
         self._unread: list[Path] = []
@@ -44,7 +70,6 @@ class EventFolder:
             self._owner = ProcessOwner(pid)
 
     def read(self) -> list[Report] | None:
-        """The next reports, or None if there are no more for now."""
         if self._owner:
             self._owner.watch()
         if not self._unread and time.monotonic() >= self._next_look:
@@ -63,10 +88,12 @@ class EventFolder:
             del self._unread[0]
         return None
 
-    def look_again(self) -> None:
-        """For when the trainer has ended."""
+    def drain(self) -> Iterator[list[Report]]:
         self._is_ending = True
         self._look()
+        yield from super().drain()
+        if not self._files:
+            self._notes.add("no events", _NONE_TRACED if self._has_seen_others else _NONE_FOUND)
 
     def _read_file(self, path: Path) -> list[Scalar] | None:
         """A later rank's file waits for the end. It counts if rank 0 gave no score, or had ended before it began."""
@@ -102,27 +129,13 @@ class EventFolder:
     def _turn(self, path: Path) -> tuple[int, ...]:
         return (1, *rank_order(path, self._folder)) if is_later_rank(path, self._files, self._folder) else (0,)
 
-    def finish(self) -> None:
-        if not self._files and self._has_seen_others:
-            self._notes.add(
-                "no events",
-                "Trials share spec.metrics.path, and no event file there could be traced to this one. Have the "
-                "script write to $SWEEP_OUTPUT_DIR, and remove spec.metrics.path.",
-            )
-        elif not self._files:
-            self._notes.add(
-                "no events",
-                "The script wrote no event files where they were looked for. Set spec.metrics.path to the folder "
-                "that it writes to, or have it write to $SWEEP_OUTPUT_DIR.",
-            )
-
     def _list(self) -> list[Path]:
         """In order of age, with which their names start."""
         paths = (
             Path(folder, name)
             for folder, _, names in os.walk(self._folder, onerror=self._note_refusal)
             for name in names
-            if "tfevents" in name
+            if _IN_NAME in name
         )
         return sorted(paths, key=lambda path: (path.name, path))
 
@@ -138,7 +151,7 @@ class EventFolder:
         folder = path.parent
         parts = folder.relative_to(self._folder).parts
         names = {tag: self._name(parts, tag) for tag in {scalar.tag for scalar in scalars}}
-        writer, primary_metric = writer_of(path), self._settings.primary_metric
+        writer, primary_metric = writer_of(path), self._primary_metric
         points = (
             (names[tag], step, value)
             for tag, step, value in scalars
@@ -162,7 +175,7 @@ class EventFolder:
     def _name(self, folders: tuple[str, ...], tag: str) -> str:
         if not folders:
             return tag
-        wanted = self._settings.primary_metric
+        wanted = self._primary_metric
         if wanted.endswith(f"/{tag}") and f"/{'/'.join(folders)}/{tag}".endswith(f"/{wanted}"):
             return wanted
         # add_scalars("Loss", {"val": ...}) writes the tag Loss to Loss_val/, and in tensorboardX to Loss/val/.
@@ -175,7 +188,7 @@ class EventFolder:
     def _holds_primary(self, folder: Path) -> bool:
         self._primary_folder = self._primary_folder or folder
         if folder != self._primary_folder:
-            name = self._settings.primary_metric
+            name = self._primary_metric
             self._notes.add(
                 "two folders",
                 f"{quote(name)} is written in both {quote(self._primary_folder.name)} and {quote(folder.name)}, and "

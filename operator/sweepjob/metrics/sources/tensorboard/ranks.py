@@ -1,11 +1,10 @@
 """Tells which event file is rank 0's, where every process of a distributed run writes one."""
 
 import re
-import socket
 from collections.abc import Iterable
 from pathlib import Path
 
-from sweepjob.metrics.owners import writer_of
+from sweepjob.metrics.sources.tensorboard.owners import is_this_host, writer_of
 
 _RANK = re.compile(r"(?<![a-z])(?:rank|worker|gpu|process)[_=-]?(\d{1,5})(?!\d)", re.IGNORECASE)
 _CREATED = re.compile(r"tfevents\.(\d{1,12})\.")
@@ -15,10 +14,9 @@ _SECONDS_TO_START = 60
 def rank_order(path: Path, folder: Path) -> tuple[int, bool, int]:
     """A path may name its rank. Otherwise rank 0 is on this host, and launchers start it first."""
     host, pid = writer_of(path)
-    is_elsewhere = not f"{host}.".startswith(f"{socket.gethostname()}.")
     # A host may be called gpu-3.
     named = _RANK.search(str(path.relative_to(folder)).replace(f".{host}", "", 1))
-    return int(named[1]) if named else 0, is_elsewhere, pid or 0
+    return int(named[1]) if named else 0, not is_this_host(host), pid or 0
 
 
 def is_later_rank(path: Path, files: Iterable[Path], folder: Path) -> bool:

@@ -18,6 +18,10 @@ def writer_of(path: Path) -> tuple[str, int | None]:
     return (name["host"], int(name["pid"]) if name["pid"] else None) if name else ("", None)
 
 
+def is_this_host(host: str) -> bool:
+    return f"{host}.".startswith(f"{socket.gethostname()}.")
+
+
 class PodOwner:
     """Each pod has a host name of its own."""
 
@@ -25,7 +29,7 @@ class PodOwner:
         """There is nothing to keep up with."""
 
     def owns(self, path: Path) -> bool:
-        return f"{writer_of(path)[0]}.".startswith(f"{socket.gethostname()}.")
+        return is_this_host(writer_of(path)[0])
 
 
 class ProcessOwner:
