@@ -1,6 +1,6 @@
-"""The early termination policies, as users write them. `sweepjob.stopping` applies them."""
+"""The early termination policies, as users write them. Each `type` is a module in `sweepjob.stopping.policies`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,6 +8,9 @@ from sweepjob.api.base import SpecModel
 
 
 class _Policy(SpecModel):
+    starts_early: ClassVar[bool] = False
+    """It is built to judge from the first report on, and needs no delay."""
+
     evaluation_interval: int = Field(1, ge=1, le=10**9)
     """Trials are judged at every this-many reports of the primary metric."""
     delay_evaluation: int = Field(0, ge=0, le=10**9)
@@ -51,6 +54,7 @@ class TruncationPolicy(_Policy):
 class AshaPolicy(_Policy):
     """Asynchronous successive halving: keeps only the best share of the trials at each rung."""
 
+    starts_early = True
     type: Literal["asha"] = "asha"
     reduction_factor: int = Field(3, ge=2, le=100)
     """One in this many trials passes a rung, and each rung lies this many times further than the last."""
@@ -59,6 +63,7 @@ class AshaPolicy(_Policy):
 class AdaptivePolicy(_Policy):
     """Learns from the sweep's own curves when a trial's time is better spent on another."""
 
+    starts_early = True
     type: Literal["adaptive"] = "adaptive"
 
 

@@ -9,6 +9,7 @@ from sweepjob.convert.draft import Draft, Members, duration, metadata
 from sweepjob.convert.expressions import choice, quantized
 from sweepjob.convert.shell import listed_values
 from sweepjob.convert.source import Section, Source
+from sweepjob.values.placeholders import written
 
 ORIGINS = {
     "spec.objective": "objective",
@@ -63,7 +64,7 @@ def _sweep_job(root: Section) -> Section:
         jobs.note(name, "dropped: only the pipeline's sweep step is converted")
     if isinstance(step.members.get("inputs"), dict):
         inputs = root.section("inputs")
-        bound = {f"${{{{parent.inputs.{name}}}}}": value for name, value in inputs.rest().items()}
+        bound = {written(f"parent.inputs.{name}"): value for name, value in inputs.rest().items()}
         step.members["inputs"] = {
             name: bound.get(str(value).replace(" ", ""), value) for name, value in step.members["inputs"].items()
         }

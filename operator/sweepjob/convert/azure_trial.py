@@ -6,14 +6,15 @@ from pathlib import Path
 
 from sweepjob.api.base import Json
 from sweepjob.convert.draft import Members, Pod, choose_image, mount_empty_dir, torch_variables
-from sweepjob.convert.shell import OUTPUT_DIR, Script, literal, placeholder
+from sweepjob.convert.shell import OUTPUT_FOLDER, Script, literal
 from sweepjob.convert.source import Section, Source, read_as_python
 from sweepjob.errors import ManifestError
 from sweepjob.manifest.documents import read_file
 from sweepjob.manifest.yaml_reader import read_documents
+from sweepjob.values.placeholders import PLACEHOLDER, placeholder
 
 # The preview wrote `{inputs.x}` for `${{inputs.x}}`.
-_REFERENCE = re.compile(r"\$\{\{\s*([^{}\s]+)\s*\}\}|\{((?:search_space|inputs|outputs)\.[\w.-]+)\}")
+_REFERENCE = re.compile(PLACEHOLDER.pattern + r"|\{((?:search_space|inputs|outputs)\.[\w.-]+)\}")
 _OPTIONAL_PART = re.compile(r"\$\[\[(.*?)\]\]", re.DOTALL)
 _BLOB = re.compile(r"wasbs?://([^@/]+)@([^/]+)")
 _SIZE_UNITS = {"b": "", "k": "Ki", "m": "Mi", "g": "Gi"}
@@ -80,7 +81,7 @@ class _References:
         def replace(reference: re.Match[str]) -> str:
             if reference[2]:
                 self._trial.note(key, "references in single braces are read as Azure ML's preview read them")
-            return self._value(key, reference[1] or reference[2], in_shell)
+            return self._value(key, reference[2] or reference[1], in_shell)
 
         return _REFERENCE.sub(replace, _OPTIONAL_PART.sub(keep_if_given, text))
 
@@ -99,7 +100,7 @@ class _References:
                 section.skip(name)
             where = "a folder in the trial's output folder. Set trial.outputs.claimName to keep it"
             self._outputs[0].note(name, f"becomes {where}")
-            self.folders.append(f"{OUTPUT_DIR}/{name}")
+            self.folders.append(f"{OUTPUT_FOLDER}/{name}")
             return self.folders[-1]
         if group == "inputs":
             section, value = self._input(name)

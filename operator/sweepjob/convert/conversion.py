@@ -7,8 +7,8 @@ from pathlib import Path
 from sweepjob.api.base import Json
 from sweepjob.convert import azure, katib, wandb
 from sweepjob.convert.draft import Draft
-from sweepjob.convert.source import Note, Section, Source, read_as_python
-from sweepjob.errors import ManifestError
+from sweepjob.convert.source import Section, Source, read_as_python
+from sweepjob.errors import ManifestError, Problem
 from sweepjob.manifest.admission import check_new_sweep, cluster_problems
 from sweepjob.manifest.advice import search_space_mistakes
 from sweepjob.manifest.checks import check_sweep
@@ -16,6 +16,7 @@ from sweepjob.manifest.documents import list_items, read_file, source_name
 from sweepjob.manifest.formats import Format, other_format
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.manifest.yaml_reader import read_documents
+from sweepjob.search.space import Space
 from sweepjob.values.plain import as_applied
 
 _CONVERTERS = {Format.AZURE: azure, Format.KATIB: katib, Format.WANDB: wandb}
@@ -25,7 +26,7 @@ _CONVERTERS = {Format.AZURE: azure, Format.KATIB: katib, Format.WANDB: wandb}
 class Conversion:
     manifest: dict[str, Json]
     """A valid SweepJob, without defaults."""
-    notes: list[Note]
+    notes: list[Problem]
     """All that was dropped, approximated or added: a field of the source file, and a sentence."""
 
 
@@ -65,10 +66,10 @@ def _find(documents: list[Json], name: str) -> tuple[Format, Json]:
     )
 
 
-def _checked(draft: Draft, origins: dict[str, str]) -> tuple[dict[str, Json], list[Note]]:
+def _checked(draft: Draft, origins: dict[str, str]) -> tuple[dict[str, Json], list[Problem]]:
     """The manifest, and doubts about its search space. Both those and errors name the source's fields."""
 
-    def in_source(path: str, text: str) -> Note:
+    def in_source(path: str, text: str) -> Problem:
         prefix = max((each for each in origins if path.startswith(each)), key=len, default=None)
         if prefix is None:
             return path, text
@@ -83,5 +84,5 @@ def _checked(draft: Draft, origins: dict[str, str]) -> tuple[dict[str, Json], li
         check_new_sweep(sweep.spec, on_cluster=False)
     except ManifestError as error:
         raise ManifestError(in_source(*error.problems[0])) from None
-    doubts = [*search_space_mistakes(sweep.spec), *cluster_problems(sweep.spec)]
+    doubts = [*search_space_mistakes(Space(sweep.spec.search_space)), *cluster_problems(sweep.spec)]
     return manifest, [in_source(path, f"kept, but {text}") for path, text in doubts]

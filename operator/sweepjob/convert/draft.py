@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
+from sweepjob.api.choices import DEFAULT_SOURCE
 from sweepjob.api.meta import to_name
 from sweepjob.api.names import API_VERSION
 from sweepjob.convert.source import Section, Source
@@ -33,7 +34,7 @@ class Draft:
                 self.early_termination, evaluationInterval=1, delayEvaluation=0, minTrials=2, reductionFactor=3
             ),
             "limits": _without(self.limits),
-            "metrics": _without(self.metrics, source="push"),
+            "metrics": _without(self.metrics, source=DEFAULT_SOURCE),
             "trial": _without(self.trial, nodes=1, retries=0),
         }
         return {

@@ -8,8 +8,9 @@ from itertools import pairwise
 from sweepjob.api.base import Json
 from sweepjob.convert.draft import Members, choose_image, env_list, mount_empty_dir
 from sweepjob.convert.katib_workload import find_resource, read_workload
-from sweepjob.convert.shell import Script, is_one_word, placeholder, quote
+from sweepjob.convert.shell import Script, is_one_word, quote
 from sweepjob.convert.source import Section, Source
+from sweepjob.values.placeholders import TRIAL_NAME, placeholder, written
 from sweepjob.values.plain import as_applied
 
 _TRIAL_PARAMETER = re.compile(r"\$\{trialParameters\.([^}]+)\}")
@@ -80,7 +81,7 @@ def _references(section: Section, resource: Section, space: Members, namespace: 
     """What each of the template's `${trialParameters.NAME}` stands for."""
     metadata = resource.section("metadata")
     fields = {
-        "Name": "${{trial.name}}",
+        "Name": written(TRIAL_NAME),
         "Namespace": namespace,
         "Kind": resource.text("kind"),
         "APIVersion": resource.get("apiVersion"),

@@ -7,18 +7,13 @@ from sweepjob.api.base import Json
 from sweepjob.convert.draft import Members
 from sweepjob.convert.source import Section
 from sweepjob.launch.commands import SHELL_SAFE, variable_name
-from sweepjob.values import placeholders
 from sweepjob.values.parameters import format_value
+from sweepjob.values.placeholders import OUTPUT_DIR, PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, written
 
-_PLACEHOLDER = r"\$\{\{(?:parameters|trial)\.[\w./-]+\}\}"
 _SYNTAX = re.compile(r"[|&;<>()$`\\*?\[{~#!\n]|^\s*(\w+=|(cd|export|source|set|exec|eval|time|\.)\s)")
-_TOKEN = re.compile(rf"{_PLACEHOLDER}|.", re.DOTALL)
+_TOKEN = re.compile(rf"{PLACEHOLDER.pattern}|.", re.DOTALL)
 
-OUTPUT_DIR = placeholders.written(placeholders.OUTPUT_DIR)
-
-
-def placeholder(name: str) -> str:
-    return placeholders.written(placeholders.PARAMETER_PREFIX + name)
+OUTPUT_FOLDER = written(OUTPUT_DIR)
 
 
 def listed_values(expression: Members) -> list[Json]:
@@ -32,7 +27,7 @@ def literal(text: str) -> str:
 
 
 def needs_shell(script: str) -> bool:
-    return bool(_SYNTAX.search(re.sub(_PLACEHOLDER, "x", script)))
+    return bool(_SYNTAX.search(PLACEHOLDER.sub("x", script)))
 
 
 def is_one_word(text: str) -> bool:
@@ -42,11 +37,8 @@ def is_one_word(text: str) -> bool:
 
 def quote(word: str) -> str:
     """Quotes a word for a script, leaving its placeholders to `Script.command`."""
-    return "".join(
-        part if re.fullmatch(_PLACEHOLDER, part) else shlex.quote(part)
-        for part in re.split(f"({_PLACEHOLDER})", word)
-        if part or not word
-    )
+    parts = enumerate(PLACEHOLDER.split(word))
+    return "".join(written(part) if index % 2 else shlex.quote(part) for index, part in parts if part or not word)
 
 
 class Script:
@@ -70,9 +62,9 @@ class Script:
         parts: list[str] = []
         context = ""  # The quote or comment sign that is open.
         escaped = False
-        for token in _TOKEN.findall(script):
-            previous = parts[-1] if parts else " "
-            parts.append(self._reference(token, context, script) if len(token) > 1 else token)
+        for match in _TOKEN.finditer(script):
+            token, previous = match[0], parts[-1] if parts else " "
+            parts.append(self._reference(match, context) if match[1] else token)
             if escaped or (token == "\\" and context in ("", '"')):
                 escaped = not escaped
             elif not context and (token in ("'", '"') or (token == "#" and previous.isspace())):
@@ -81,9 +73,9 @@ class Script:
                 context = ""
         return "".join(parts)
 
-    def _reference(self, token: str, context: str, script: str) -> str:
-        group, _, name = token[3:-2].partition(".")
-        if group == "parameters" and name in self._space:
+    def _reference(self, match: re.Match[str], context: str) -> str:
+        token, name = match[0], match[1].partition(".")[2]
+        if match[1].startswith(PARAMETER_PREFIX) and name in self._space:
             values = listed_values(self._space[name])
             if all(SHELL_SAFE.fullmatch(format_value(value)) for value in values):
                 return token
@@ -91,11 +83,11 @@ class Script:
             if has_space and self._splits_values and not context:
                 self._section.note(self._key, f"a value of {name} holds a space, and now arrives as one argument")
             variable = variable_name(name)
-        elif token == OUTPUT_DIR:
-            variable = placeholders.TRIAL_VARIABLES[placeholders.OUTPUT_DIR]
+        elif match[1] == OUTPUT_DIR:
+            variable = TRIAL_VARIABLES[OUTPUT_DIR]
         else:
             return token
-        if "<<" in script.partition(token)[0]:
+        if "<<" in match.string.partition(token)[0]:
             raise self._section.refusal(
                 self._key, f"{name} is used in or after a here-document: read ${variable} instead"
             )

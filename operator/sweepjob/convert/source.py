@@ -9,11 +9,9 @@ from pathlib import Path
 import yaml
 
 from sweepjob.api.base import Json
-from sweepjob.errors import ManifestError
+from sweepjob.errors import ManifestError, Problem
 from sweepjob.explaining import bare, closest, not_one_of, show
 from sweepjob.values.scalars import key_text, read_scalar
-
-Note = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -51,12 +49,12 @@ def read_as_python(content: bytes, name: str) -> list[Json]:
 class Section:
     """A map in the source file. Null members count as absent."""
 
-    def __init__(self, members: Json, path: str = "", notes: list[Note] | None = None) -> None:
+    def __init__(self, members: Json, path: str = "", notes: list[Problem] | None = None) -> None:
         if not isinstance(members, dict):
             raise ManifestError((path, f"must be a map, not {show(members)}"))
         self.members: dict[str, Json] = members
         self.path = path
-        self.notes: list[Note] = [] if notes is None else notes
+        self.notes: list[Problem] = [] if notes is None else notes
         self._asked: set[str] = set()
         self._children: dict[str, Section] = {}
 

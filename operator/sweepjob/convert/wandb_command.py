@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from sweepjob.api.base import Json
 from sweepjob.api.expressions import Style
 from sweepjob.convert.draft import Members
-from sweepjob.convert.shell import OUTPUT_DIR, Script, listed_values, literal, placeholder, quote
+from sweepjob.convert.shell import OUTPUT_FOLDER, Script, listed_values, literal, quote
 from sweepjob.convert.source import Section
 from sweepjob.launch.commands import variable_name
 from sweepjob.launch.flags import flag_words, needs_style
 from sweepjob.launch.overrides import format_for_hydra
 from sweepjob.values.parameters import format_value
+from sweepjob.values.placeholders import placeholder
 
 _DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
 _PREFIXES = {
@@ -27,7 +28,7 @@ _ENVIRONMENT_MACRO = re.compile(r"\$\{envvar:([A-Z0-9_]+)\}")
 _PYTHON_SPELLING = (
     'spell() { case "$1" in true) echo True;; false) echo False;; null) echo None;; *) printf %s "$1";; esac; }'
 )
-_PARAMETERS_FILE = f"{OUTPUT_DIR}/parameters.json"
+_PARAMETERS_FILE = f"{OUTPUT_FOLDER}/parameters.json"
 
 
 @dataclass

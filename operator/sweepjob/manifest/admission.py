@@ -12,7 +12,7 @@ from sweepjob.launch.overrides import override_problems
 from sweepjob.search.space import Space
 from sweepjob.search.styles import listed
 from sweepjob.values.parameters import keys_within
-from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, written
+from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, placeholder
 from sweepjob.values.scalars import key_text, read_scalar
 
 _BARE_WORDS = {"true": "y, yes or on", "false": "n, no or off"}
@@ -53,7 +53,7 @@ def _idle_styles(space: Space, trainer: Trainer) -> Iterator[Problem]:
     placed = set(PLACEHOLDER.findall("\n".join(trainer.words)))
     for name, _, origin in listed(space.root):
         if origin.style not in (None, "value") and PARAMETER_PREFIX + name in placed:
-            cause = f"{origin.style} shapes only appended flags, not {written(PARAMETER_PREFIX + name)}"
+            cause = f"{origin.style} shapes only appended flags, not {placeholder(name)}"
             yield f"{origin.path}.style", f"{cause}: remove that placeholder, and set trial.arguments to flags"
 
 

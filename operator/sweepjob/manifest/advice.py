@@ -4,25 +4,20 @@ import math
 import re
 from collections.abc import Iterator
 
-from pydantic import TypeAdapter, ValidationError
-
-from sweepjob.api.base import Json, seconds
+from sweepjob.api.base import seconds
 from sweepjob.api.expressions import (
     Choice,
-    Constant,
     Expression,
     LogNormal,
     LogUniform,
     QLogNormal,
     QLogUniform,
-    RandInt,
-    Steps,
     Uniform,
 )
-from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, TruncationPolicy
+from sweepjob.api.policies import BanditPolicy, TruncationPolicy
 from sweepjob.api.spec import SweepSpec
-
-Advice = tuple[str, str]
+from sweepjob.errors import Problem
+from sweepjob.search.space import Space
 
 _WIDE_RATIO = 1000
 _LOWER_IS_BETTER = frozenset({"loss", "logloss", "error", "err", "mse", "rmse", "mae", "perplexity", "wer"})
@@ -30,39 +25,14 @@ _HIGHER_IS_BETTER = frozenset({"accuracy", "acc", "auc", "auroc", "f1", "precisi
 _TURNS_AROUND = frozenset({"neg", "negative", "minus", "inverse", "gap", "drop", "reduction", "diff", "delta"})
 
 
-def likely_mistakes(spec: SweepSpec) -> list[Advice]:
+def likely_mistakes(spec: SweepSpec) -> list[Problem]:
     """Each is a field's path and what to do about it."""
-    return [*search_space_mistakes(spec), *_goal(spec), *_budget(spec), *_timeouts(spec), *_policy(spec)]
+    space = Space(spec.search_space)
+    return [*search_space_mistakes(space), *_goal(spec), *_budget(spec, space), *_timeouts(spec), *_policy(spec)]
 
 
-def search_space_mistakes(spec: SweepSpec) -> list[Advice]:
-    return [
-        (path, advice)
-        for name, outer in spec.search_space.items()
-        for path, expression in _with_nested(f"spec.searchSpace.{name}", outer)
-        if (advice := _expression(expression))
-    ]
-
-
-def _with_nested(path: str, expression: Expression) -> Iterator[tuple[str, Expression]]:
-    yield path, expression
-    if isinstance(expression, Choice):
-        for index, value in enumerate(expression.values):
-            yield from _nested(f"{path}.values[{index}]", value)
-
-
-def _nested(path: str, value: Json) -> Iterator[tuple[str, Expression]]:
-    for name, member in value.items() if isinstance(value, dict) else ():
-        if isinstance(member, dict) and "type" in member:
-            try:
-                yield from _with_nested(f"{path}.{name}", _EXPRESSION.validate_python(member))
-            except ValidationError:
-                continue  # An error, not a warning: the search space's own check names it.
-        else:
-            yield from _nested(f"{path}.{name}", member)
-
-
-_EXPRESSION: TypeAdapter[Expression] = TypeAdapter(Expression, config={"defer_build": True})
+def search_space_mistakes(space: Space) -> list[Problem]:
+    return [(path, advice) for path, expression in space.expressions.items() if (advice := _expression(expression))]
 
 
 def _expression(expression: Expression) -> str | None:
@@ -85,7 +55,7 @@ def _expression(expression: Expression) -> str | None:
     return None
 
 
-def _goal(spec: SweepSpec) -> Iterator[Advice]:
+def _goal(spec: SweepSpec) -> Iterator[Problem]:
     metric, goal = spec.objective.primary_metric, spec.objective.goal
     words = set(re.findall(r"[a-z0-9]+", metric.lower()))
     lower, higher = bool(words & _LOWER_IS_BETTER), bool(words & _HIGHER_IS_BETTER)
@@ -94,48 +64,31 @@ def _goal(spec: SweepSpec) -> Iterator[Advice]:
         yield "spec.objective.goal", f"{metric} is usually a metric to {expected}, but the goal is {goal}"
 
 
-def _budget(spec: SweepSpec) -> Iterator[Advice]:
-    total = spec.limits.max_total_trials
+def _budget(spec: SweepSpec, space: Space) -> Iterator[Problem]:
+    total, algorithm = spec.limits.max_total_trials, spec.sampling.algorithm
     if total is None:
         return
-    combinations = math.prod(map(_size, spec.search_space.values()))
-    if spec.sampling.algorithm == "grid" and total < combinations < math.inf:
-        advice = f"only {total} of the grid's {combinations:,.0f} combinations will run. Leave this out to run all"
+    if algorithm == "grid" and total < (space.size or 0):
+        advice = f"only {total} of the grid's {space.size:,} combinations will run. Leave this out to run all"
         yield "spec.limits.maxTotalTrials", advice
-    if spec.sampling.algorithm != "bayesian" or total >= combinations:
-        return
-    if (spec.limits.max_concurrent_trials or 0) >= total > 1:
+    all_at_once = (spec.limits.max_concurrent_trials or 0) >= total > 1
+    if algorithm == "bayesian" and all_at_once and total < (space.size or math.inf):
         advice = "all trials start at once, so Bayesian search has no result to learn from. Run fewer at a time"
         yield "spec.limits.maxConcurrentTrials", advice
 
 
-def _size(expression: Expression) -> float:
-    """How many values an expression has, where that is plain to see, and otherwise infinity."""
-    match expression:
-        case Constant():
-            return 1.0
-        case Choice(values=values) if not any(next(_nested("", value), None) for value in values):
-            return float(len(set(map(repr, values))))
-        case Steps():
-            return ((expression.max - expression.min) / expression.step + 1e-9) // 1 + 1
-        case RandInt():
-            return float(expression.upper)
-    return math.inf
-
-
-def _timeouts(spec: SweepSpec) -> Iterator[Advice]:
+def _timeouts(spec: SweepSpec) -> Iterator[Problem]:
     timeout, trial_timeout = spec.limits.timeout, spec.limits.trial_timeout
     if timeout and trial_timeout and seconds(trial_timeout) > seconds(timeout):
         yield "spec.limits.trialTimeout", f"{trial_timeout} is above the whole sweep's timeout of {timeout}"
 
 
-def _policy(spec: SweepSpec) -> Iterator[Advice]:
+def _policy(spec: SweepSpec) -> Iterator[Problem]:
     policy, total = spec.early_termination, spec.limits.max_total_trials
     if policy is None:
         return
-    # ASHA is built to start early, and the adaptive policy finds its own delay.
     is_hasty = policy.delay_evaluation < 2 and policy.evaluation_interval < 5
-    if is_hasty and not isinstance(policy, AshaPolicy | AdaptivePolicy):
+    if is_hasty and not policy.starts_early:
         advice = (
             "with no delay, a slow starter is stopped before it can catch up. Try 5, or a tenth of a trial's reports"
         )

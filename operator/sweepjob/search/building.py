@@ -3,13 +3,14 @@
 import re
 import sys
 from collections.abc import Hashable, Iterable, Mapping
-from typing import get_args
+from typing import cast, get_args
 
 from pydantic import ValidationError
 
 from sweepjob.api.base import Json, SpecModel
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN, Choice, Constant, Expression, Style
 from sweepjob.errors import ManifestError
+from sweepjob.explaining import explain
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options, Origin
 from sweepjob.search.numbers import number_range
 from sweepjob.values.parameters import identity, is_number
@@ -31,6 +32,7 @@ class Builder:
 
     def __init__(self) -> None:
         self.axes = 0
+        self.expressions: dict[str, Expression] = {}
         self._values = 0
 
     def build(self, search_space: Mapping[str, Expression]) -> Group:
@@ -75,6 +77,7 @@ class Builder:
             raise ManifestError((PATH, f"it lists more than {MAX_VALUES:,} values: use ranges such as type: steps"))
 
     def _expression(self, expression: Expression, path: str, name: str, style: Style | None) -> Node:
+        self.expressions[path] = expression
         if isinstance(expression, Constant):
             return _fixed(expression.value, f"{path}.value", Origin(path, name, expression.style or style))
         axis, self.axes = self.axes, self.axes + 1
@@ -153,12 +156,7 @@ def _parse(data: dict[str, Json], path: str) -> Expression:
         advice = f"use one of {', '.join(_TYPES)}; to pass this map as it is, write {{type: constant, value: ...}}"
         raise ManifestError((f"{path}.type", f"{data['type']!r:.70} is no type of expression: {advice}"))
     try:
-        expression: Json = model.model_validate(data, by_name=False)
+        return cast(Expression, model.model_validate(data, by_name=False))
     except ValidationError as error:
-        problems = (
-            (".".join([path, *map(str, detail["loc"])]), detail["msg"].removeprefix("Value error, "))
-            for detail in error.errors()
-        )
-        raise ManifestError(*problems) from None
-    parsed: Expression = expression
-    return parsed
+        problems = explain(error, model)
+        raise ManifestError(*((f"{path}.{inner}".rstrip("."), advice) for inner, advice in problems)) from None

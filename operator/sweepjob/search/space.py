@@ -39,6 +39,8 @@ class Space:
         self.root = builder.build(search_space)
         self.axes = builder.axes
         """How many coordinates `draw` reads."""
+        self.expressions = builder.expressions
+        """By their paths in the manifest, the nested ones too."""
         self.leaves: Mapping[str, Leaf] = dict(sorted(_leaves(self.root, "").items()))
 
     @cached_property

@@ -1,11 +1,12 @@
 """What the engine asks of an early termination policy."""
 
 import math
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 from sweepjob.api.trial import TrialPhase, Verdict
 from sweepjob.stopping.curve import Curve
+from sweepjob.stopping.schedule import Schedule
 
 
 class Contender(Protocol):
@@ -38,8 +39,16 @@ class Contender(Protocol):
         """How far off a comparison with other trials may be. It is 0 where they all report at the same moments."""
 
 
+class Contest(NamedTuple):
+    """What a policy may know of its sweep."""
+
+    schedule: Schedule
+    can_resume: bool
+    trials_left: Callable[[], int]
+
+
 class Judge(Protocol):
-    """Applies one policy to one sweep."""
+    """Applies one policy to one sweep. It is made from that policy's settings and a `Contest`."""
 
     @property
     def pauses(self) -> bool:

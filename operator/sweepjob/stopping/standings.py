@@ -5,16 +5,28 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from sweepjob.api.policies import Policy
 from sweepjob.api.trial import Verdict
 from sweepjob.stopping.curve import Curve, Point
-from sweepjob.stopping.judge import Contender, falls_short
-from sweepjob.stopping.schedule import Schedule
+from sweepjob.stopping.judge import Contender, Contest, falls_short
 
 
-class Rule(ABC):
-    """A threshold computed from a trial's peers. Values are signed, and `NO_VALUE` ranks last."""
+class Standings[P: Policy](ABC):
+    """Keeps the peers at each judged interval sorted, so that a verdict costs the same in a sweep of any size.
 
-    counts_finished_trials = True
+    A policy gives `threshold`. Values are signed, and `NO_VALUE` ranks last.
+    """
+
+    pauses = False
+
+    def __init__(self, policy: P, contest: Contest) -> None:
+        self.policy = policy
+        self._judged = contest.schedule.judged
+        self._peers: defaultdict[int, list[float]] = defaultdict(list)
+        self._entered: dict[int, tuple[Curve, int]] = {}
+
+    def is_peer(self, trial: Contender) -> bool:
+        return True
 
     def own_value(self, curve: Curve, point: Point) -> float:
         """What is held against the threshold."""
@@ -28,22 +40,8 @@ class Rule(ABC):
     def threshold(self, peers: Sequence[float]) -> float:
         """The lowest value that survives, given every trial's `peer_value` in ascending order."""
 
-
-class Standings:
-    """Keeps the peers at each judged interval sorted, so that a verdict costs the same in a sweep of any size."""
-
-    pauses = False
-
-    def __init__(self, name: str, rule: Rule, schedule: Schedule, min_trials: int) -> None:
-        self._name = name
-        self._rule = rule
-        self._judged = schedule.judged
-        self._min_trials = min_trials
-        self._peers: defaultdict[int, list[float]] = defaultdict(list)
-        self._entered: dict[int, tuple[Curve, int]] = {}
-
     def observe(self, trial: Contender) -> None:
-        counts = self._rule.counts_finished_trials or not trial.phase.finished
+        counts = self.is_peer(trial)
         curve, entered = self._entered.pop(trial.index, (trial.curve, 0))
         if curve is not trial.curve or not counts:
             for peers, value in self._entries(curve, 0, entered):
@@ -60,14 +58,13 @@ class Standings:
         for ordinal in reversed(range(bisect_right(self._judged, curve.count))):
             interval = self._judged[ordinal]
             peers = self._peers[interval]
-            if len(peers) < self._min_trials or (point := curve.at(interval)) is None:
+            if len(peers) < self.policy.min_trials or (point := curve.at(interval)) is None:
                 continue
-            value, threshold = self._rule.own_value(curve, point), self._rule.threshold(peers)
+            value, threshold = self.own_value(curve, point), self.threshold(peers)
             if not falls_short(value, threshold):
                 return None
-            return Verdict(
-                policy=self._name, interval=interval, value=curve.unsigned(value), threshold=curve.unsigned(threshold)
-            )
+            shown, needed = curve.unsigned(value), curve.unsigned(threshold)
+            return Verdict(policy=self.policy.type, interval=interval, value=shown, threshold=needed)
         return None
 
     def to_resume(self, free_slots: int) -> Sequence[int]:
@@ -77,4 +74,4 @@ class Standings:
         for interval in self._judged[start:stop]:
             # A parent sweep's policy may have kept other intervals than ours.
             if point := curve.at(interval):
-                yield self._peers[interval], self._rule.peer_value(curve, point)
+                yield self._peers[interval], self.peer_value(curve, point)

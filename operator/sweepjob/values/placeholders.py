@@ -14,6 +14,10 @@ def written(name: str) -> str:
     return "${{" + name + "}}"
 
 
+def placeholder(parameter: str) -> str:
+    return written(PARAMETER_PREFIX + parameter)
+
+
 def fill(text: str, replacements: Mapping[str, str]) -> str:
     """A placeholder with no replacement stays as it is."""
     return PLACEHOLDER.sub(lambda match: replacements.get(match[1], match[0]), text)

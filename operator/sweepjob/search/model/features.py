@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sweepjob.search.model import Array
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options
-from sweepjob.search.samplers.sequence import random_bytes
+from sweepjob.search.noise import random_bytes
 from sweepjob.search.space import Space
 from sweepjob.values.parameters import is_number
 

@@ -1,13 +1,11 @@
 """One module per value of `sampling.algorithm`. Each is imported on use, as some need numpy and scipy."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from sweepjob.api.base import Parameters
 from sweepjob.search.history import History
-
-if TYPE_CHECKING:
-    from sweepjob.search.space import Space
+from sweepjob.search.space import Space
 
 
 class Sampler(Protocol):

@@ -4,7 +4,8 @@ import struct
 from collections.abc import Iterator
 from itertools import count
 
-from sweepjob.search.samplers.sequence import SequenceSampler, distinct_draws, random_bytes
+from sweepjob.search.noise import random_bytes
+from sweepjob.search.samplers.sequence import SequenceSampler, distinct_draws
 from sweepjob.search.space import Space
 
 

@@ -1,12 +1,12 @@
 """What random, Sobol and grid sampling share: an order of sets that is fixed before any trial runs."""
 
-import hashlib
 from collections.abc import Hashable, Iterator, Sequence
 from copy import deepcopy
 from itertools import islice
 
 from sweepjob.api.base import Parameters
 from sweepjob.search.history import History
+from sweepjob.search.noise import random_bytes
 from sweepjob.search.space import Space
 
 _DRAWS_BEFORE_LISTING = 24
@@ -24,11 +24,6 @@ class SequenceSampler:
         if self._next is None or Space.key(self._next) in history.taken:
             self._next = next((found for found in self._sets if Space.key(found) not in history.taken), None)
         return deepcopy(self._next)
-
-
-def random_bytes(length: int, *labels: object) -> bytes:
-    """Bytes that depend only on the labels. Unlike numpy's generators, a hash is the same in every release."""
-    return hashlib.shake_128(":".join(map(str, labels)).encode()).digest(length)
 
 
 def distinct_draws(space: Space, points: Iterator[Sequence[float]], seed: int) -> Iterator[Parameters]:

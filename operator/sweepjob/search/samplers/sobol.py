@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.stats import qmc
 
-from sweepjob.search.samplers.sequence import SequenceSampler, distinct_draws, random_bytes
+from sweepjob.search.noise import random_bytes
+from sweepjob.search.samplers.sequence import SequenceSampler, distinct_draws
 from sweepjob.search.space import Space
 
 _BITS = 30
@@ -17,8 +19,6 @@ def create(space: Space, seed: int) -> SequenceSampler:
 
 
 def _points(axes: int, seed: int) -> Iterator[list[float]]:
-    from scipy.stats import qmc  # Slow to import, and checking a manifest draws nothing.
-
     # The plain sequence is a mathematical constant. scipy's scrambling is not, so ours takes its place.
     sequence = qmc.Sobol(axes, scramble=False, bits=_BITS)
     keys = np.frombuffer(random_bytes(8 * axes, "sobol", seed), ">u8").astype(np.uint64)

@@ -3,11 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
+from sweepjob.api.policies import MedianPolicy
 from sweepjob.stopping.curve import NO_VALUE, Curve, Point
-from sweepjob.stopping.standings import Rule
+from sweepjob.stopping.standings import Standings
 
 
-class Median(Rule):
+class Median(Standings[MedianPolicy]):
     """Stops a trial whose score is below the median of the running means. Trials with no finite value have none."""
 
     def peer_value(self, curve: Curve, point: Point) -> float:
@@ -18,3 +19,6 @@ class Median(Rule):
         if first > last:
             return NO_VALUE
         return peers[(first + last) // 2] / 2 + peers[(first + last + 1) // 2] / 2
+
+
+JUDGE = Median

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 
 from sweepjob.api.policies import AshaPolicy
-from sweepjob.stopping.standings import Rule
+from sweepjob.stopping.standings import Standings
 
 
-class Asha(Rule):
+class Asha(Standings[AshaPolicy]):
     """Stops a trial whose score is outside the best one in `reductionFactor`, rounded up."""
 
-    def __init__(self, policy: AshaPolicy) -> None:
-        self._reduction_factor = policy.reduction_factor
-
     def threshold(self, peers: Sequence[float]) -> float:
-        return peers[-math.ceil(len(peers) / self._reduction_factor)]
+        return peers[-math.ceil(len(peers) / self.policy.reduction_factor)]
+
+
+JUDGE = Asha

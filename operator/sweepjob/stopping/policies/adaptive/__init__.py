@@ -1,5 +1,5 @@
 """The `adaptive` policy: successive halving that takes its pace from the sweep's own curves."""
 
-from sweepjob.stopping.adaptive.judge import Adaptive
+from sweepjob.stopping.policies.adaptive.judge import Adaptive
 
-__all__ = ["Adaptive"]
+JUDGE = Adaptive

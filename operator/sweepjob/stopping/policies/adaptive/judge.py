@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sweepjob.api.policies import AdaptivePolicy
 from sweepjob.api.trial import TrialPhase, Verdict
-from sweepjob.stopping.adaptive.tallies import Rung, Tally
 from sweepjob.stopping.curve import NO_VALUE, Curve
-from sweepjob.stopping.judge import Contender, falls_short
+from sweepjob.stopping.judge import Contender, Contest, falls_short
+from sweepjob.stopping.policies.adaptive.tallies import Rung, Tally
 from sweepjob.stopping.schedule import Schedule
 
 # These were chosen on the tuning half of benchmarks/search. docs/early-termination.md explains each.
@@ -45,11 +46,11 @@ class Adaptive:
     passed it, or if trials are slow to start. NaN ranks last, and ties survive.
     """
 
-    def __init__(self, schedule: Schedule, min_trials: int, pauses: bool, trials_left: Callable[[], int]) -> None:
-        self.pauses = pauses
-        self._min_trials = min_trials
-        self._trials_left = trials_left
-        self._rungs = list(_rungs(schedule))
+    def __init__(self, policy: AdaptivePolicy, contest: Contest) -> None:
+        self.pauses = contest.can_resume
+        self._min_trials = policy.min_trials
+        self._trials_left = contest.trials_left
+        self._rungs = list(_rungs(contest.schedule))
         self._intervals = [rung.interval for rung in self._rungs]
         self._trials: dict[int, Contender] = {}
         self._entered: dict[int, tuple[Curve, int]] = {}
