@@ -441,6 +441,10 @@ spec:
                     type: number
                     description: How long the latest attempt ran before its first report.
                     nullable: true
+                  closingSeconds:
+                    type: number
+                    description: How long it ran on after its last report.
+                    nullable: true
                   sparedFor:
                     type: string
                     description: Why the sweep is ending, if it lets this trial run on as its best.

@@ -13,7 +13,7 @@ import click
 import sweepjob
 from sweepjob.api.base import Parameters
 from sweepjob.api.result import SweepResult
-from sweepjob.engine import attempts
+from sweepjob.engine import attempts, events
 from sweepjob.engine.planner import advance
 from sweepjob.engine.sweep import Sweep
 from sweepjob.metrics.report import Report
@@ -71,7 +71,9 @@ def verdict_milliseconds(result: SweepResult) -> float:
     for _ in range(REPEATS):
         trial = sweep.add_trial(sweep.prepare_draw()())
         assert trial is not None
-        report = partial(attempts.reported, sweep, trial, [Report({"score": next(curve(trial.parameters))})], 0)
+        report = partial(
+            attempts.reported, sweep, trial, events.Reported([Report({"score": next(curve(trial.parameters))})]), 0
+        )
         times.append(milliseconds(report) + milliseconds(partial(advance, sweep, 0)))
     return statistics.median(times)
 

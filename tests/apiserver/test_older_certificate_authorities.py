@@ -29,8 +29,9 @@ REFUSED = "certificate verify failed"
 KOPF_ALONE = """
 import asyncio, logging
 from sweepjob.kube.cluster.watches import watch
+from sweepjob.kube.kinds import KIND
 logging.basicConfig(level=logging.ERROR)
-asyncio.run(watch([], print))
+asyncio.run(watch([], KIND.resource, print))
 """
 
 

@@ -1,10 +1,8 @@
-"""Drives the engine by hand, as a runner would."""
+"""Drives the engine by hand, in the part of its executor."""
 
 from sweepjob.api.result import SweepResult
-from sweepjob.engine import attempts
-from sweepjob.engine.instant import settle
-from sweepjob.engine.status import summarize
-from sweepjob.engine.sweep import Sweep, with_seed
+from sweepjob.engine import driver, events
+from sweepjob.engine.executor import Executor, Found
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.report import Report
 
@@ -24,33 +22,64 @@ def sweep_job(*, name="sweep", goal="maximize", total=100, concurrent=100, objec
     )
 
 
-class Driver:
-    """Trials start as soon as they are planned, and halted ones are gone at once. `driver[0]` is trial 0."""
+class Driver(Executor):
+    """Trials start as soon as they are planned and halted ones are gone at once, unless a test holds that back.
 
-    def __init__(self, parents=(), **spec):
+    `driver[0]` is the engine's own state of trial 0.
+    """
+
+    def __init__(self, parents=(), *, slow_to_start=(), slow_to_go=(), **spec):
         self._spec, self.parents = spec, parents
-        self.sweep = Sweep(with_seed(sweep_job(**spec)), parents=parents)
+        self.slow_to_start, self.slow_to_go = slow_to_start, slow_to_go
+        self.printing, self.log = (), ""
+        self.channels, self.trainers = {}, set()
         self.now = 0.0
+        self._build(driver.with_seed(sweep_job(**spec)))
         self.settle()
+
+    def start(self, attempt, channel):
+        self.channels[attempt.index] = channel
+        self.trainers.add(attempt.index)
+        if attempt.index not in self.slow_to_start:
+            channel.tell(events.Started())
+
+    def halt(self, attempt, *, is_pause):
+        if attempt.index not in self.slow_to_go:
+            self.release(attempt.index)
+
+    def look(self, attempt, *, with_text):
+        self.tell(attempt.index, events.Looked(self.now if attempt.index in self.printing else None, self.log))
+
+    def recover(self, attempt, channel, *, is_live):
+        self.channels[attempt.index] = channel
+        return Found.RUNNING if attempt.index in self.trainers else Found.NOTHING
 
     def __getitem__(self, index):
         return self.sweep.trials[index]
 
     @property
-    def status(self):
-        return self.sweep.status
-
-    @property
     def phases(self):
         return [trial.phase for trial in self.sweep.trials.values()]
 
+    @property
+    def wake_at(self):
+        return self.engine._plan.wake_at
+
     def settle(self):
-        self.plan = settle(self.sweep, self.now)
-        summarize(self.sweep, self.plan.ending, self.now)
+        self.engine.settle()
+        self.status = self.engine.status()
+
+    def tell(self, index, *told):
+        for event in told:
+            self.channels[index].tell(event)
+
+    def release(self, index):
+        self.trainers.discard(index)
+        self.tell(index, events.Gone())
 
     def report(self, index, *values, settle=True):
         reports = [value if isinstance(value, Report) else Report({"score": value}) for value in values]
-        attempts.reported(self.sweep, self[index], reports, self.now)
+        self.tell(index, events.Reported(reports))
         if settle:
             self.settle()
 
@@ -61,15 +90,13 @@ class Driver:
         self.settle()
 
     def complete(self, index, *values):
-        self.report(index, *values, settle=False)
-        self._end(attempts.completed, index)
+        self._end(index, values, events.Completed())
 
     def fail(self, index, *values):
-        self.report(index, *values, settle=False)
-        self._end(attempts.failed, index, 1)
+        self._end(index, values, events.Failed(1))
 
     def evict(self, index, reason="Preempted"):
-        self._end(attempts.interrupted, index, reason, f"{reason}.")
+        self._end(index, (), events.Interrupted(reason, f"{reason}."))
 
     def wait(self, seconds):
         self.now += seconds
@@ -77,20 +104,23 @@ class Driver:
 
     def edit(self, **spec):
         self._spec |= spec
-        self.sweep.edit(sweep_job(**self._spec).spec)
+        self.engine.edit(sweep_job(**self._spec).model_copy(update={"metadata": self.sweep.metadata}))
         self.settle()
 
     def restart(self):
         """Forgets all but the records, in their JSON form."""
         stored = SweepResult.model_validate_json(self.sweep.result().model_dump_json(by_alias=True))
-        running = list(self.sweep.slots)
-        self.sweep = Sweep(stored.sweep, stored.trials, self.parents)
-        for index in running:
-            self.sweep.occupy(self[index])
+        self._build(stored.sweep, stored.trials)
+        self.engine.recover(self.now)
         self.settle()
 
-    def _end(self, how, index, *details):
-        attempts.exited(self.sweep, self[index], self.now)
-        how(self.sweep, self[index], self.now, *details)
-        attempts.release(self.sweep, self[index])
+    def _build(self, job, records=()):
+        self.engine = driver.Driver(driver.Host(self, lambda: self.now), job, records, self.parents)
+        self.sweep = self.engine._sweep
+
+    def _end(self, index, values, outcome):
+        self.report(index, *values, settle=False)
+        self.tell(index, events.Exited(), outcome)
+        if index not in self.slow_to_go:
+            self.release(index)
         self.settle()

@@ -1,24 +1,22 @@
-"""A runner whose trainers are recordings: the engine decides, and each trial repeats its curve at its own pace."""
+"""The executor whose trainers are recordings: the engine decides, and each trial repeats its curve at its own pace."""
 
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import count
 from statistics import median
 
-from sweepjob.api.base import Parameters
 from sweepjob.api.policies import Policy
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, Limits, Objective, Sampling
 from sweepjob.api.sweep import SweepJob
-from sweepjob.api.trial import SweepTrial, TrialPhase
-from sweepjob.engine import attempts
-from sweepjob.engine.instant import settle
+from sweepjob.api.trial import SweepTrial, TrialStatus
+from sweepjob.engine import events
+from sweepjob.engine.driver import Drawn, Driver, Host, with_seed
+from sweepjob.engine.executor import Attempt, Channel, Executor
 from sweepjob.engine.pace import Pace
 from sweepjob.engine.records import from_record
 from sweepjob.engine.savings import FullRun
-from sweepjob.engine.sweep import Sweep, with_seed
-from sweepjob.engine.trial import Trial
 from sweepjob.stopping.curve import Point
 from sweepjob.stopping.schedule import Schedule
 
@@ -36,7 +34,7 @@ class Recording:
         trial = from_record(record, objective, schedule)
         self.curve = trial.curve
         self.is_cut_short = trial.reason == TrialReason.EARLY_TERMINATED
-        self.pace = trial.pace or _assumed_pace(trial, full)
+        self.pace = trial.pace or _assumed_pace(record.status, full)
 
     def reports(self, judged: Sequence[int]) -> Iterator[tuple[int, Point]]:
         """A long curve was thinned. At a judged interval that is missing, the last recorded point stands in."""
@@ -51,15 +49,15 @@ class Recording:
             previous = point
 
 
-def _assumed_pace(trial: Trial, full: FullRun) -> Pace:
+def _assumed_pace(trial: TrialStatus, full: FullRun) -> Pace:
     """For a trial with too few reports to have a pace of its own."""
     intervals = max(1, trial.intervals)
     interval = min(full.interval_seconds, trial.running_seconds / intervals)
     return Pace(trial.running_seconds - intervals * interval, interval)
 
 
-def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, slots: int) -> Sweep:
-    """Runs the recorded trials in their order. In the returned sweep, a trial's index is its recording's position."""
+def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, slots: int) -> Driver:
+    """Runs the recorded trials in their order. In the result, a trial's index is its recording's position."""
     spec = result.sweep.spec.model_copy(
         update={
             "early_termination": policy,
@@ -73,9 +71,14 @@ def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, s
             "cancel": False,
         }
     )
-    sweep = Sweep(with_seed(SweepJob(metadata=result.sweep.metadata, spec=spec)))
-    _Playback(sweep, recordings).run()
-    return sweep
+    playback = _Playback(recordings, Schedule(policy).judged)
+    recorded = (Drawn(recording.record.spec.parameters) for recording in recordings)
+    host = Host(playback, clock=lambda: playback.now, draw=lambda _: next(recorded))
+    driver = Driver(host, with_seed(SweepJob(metadata=result.sweep.metadata, spec=spec)))
+    driver.settle()
+    while playback.pass_time():
+        driver.settle()
+    return driver
 
 
 class _Tape:
@@ -85,61 +88,55 @@ class _Tape:
         self.recording = recording
         self.reports = recording.reports(judged)
         self.upcoming = next(self.reports, None)
+        self.played = 0
 
 
-class _Playback:
-    def __init__(self, sweep: Sweep, recordings: Sequence[Recording]) -> None:
-        judged = Schedule(sweep.spec.early_termination).judged
-        self._sweep = sweep
+class _Playback(Executor):
+    def __init__(self, recordings: Sequence[Recording], judged: Sequence[int]) -> None:
         self._tapes = [_Tape(recording, judged) for recording in recordings]
-        self._events: list[tuple[float, int, Trial, int]] = []
-        """When which attempt of which trial next does something."""
+        self._running: dict[Attempt, Channel] = {}
+        self._agenda: list[tuple[float, int, Attempt]] = []
         self._order = count()
-        self._now = 0.0
         # A decision looks at every running trial, so reports that arrive almost together share one.
         self._window = median(recording.pace.interval for recording in recordings) / _DECISIONS_PER_INTERVAL
+        self.now = 0.0
 
-    def run(self) -> None:
-        self._settle()
-        while self._events:
-            until = self._events[0][0] + self._window
-            while self._events and self._events[0][0] <= until:
-                due, _, trial, attempt = heapq.heappop(self._events)
-                if trial.phase is TrialPhase.RUNNING and trial.attempt.number == attempt:
-                    self._now = due
-                    self._step(trial)
-            self._settle()
+    def start(self, attempt: Attempt, channel: Channel) -> None:
+        self._running[attempt] = channel
+        channel.tell(events.Started())
+        self._expect(attempt, self._tapes[attempt.index].recording.pace.startup)
 
-    def _settle(self) -> None:
-        settle(self._sweep, self._now, on_start=self._start, draw=self._next_parameters)
+    def halt(self, attempt: Attempt, *, is_pause: bool) -> None:
+        if channel := self._running.pop(attempt, None):
+            channel.tell(events.Gone())
 
-    def _next_parameters(self) -> Parameters:
-        return self._tapes[self._sweep.next_index].recording.record.spec.parameters
+    def pass_time(self) -> bool:
+        """False if nothing was left to happen."""
+        if not self._agenda:
+            return False
+        until = self._agenda[0][0] + self._window
+        while self._agenda and self._agenda[0][0] <= until:
+            due, _, attempt = heapq.heappop(self._agenda)
+            if attempt in self._running:
+                self.now = due
+                self._play(attempt)
+        return True
 
-    def _start(self, trial: Trial) -> None:
-        recording = self._tapes[trial.index].recording
-        trial.curve.tracks = recording.curve.tracks
-        self._expect(trial, recording.pace.startup)
+    def _expect(self, attempt: Attempt, delay: float = 0) -> None:
+        tape = self._tapes[attempt.index]
+        intervals = tape.upcoming[0] - tape.played if tape.upcoming else 1
+        due = self.now + delay + intervals * tape.recording.pace.interval
+        heapq.heappush(self._agenda, (due, next(self._order), attempt))
 
-    def _expect(self, trial: Trial, delay: float = 0) -> None:
-        tape = self._tapes[trial.index]
-        intervals = tape.upcoming[0] - trial.intervals if tape.upcoming else 1
-        due = self._now + delay + intervals * tape.recording.pace.interval
-        heapq.heappush(self._events, (due, next(self._order), trial, trial.attempt.number))
-
-    def _step(self, trial: Trial) -> None:
-        tape = self._tapes[trial.index]
+    def _play(self, attempt: Attempt) -> None:
+        tape, channel = self._tapes[attempt.index], self._running[attempt]
+        recording = tape.recording
         if tape.upcoming:
-            trial.curve.advance(*tape.upcoming)
-            if not trial.attempt.reports:
-                trial.first_report_seconds = sum(tape.recording.pace)
-            trial.attempt.reports += 1
-            self._sweep.changed(trial)
-            tape.upcoming = next(tape.reports, None)
+            channel.tell(events.Replayed(recording.curve, *tape.upcoming))
+            tape.played, tape.upcoming = tape.upcoming[0], next(tape.reports, None)
             # A curve that was cut short stays until its next report is due: the policy may still stop it here.
-            if tape.upcoming or tape.recording.is_cut_short:
-                self._expect(trial)
+            if tape.upcoming or recording.is_cut_short:
+                self._expect(attempt)
                 return
-        reason = OUTLIVED if tape.recording.is_cut_short else None
-        attempts.finish(self._sweep, trial, self._now, tape.recording.record.status.phase, reason)
-        attempts.release(self._sweep, trial)
+        channel.tell(events.Concluded(recording.record.status.phase, OUTLIVED if recording.is_cut_short else None))
+        self.halt(attempt, is_pause=False)

@@ -11,8 +11,8 @@ from sweepjob.api.base import Json, Model
 from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, Policy, TruncationPolicy
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
+from sweepjob.engine.driver import Driver
 from sweepjob.engine.savings import FullRun, full_run, seconds_saved, typical_run
-from sweepjob.engine.sweep import Sweep
 from sweepjob.errors import SweepError
 from sweepjob.stopping.schedule import DENSE_INTERVALS, Schedule
 
@@ -81,7 +81,7 @@ def replay(result: SweepResult, policies: Sequence[Policy] = ()) -> Replay:
             best_score=winner.status.score,
         ),
         outcomes=[
-            _assess(play(result, recordings, policy, slots), recordings, result, full)
+            _assess(policy, play(result, recordings, policy, slots), recordings, result, full)
             for policy in policies or typical_policies(full.intervals, spec.early_termination)
         ],
         notes=_notes(result),
@@ -107,12 +107,14 @@ def typical_policies(length: float, own: Policy | None = None) -> list[Policy]:
     ]
 
 
-def _assess(played: Sweep, recordings: Sequence[Recording], result: SweepResult, full: FullRun) -> Outcome:
+def _assess(
+    policy: Policy, played: Driver, recordings: Sequence[Recording], result: SweepResult, full: FullRun
+) -> Outcome:
     least = most = 0.0
     unknown, winner_stopped_at = [], None
     winner = result.sweep.status.best_trial
     assert winner is not None
-    for trial, recording in zip(played.trials.values(), recordings, strict=True):
+    for trial, recording in zip(played.summaries(), recordings, strict=True):
         record = recording.record
         beyond_record = seconds_saved(record.status, full)
         saved = record.status.running_seconds + beyond_record - trial.running_seconds
@@ -123,11 +125,11 @@ def _assess(played: Sweep, recordings: Sequence[Recording], result: SweepResult,
         if record.metadata.name == winner.name and trial.reason == TrialReason.EARLY_TERMINATED:
             winner_stopped_at = trial.intervals
 
-    best = played.leaderboard.best
+    best = played.status().best_trial
     is_kept = best is not None and best.score == winner.score
     return Outcome(
-        policy=played.spec.early_termination,
-        stopped=sum(trial.reason == TrialReason.EARLY_TERMINATED for trial in played.trials.values()),
+        policy=policy,
+        stopped=sum(trial.reason == TrialReason.EARLY_TERMINATED for trial in played.summaries()),
         least_seconds_saved=round(least, 3),
         most_seconds_saved=round(most, 3),
         winner="kept" if is_kept else "lost",

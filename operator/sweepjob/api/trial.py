@@ -183,6 +183,8 @@ class Bookkeeping(Model):
     """What the script logged to MLflow under the names of its parameters."""
     first_report_seconds: float | None = None
     """How long the latest attempt ran before its first report."""
+    closing_seconds: float | None = None
+    """How long it ran on after its last report."""
     spared_for: str | None = None
     """Why the sweep is ending, if it lets this trial run on as its best."""
     finish_order: int | None = None

@@ -89,9 +89,7 @@ class LocalSweep(SweepHandle):
         """What the run would have stored, had it had the chance."""
         saved_at = self._store.saved_at()
         if self._recovered is None or self._recovered[0] != saved_at:
-            sweep = state.restore(self._store)
-            state.park(sweep, None, saved_at)
-            self._recovered = saved_at, sweep.result()
+            self._recovered = saved_at, state.as_left(self._store)
         return self._recovered[1]
 
     def _set(self, field: str, value: bool) -> None:

@@ -1,4 +1,4 @@
-"""Decides what a sweep does next. It has no I/O and no clock; the three runners carry its decisions out.
+"""Makes every decision about a sweep. It does no I/O and reads no clock.
 
-A runner tells a `Sweep` what has happened, calls `advance`, stores the changed trials, and only then acts.
+Start at `driver`: it hands attempts to an `executor`, takes `events` back, and has a `journal` store the records.
 """

@@ -1,17 +1,16 @@
-"""The life of an attempt: what a runner tells the engine, and what follows from it for the trial."""
+"""The life of an attempt: what follows for a trial from each event."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
 
-from sweepjob.api.reasons import TrialReason
+from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.api.trial import TrialPhase
+from sweepjob.engine import events
 from sweepjob.engine.crashes import describe_exit
 from sweepjob.engine.recording import count_a_lone_report, record
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.sweep import Sweep
-from sweepjob.engine.trial import Attempt, Trial
+from sweepjob.engine.trial import AttemptState, Trial
 from sweepjob.metrics.hints import explain_missing_metric
-from sweepjob.metrics.report import Report
 from sweepjob.metrics.sources.stdout.printed import printed_metrics
 
 _CUT_SHORT = (TrialReason.TRIAL_TIMEOUT, TrialReason.STOPPED_BY_USER)
@@ -44,13 +43,10 @@ def started(sweep: Sweep, trial: Trial, now: float) -> None:
         sweep.move(trial, TrialPhase.RUNNING)
 
 
-def reported(sweep: Sweep, trial: Trial, reports: Sequence[Report], now: float, first: int | None = None) -> None:
-    """Takes the current attempt's next reports.
-
-    With `first`, the number of the first one, those seen before are skipped, and none is taken after a gap.
-    """
-    attempt = trial.attempt
-    repeated = 0 if first is None else attempt.reports - first
+def reported(sweep: Sweep, trial: Trial, event: events.Reported, now: float) -> None:
+    attempt, reports = trial.attempt, event.reports
+    attempt.bookmark = event.bookmark or attempt.bookmark
+    repeated = 0 if event.first is None else attempt.reports - event.first
     if not takes_reports(sweep, trial) or not 0 <= repeated < len(reports):
         return
     started(sweep, trial, now)
@@ -58,32 +54,46 @@ def reported(sweep: Sweep, trial: Trial, reports: Sequence[Report], now: float, 
         trial.started_at = trial.finished_at
     if is_superseded(sweep, trial):
         sweep.reset_results(trial)
+    for report in reports[repeated:]:
+        record(sweep, trial, report)
+    _count_reports(sweep, trial, len(reports) - repeated, now)
+
+
+def replayed(sweep: Sweep, trial: Trial, event: events.Replayed, now: float) -> None:
+    trial.curve.tracks = event.curve.tracks
+    trial.curve.advance(event.interval, event.point)
+    _count_reports(sweep, trial, 1, now)
+
+
+def _count_reports(sweep: Sweep, trial: Trial, count: int, now: float) -> None:
+    attempt = trial.attempt
     if attempt.reports == 0 and trial.running_since is not None:
         trial.first_report_seconds = max(0.0, now - trial.running_since)
     if attempt.reported_at:
         sweep.note_wait(now - attempt.reported_at)
     attempt.reported_at = now
-    for report in reports[repeated:]:
-        record(sweep, trial, report)
-    attempt.reports += len(reports) - repeated
+    attempt.reports += count
     sweep.changed(trial)
 
 
-def looked(sweep: Sweep, trial: Trial, now: float, printed_at: float | None, log_tail: str) -> None:
-    """What the runner saw of the trainer's log, when `silence.next_look` asked for it."""
-    attempt = trial.attempt
-    attempt.looked_at, attempt.printed_at = now, max(attempt.printed_at, min(now, printed_at or 0))
+def looked(sweep: Sweep, trial: Trial, event: events.Looked, now: float) -> None:
+    attempt, metric = trial.attempt, sweep.spec.objective.primary_metric
+    attempt.looked_at, attempt.printed_at = now, max(attempt.printed_at, min(now, event.printed_at or 0))
     if sweep.needs_printed_metrics:
-        trial.printed = dict(Counter(trial.printed) | printed_metrics(sweep.spec.objective.primary_metric, log_tail))
+        trial.printed = dict(Counter(trial.printed) | printed_metrics(metric, event.log_tail))
 
 
-def logged(sweep: Sweep, trial: Trial, parameters: Mapping[str, str]) -> None:
-    """All that the script has so far logged to MLflow as its parameters."""
-    if parameters and not trial.phase.finished:
-        merged = trial.logged | sweep.arrivals.pick(parameters)
-        if merged != trial.logged:
-            trial.logged = merged
-            sweep.changed(trial)
+def noted(sweep: Sweep, trial: Trial, event: events.Noted) -> None:
+    before = len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail
+    for warning in event.warnings:
+        trial.warn(warning)
+    if event.parameters and not trial.phase.finished:
+        trial.logged = trial.logged | sweep.arrivals.pick(event.parameters)
+    trial.mlflow_run_id = event.mlflow_run_id or trial.mlflow_run_id
+    if event.log_tail:
+        trial.log_tail = event.log_tail if trial.index in sweep.live else event.log_tail[-LOG_TAIL_BYTES:]
+    if before != (len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail):
+        sweep.changed(trial)
 
 
 def takes_reports(sweep: Sweep, trial: Trial) -> bool:
@@ -97,36 +107,54 @@ def is_superseded(sweep: Sweep, trial: Trial) -> bool:
     return trial.attempt.reports == 0 and not sweep.spec.trial.resumes
 
 
-def warn(sweep: Sweep, trial: Trial, warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        if trial.warn(warning):
-            sweep.changed(trial)
-
-
 def exited(sweep: Sweep, trial: Trial, now: float) -> None:
-    """The trainer is gone. From here on the trial is neither judged nor cancelled, and waits for its outcome."""
     trial.attempt.exited = True
     if trial.running_since is not None:
+        if trial.attempt.reported_at:
+            trial.closing_seconds = max(0.0, now - trial.attempt.reported_at)
         trial.stop_clock(now)
         sweep.changed(trial)
 
 
-def still_running(sweep: Sweep, trial: Trial, now: float) -> None:
-    """Takes back `exited`."""
-    trial.attempt.exited = False
-    trial.start_clock(now)
-    sweep.changed(trial)
+def revived(sweep: Sweep, trial: Trial, now: float) -> None:
+    if trial.index in sweep.live:
+        trial.attempt.exited = False
+        trial.start_clock(now)
+        sweep.changed(trial)
 
 
-def release(sweep: Sweep, trial: Trial) -> None:
-    """Nothing of the attempt uses its slot any more."""
+def release(sweep: Sweep, trial: Trial, now: float) -> None:
+    if trial.running_since is not None:
+        exited(sweep, trial, now)
     sweep.slots.pop(trial.index, None)
 
 
-def completed(sweep: Sweep, trial: Trial, now: float) -> None:
-    """The trainer has exited with 0, and its last reports are in."""
+def lost(sweep: Sweep, trial: Trial, now: float) -> None:
+    """Its trainer went when the engine did. If it was running, it runs again at no charge."""
+    release(sweep, trial, now)
+    if trial.phase is TrialPhase.RUNNING:
+        requeue(sweep, trial, now, SweepReason.INTERRUPTED, "The run was interrupted.")
+
+
+def ended(sweep: Sweep, trial: Trial, outcome: events.Outcome, now: float) -> None:
     if trial.index not in sweep.live:
         return
+    match outcome:
+        case events.Completed():
+            _completed(sweep, trial, now)
+        case events.Failed():
+            _failed(sweep, trial, outcome, now)
+        case events.Interrupted(reason, message, keeps_place=True) if trial.index in sweep.slots:
+            number = trial.attempt.number
+            requeue(sweep, trial, now, reason, f"{message} {_AT_NO_CHARGE}")
+            trial.attempt.number, trial.attempt.launched = number, True
+        case events.Interrupted(reason, message):
+            _interrupted(sweep, trial, now, reason, message)
+        case events.Concluded(phase, reason):
+            finish(sweep, trial, now, phase, reason)
+
+
+def _completed(sweep: Sweep, trial: Trial, now: float) -> None:
     trial.exit_code = 0
     count_a_lone_report(sweep, trial)
     if flaw := _flaw(sweep, trial):
@@ -166,29 +194,19 @@ def describe_divergence(sweep: Sweep, trial: Trial, *, has_ended: bool = False) 
     return f"It diverged: {metric} has been NaN or infinite since interval {since}.{earlier}"
 
 
-def failed(
-    sweep: Sweep, trial: Trial, now: float, exit_code: int | None, reason: str = TrialReason.ERROR, cause: str = ""
-) -> None:
-    """The attempt went wrong through the trial's own fault, and its last reports are in."""
-    if trial.index not in sweep.live:
-        return
-    trial.exit_code = exit_code
+def _failed(sweep: Sweep, trial: Trial, failure: events.Failed, now: float) -> None:
+    trial.exit_code = failure.exit_code
     trial.failures += 1
-    message = cause or describe_exit(exit_code, trial.log_tail)
+    message = failure.cause or describe_exit(failure.exit_code, trial.log_tail)
     retries = sweep.spec.trial.retries
     if trial.failures <= retries:
         requeue(sweep, trial, now, TrialReason.RETRYING, f"Retry {trial.failures} of {retries}. {message}")
     else:
-        finish(sweep, trial, now, TrialPhase.FAILED, reason, message)
+        finish(sweep, trial, now, TrialPhase.FAILED, failure.reason, message)
 
 
-def interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
-    """The attempt was cut short. The trial runs again, at no charge, once it has been released.
-
-    A trial that is interrupted again and again and gets no further fails, as it may itself be the cause.
-    """
-    if trial.index not in sweep.live:
-        return
+def _interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
+    """A trial that is interrupted again and again and gets no further fails, as it may itself be the cause."""
     # With no step or epoch, a resumed trial's curve also grows if it starts afresh each time.
     may_be_repeating = sweep.spec.trial.resumes and not trial.curve.tracks and reason == TrialReason.EVICTED
     if trial.intervals > trial.furthest and not may_be_repeating:
@@ -202,16 +220,9 @@ def interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: st
         finish(sweep, trial, now, TrialPhase.FAILED, TrialReason.TOO_MANY_INTERRUPTIONS, cause)
 
 
-def restart(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
-    """Like `interrupted`, for an attempt that something else will start again: it keeps its number and its slot."""
-    number = trial.attempt.number
-    requeue(sweep, trial, now, reason, f"{message} {_AT_NO_CHARGE}")
-    trial.attempt.number, trial.attempt.launched = number, True
-
-
 def requeue(sweep: Sweep, trial: Trial, now: float, reason: str | None = None, message: str | None = None) -> None:
     trial.stop_clock(now)
-    trial.attempt = Attempt(trial.attempt.number + 1)
+    trial.attempt = AttemptState(trial.attempt.number + 1)
     trial.continue_curve()
     sweep.move(trial, TrialPhase.PENDING, reason, message)
 

@@ -1,4 +1,4 @@
-"""The planner: a sweep and the time in, the trials to halt and to start out."""
+"""The planner: a sweep and the time in, its decisions out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,50 +9,50 @@ from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, Verdict
 from sweepjob.engine import attempts, endings, silence
 from sweepjob.engine.endings import Ending
+from sweepjob.engine.events import Failed
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
 from sweepjob.stopping.judge import Judge
 
+_LEAST_SAVING_SECONDS = 10
+_TIMES_THE_USUAL_SAVING = 3
+
 
 @dataclass
 class Plan:
-    """What the runner has to do. The sweep's state already reflects all of it but the new trials."""
+    """The sweep's state already reflects all decisions but the new trials."""
 
-    halt: list[Trial] = field(default_factory=list)
-    """End these trials' trainers, and `release` each once it is gone."""
     start: list[Trial] = field(default_factory=list)
-    """Start the current attempt of these."""
+    """These have been given a slot."""
     new_trials: int = 0
-    """Up to this many times, run `prepare_draw`, hand the result to `add_trial`, and start that trial."""
     ending: Ending | None = None
     wake_at: float | None = None
     """Call `advance` again at this time, even if nothing happens."""
 
 
 def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
-    """While a restarted runner is still being sent reports, nothing is decided that those could change."""
     _run_clock(sweep, now)
     plan = Plan()
     stops = (_stop_if_due, _fail_if_silent, _stop_if_losing) if has_all_reports else (_stop_if_due,)
     for trial in _interruptible(sweep):
-        if any(stop(sweep, trial, now) for stop in stops):
-            plan.halt.append(trial)
+        for stop in stops:
+            if stop(sweep, trial, now):
+                break
     for trial in [trial for trial in sweep.paused.values() if trial.stop_requested]:
         _stop_by_hand(sweep, trial, now)
 
     plan.ending = endings.cut_short(sweep, now)
     if plan.ending:
-        plan.halt += _wind_down(sweep, plan.ending, now)
+        _wind_down(sweep, plan.ending, now)
     else:
         _undo_ending(sweep, now)
-    plan.halt += _withdraw_excess(sweep, now)
+    _withdraw_excess(sweep, now)
     if has_all_reports or (sweep.spec.objective.target is None and not sweep.paused):
         _fill_slots(sweep, plan, now)
     if not (plan.ending or sweep.live or sweep.slots or sweep.trials_left or _worth_resuming(sweep, 1)):
         plan.ending = endings.out_of_trials(sweep)
         _wind_down(sweep, plan.ending, now)
 
-    plan.halt = [trial for trial in plan.halt if trial.index in sweep.slots]
     plan.wake_at = min((due for due in _deadlines(sweep) if due > now), default=None)
     return plan
 
@@ -86,7 +86,7 @@ def _fail_if_silent(sweep: Sweep, trial: Trial, now: float) -> bool:
         return False
     if silence.has_timed_out(sweep, trial):
         cause = f"The trainer neither reported nor printed for {sweep.spec.limits.silence_timeout}."
-        attempts.failed(sweep, trial, now, None, TrialReason.SILENCE_TIMEOUT, cause)
+        attempts.ended(sweep, trial, Failed(None, TrialReason.SILENCE_TIMEOUT, cause), now)
         return True
     if suspicion := silence.suspicion(sweep, trial):
         attempts.obstruct(sweep, trial, TrialReason.SILENT, suspicion)
@@ -100,8 +100,7 @@ def _stop_if_losing(sweep: Sweep, trial: Trial, now: float) -> bool:
         return False
     divergence = attempts.describe_divergence(sweep, trial)
     verdict = None if divergence else _verdict(sweep, sweep.judge, trial)
-    # Stopping a trial that has only its model left to save would gain nothing.
-    if not (divergence or verdict) or sweep.run_lengths.is_at_an_end(trial.curve):
+    if not (divergence or verdict) or _may_be_saving(sweep, trial, now):
         return False
     if verdict is None:
         attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.DIVERGED, divergence)
@@ -112,6 +111,15 @@ def _stop_if_losing(sweep: Sweep, trial: Trial, now: float) -> bool:
     else:
         attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, _explain(verdict))
     return True
+
+
+def _may_be_saving(sweep: Sweep, trial: Trial, now: float) -> bool:
+    """Stopping a trial that has only its model left to save would gain nothing, unless that takes far too long."""
+    if not sweep.run_lengths.is_at_an_end(trial.curve):
+        return False
+    patience = max(_LEAST_SAVING_SECONDS, _TIMES_THE_USUAL_SAVING * sweep.longest_closing)
+    trial.attempt.spared_until = max(trial.attempt.reported_at, sweep.watched_since or 0) + patience
+    return now < trial.attempt.spared_until
 
 
 def _stop_by_hand(sweep: Sweep, trial: Trial, now: float) -> None:
@@ -142,17 +150,15 @@ def _explain(verdict: Verdict) -> str:
     return f"The {verdict.policy} policy judged it at {where}: it had {value}{needed}."
 
 
-def _wind_down(sweep: Sweep, ending: Ending, now: float) -> list[Trial]:
+def _wind_down(sweep: Sweep, ending: Ending, now: float) -> None:
     spared = (sweep.spared or sweep.leaderboard.best) if ending.spares_best else None
     if spared and spared.spared_for != ending.reason and not spared.phase.finished:
         spared.spared_for = ending.reason
         sweep.changed(spared)
-    cancelled = [trial for trial in _interruptible(sweep) if trial is not spared]
-    for trial in cancelled:
+    for trial in [trial for trial in _interruptible(sweep) if trial is not spared]:
         attempts.finish(sweep, trial, now, TrialPhase.CANCELLED, ending.reason, ending.message)
     for trial in [trial for trial in sweep.paused.values() if trial is not spared]:
         attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, trial.message)
-    return cancelled
 
 
 def _undo_ending(sweep: Sweep, now: float) -> None:
@@ -164,16 +170,14 @@ def _undo_ending(sweep: Sweep, now: float) -> None:
         sweep.changed(spared)
 
 
-def _withdraw_excess(sweep: Sweep, now: float) -> list[Trial]:
+def _withdraw_excess(sweep: Sweep, now: float) -> None:
     """After the concurrency was lowered, trials that have yet to start wait their turn. Running ones go on."""
     if len(sweep.slots) <= sweep.spec.concurrency:
-        return []
+        return
     holders = [trial for trial in sweep.slots.values() if trial.index in sweep.live and trial.attempt.launched]
     waiting = sorted((trial for trial in holders if trial.phase is TrialPhase.PENDING), key=lambda trial: -trial.index)
-    withdrawn = waiting[: max(0, len(holders) - sweep.spec.concurrency)]
-    for trial in withdrawn:
+    for trial in waiting[: max(0, len(holders) - sweep.spec.concurrency)]:
         attempts.requeue(sweep, trial, now, TrialReason.OVER_CONCURRENCY, "limits.maxConcurrentTrials was lowered.")
-    return withdrawn
 
 
 def _fill_slots(sweep: Sweep, plan: Plan, now: float) -> None:
@@ -213,4 +217,5 @@ def _trial_deadline(sweep: Sweep, trial: Trial) -> float | None:
 
 def _deadlines(sweep: Sweep) -> Iterator[float]:
     trials = (_trial_deadline(sweep, trial) for trial in sweep.live.values())
-    return (due for due in (endings.deadline(sweep), *trials) if due is not None)
+    spared = (trial.attempt.spared_until for trial in sweep.live.values())
+    return (due for due in (endings.deadline(sweep), *trials, *spared) if due is not None)

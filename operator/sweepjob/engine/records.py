@@ -6,7 +6,7 @@ from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import Bookkeeping, Span, SweepTrial, TrialSpec, TrialStatus
 from sweepjob.engine.series import OtherMetrics
-from sweepjob.engine.trial import Attempt, Trial
+from sweepjob.engine.trial import AttemptState, Trial
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.schedule import Schedule
 from sweepjob.values.parameters import flatten, format_value
@@ -19,18 +19,20 @@ _OTHER_POINTS = 600
 _SUMMARY_LENGTH = 100
 
 
-def trial_labels(trial: Trial, sweep: Metadata) -> dict[str, str]:
+def trial_labels(name: str, index: int, sweep: Metadata) -> dict[str, str]:
     return {
         names.SWEEP_LABEL: sweep.name,
         names.SWEEP_UID_LABEL: sweep.uid or "",
-        names.TRIAL_LABEL: trial.name,
-        names.INDEX_LABEL: str(trial.index),
+        names.TRIAL_LABEL: name,
+        names.INDEX_LABEL: str(index),
     }
 
 
 def to_record(trial: Trial, sweep: Metadata) -> SweepTrial:
     return SweepTrial(
-        metadata=Metadata(name=trial.name, namespace=sweep.namespace, labels=trial_labels(trial, sweep)),
+        metadata=Metadata(
+            name=trial.name, namespace=sweep.namespace, labels=trial_labels(trial.name, trial.index, sweep)
+        ),
         spec=TrialSpec(
             index=trial.index, parameters=trial.parameters, resume_from=trial.resume_from, stop=trial.stop_requested
         ),
@@ -65,8 +67,8 @@ def to_status(trial: Trial) -> TrialStatus:
         or None,
         bookkeeping=Bookkeeping(
             reports=trial.attempt.reports,
-            pod_uid=trial.attempt.pod_uid,
-            log_position=trial.attempt.log_position,
+            pod_uid=trial.attempt.place,
+            log_position=trial.attempt.bookmark,
             resumed_after_step=trial.attempt.resumed_after_step,
             is_joining=trial.attempt.is_joining or None,
             repeats=trial.attempt.repeats or None,
@@ -76,6 +78,7 @@ def to_status(trial: Trial) -> TrialStatus:
             setbacks=trial.setbacks or None,
             logged=trial.logged or None,
             first_report_seconds=trial.first_report_seconds,
+            closing_seconds=trial.closing_seconds,
             spared_for=trial.spared_for,
             finish_order=trial.finish_order,
             sweep_score=trial.sweep_score,
@@ -99,12 +102,13 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
         message=status.message,
         verdict=status.verdict,
         warnings=list(status.warnings or ()),
-        attempt=Attempt(
+        attempt=AttemptState(
             number=status.attempt,
             reports=kept.reports,
+            stored_reports=kept.reports,
             resumed_after_step=kept.resumed_after_step,
-            pod_uid=kept.pod_uid,
-            log_position=kept.log_position,
+            place=kept.pod_uid,
+            bookmark=kept.log_position,
             is_joining=bool(kept.is_joining),
             repeats=kept.repeats or 0,
         ),
@@ -124,6 +128,7 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
         running_seconds=status.running_seconds,
         spans=[(span.start.timestamp(), span.end.timestamp()) for span in spans if span.end],
         first_report_seconds=kept.first_report_seconds,
+        closing_seconds=kept.closing_seconds,
         spared_for=kept.spared_for,
         finish_order=kept.finish_order,
         sweep_score=kept.sweep_score,

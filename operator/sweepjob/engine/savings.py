@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, TrialStatus
 from sweepjob.engine.pace import measure_pace
-from sweepjob.engine.trial import Trial
 
 
 class FullRun(NamedTuple):
@@ -17,19 +16,19 @@ class FullRun(NamedTuple):
     interval_seconds: float
 
 
-def full_run(trials: Iterable[TrialStatus | Trial]) -> FullRun | None:
+def full_run(trials: Iterable[TrialStatus]) -> FullRun | None:
     """The medians of the trials that ran to their end. None until one has."""
     ended = [trial for trial in trials if trial.phase is TrialPhase.SUCCEEDED]
     return typical_run(ended) if ended else None
 
 
-def typical_run(trials: Sequence[TrialStatus | Trial]) -> FullRun:
+def typical_run(trials: Sequence[TrialStatus]) -> FullRun:
     measured = [seconds for seconds in map(_interval_seconds, trials) if seconds is not None]
     rough = [trial.running_seconds / max(1, trial.intervals) for trial in trials]
     return FullRun(median(trial.intervals for trial in trials), median(measured or rough))
 
 
-def seconds_saved(trial: TrialStatus | Trial, full: FullRun) -> float:
+def seconds_saved(trial: TrialStatus, full: FullRun) -> float:
     """The intervals that a trial stopped by the policy did not run, at its own pace if that is known.
 
     Its start-up time is no part of that pace: it would not have started again.
@@ -39,11 +38,8 @@ def seconds_saved(trial: TrialStatus | Trial, full: FullRun) -> float:
     return max(0.0, full.intervals - trial.intervals) * (_interval_seconds(trial) or full.interval_seconds)
 
 
-def _interval_seconds(trial: TrialStatus | Trial) -> float | None:
-    if isinstance(trial, Trial):
-        attempt, first_report_seconds = trial.attempt.number, trial.first_report_seconds
-    else:
-        attempt, first_report_seconds = trial.attempt, trial.bookkeeping.first_report_seconds
+def _interval_seconds(trial: TrialStatus) -> float | None:
+    first_report_seconds = trial.bookkeeping.first_report_seconds
     # The running time of several attempts may include intervals that were lost.
-    pace = measure_pace(trial.running_seconds, trial.intervals, 1, first_report_seconds) if attempt == 1 else None
+    pace = measure_pace(trial.running_seconds, trial.intervals, 1, first_report_seconds) if trial.attempt == 1 else None
     return pace.interval if pace else None

@@ -1,4 +1,4 @@
-"""Notices a trainer that neither reports nor prints. A runner looks at its log when `next_look` says so."""
+"""Notices a trainer that neither reports nor prints. The executor looks at its log when `next_look` says so."""
 
 from itertools import islice
 
@@ -52,7 +52,7 @@ def _known_silence(sweep: Sweep, trial: Trial) -> float:
 
 
 def _quiet_since(sweep: Sweep, trial: Trial) -> float:
-    """A restarted runner does not know when the last report came, and counts from its own start."""
+    """A restarted engine does not know when the last report came, and counts from its own start."""
     attempt = trial.attempt
     return max(attempt.reported_at, attempt.printed_at, trial.running_since or 0, sweep.watched_since or 0)
 

@@ -1,6 +1,5 @@
 """A sweep's state: its trials, and the tallies that keep each decision cheap however many there are."""
 
-import secrets
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -27,14 +26,8 @@ from sweepjob.stopping.lengths import RunLengths
 from sweepjob.stopping.schedule import Schedule
 
 
-def with_seed(job: SweepJob) -> SweepJob:
-    """Settles `status.seed`. A runner stores the status before its first trial."""
-    seed = next(seed for seed in (job.status.seed, job.spec.sampling.seed, secrets.randbits(31)) if seed is not None)
-    return job.model_copy(update={"status": job.status.model_copy(update={"seed": seed})})
-
-
 class Sweep:
-    """Built from the stored records alone, so that a runner can be restarted at any moment."""
+    """Built from the stored records alone, so that it can be restarted at any moment."""
 
     def __init__(self, job: SweepJob, records: Iterable[SweepTrial] = (), parents: Sequence[SweepResult] = ()) -> None:
         assert job.status.seed is not None, "call with_seed first"
@@ -57,16 +50,18 @@ class Sweep:
         self.cancelled: dict[int, Trial] = {}
         self.failed: list[Trial] = []
         self.slots: dict[int, Trial] = {}
-        """Trials whose trainer has been asked for and is not known to be gone. A restarted runner refills it."""
+        """Trials whose trainer has been asked for and is not known to be gone. `recover` refills it."""
         self.obstructed: dict[int, Trial] = {}
         """Live trials whose reason and message name something that holds them up."""
-        self.unstored: dict[int, Trial] = {}
-        """Trials that have changed. The runner takes them out as it stores them."""
+        self.changes: dict[int, Trial] = {}
+        """Trials that have changed. The driver takes them out as it passes them on."""
 
         self.has_intervals = self.has_progress = self.has_checks = self.has_left_step_0 = False
         """Whether any trial has reported the primary metric, the progress metric, a check, or a later report."""
         self.longest_wait: float | None = None
         """The most seconds that any trial took to make a report."""
+        self.longest_closing = 0.0
+        """The most seconds that a successful trial ran on after its last report."""
         self.watched_since: float | None = None
         self.arrivals = Arrivals(self.space)
         self.run_lengths = RunLengths()
@@ -145,7 +140,6 @@ class Sweep:
         self.reset_results(trial)
         self._enter(trial)
         self.occupy(trial)
-        self.unstored[index] = trial
         return trial
 
     def occupy(self, trial: Trial) -> None:
@@ -179,7 +173,7 @@ class Sweep:
             self.finished.append(trial)
 
     def changed(self, trial: Trial) -> None:
-        self.unstored[trial.index] = trial
+        self.changes[trial.index] = trial
         self._observe(trial)
 
     def warn(self, warning: str) -> None:
@@ -238,7 +232,7 @@ class Sweep:
             self.warn(f"None of the parents' {len(records)} trials has a score and lies in this search space.")
 
     def _restore(self, records: Iterable[SweepTrial]) -> None:
-        for record in sorted(records, key=lambda record: record.spec.index):
+        for record in records:
             trial = from_record(record, self.spec.objective, self._schedule)
             trial.parameters = self.space.normalize(trial.parameters)
             if trial.resume_from and record.status.curve is None:
@@ -279,5 +273,7 @@ class Sweep:
         self.has_left_step_0 = self.has_left_step_0 or (trial.intervals > 1 and not trial.is_at_step_0)
         if trial.first_report_seconds is not None:
             self.note_wait(trial.first_report_seconds)
+        if trial.phase is TrialPhase.SUCCEEDED:
+            self.longest_closing = max(self.longest_closing, trial.closing_seconds or 0)
         if self.judge:
             self.judge.observe(trial)

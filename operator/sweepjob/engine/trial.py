@@ -17,22 +17,26 @@ BEFORE_TRAINING = " before training"
 
 
 @dataclass(slots=True)
-class Attempt:
+class AttemptState:
     """One run of a trial's trainer. Its reports are numbered from 0."""
 
     number: int = 1
     reports: int = 0
     resumed_after_step: float | None = None
-    pod_uid: str | None = None
-    log_position: str | None = None
+    stored_reports: int = 0
+    is_hurried: bool = False
+    place: str | None = None
+    bookmark: str | None = None
     is_joining: bool = False
     repeats: int = 0
     reported_at: float = 0
     printed_at: float = 0
     looked_at: float = 0
-    """When the runner last looked at the trainer's log."""
+    """When the executor last looked at the trainer's log."""
+    spared_until: float | None = None
+    """It has lost, but may only have its model left to save."""
     launched: bool = False
-    """The runner has been told to start it."""
+    """It has been given a slot."""
     exited: bool = False
     """The trainer is gone, though its last reports or its exit code may still be on their way."""
 
@@ -56,7 +60,7 @@ class Trial:
     warnings: list[str] = field(default_factory=list)
     stop_requested: bool = False
 
-    attempt: Attempt = field(default_factory=Attempt)
+    attempt: AttemptState = field(default_factory=AttemptState)
     failures: int = 0
     furthest: int = 0
     setbacks: int = 0
@@ -75,6 +79,7 @@ class Trial:
     running_seconds: float = 0
     spans: list[tuple[float, float]] = field(default_factory=list)
     first_report_seconds: float | None = None
+    closing_seconds: float | None = None
 
     spared_for: str | None = None
     finish_order: int | None = None

@@ -14,11 +14,11 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from pythonjsonlogger.json import JsonFormatter
 
 from sweepjob.kube import telemetry
+from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.events import Recorder
 from sweepjob.kube.cluster.lease import Lease
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import ApiServer
-from sweepjob.kube.context import Operator
 from sweepjob.kube.reports.endpoint import Endpoint
 from sweepjob.kube.settings import Settings
 from sweepjob.kube.sweeps.controller import Controller

@@ -5,7 +5,7 @@ import copy
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.expressions import Style
 from sweepjob.api.spec import TrialSettings
-from sweepjob.engine.trial import Trial
+from sweepjob.engine.executor import Attempt
 from sweepjob.launch.commands import SHELL_SAFE, Trainer, argument_mode, variable_name
 from sweepjob.launch.flags import flag_words
 from sweepjob.launch.overrides import format_for_hydra
@@ -27,29 +27,31 @@ class Launcher:
         self._space = space
         self._has_styles = any(each.origin.style for each in listed(space.root))
 
-    def render(self, trial: Trial, output_dir: str, resume_dir: str | None = None) -> tuple[Json, Json]:
-        """A copy of the template for the trial's current attempt, and the trainer's container within it.
+    def render(self, attempt: Attempt, output_dir: str, resume_dir: str | None = None) -> tuple[Json, Json]:
+        """A copy of the template for the attempt, and the trainer's container within it.
 
         Values are escaped for the kubelet, which expands `$(NAME)` and `$$` in commands and variables.
         """
         template = copy.deepcopy(self.template)
         container = template["spec"]["containers"][self._trainer.position]
-        texts = {name: format_value(value) for name, value in (flatten(trial.parameters) | trial.parameters).items()}
-        facts = dict(zip(TRIAL_VARIABLES, (trial.name, str(trial.index), output_dir), strict=True))
+        texts = {
+            name: format_value(value) for name, value in (flatten(attempt.parameters) | attempt.parameters).items()
+        }
+        facts = dict(zip(TRIAL_VARIABLES, (attempt.trial, str(attempt.index), output_dir), strict=True))
         self._check_script(facts)
         named = facts | {PARAMETER_PREFIX + name: text for name, text in texts.items()}
         replacements = {name: escape(text) for name, text in named.items()}
 
         for key in container.keys() & {"command", "args"}:
             container[key] = [fill(word, replacements) for word in container[key] if _is_active(word, replacements)]
-        if appended := self._arguments(trial.parameters, resume_dir):
+        if appended := self._arguments(attempt.parameters, resume_dir):
             container["args"] = [*container.get("args", []), *map(escape, appended)]
 
         ours = {
             **{TRIAL_VARIABLES[placeholder]: text for placeholder, text in facts.items()},
             **{variable_name(name): text for name, text in sorted(texts.items())},
-            "SWEEP_PARAMETERS": format_value(trial.parameters),
-            "SWEEP_ATTEMPT": str(trial.attempt.number),
+            "SWEEP_PARAMETERS": format_value(attempt.parameters),
+            "SWEEP_ATTEMPT": str(attempt.number),
             **({"SWEEP_RESUME_FROM": resume_dir} if resume_dir else {}),
         }
         theirs = [

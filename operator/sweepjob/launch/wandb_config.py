@@ -2,12 +2,12 @@
 
 import yaml
 
-from sweepjob.engine.trial import Trial
+from sweepjob.api.base import Parameters
 
 VARIABLE = "WANDB_SWEEP_PARAM_PATH"
 FILE_NAME = "wandb-config.yaml"
 
 
-def text(trial: Trial) -> str:
+def text(parameters: Parameters) -> str:
     """JSON will not do, as W&B's YAML reader takes its `1e-05` for text."""
-    return yaml.safe_dump({name: {"value": value} for name, value in trial.parameters.items()}, sort_keys=False)
+    return yaml.safe_dump({name: {"value": value} for name, value in parameters.items()}, sort_keys=False)

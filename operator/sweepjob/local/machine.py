@@ -1,6 +1,5 @@
 """Shares this machine's cores and GPUs among the trials."""
 
-import math
 import os
 import re
 import subprocess
@@ -10,6 +9,7 @@ from itertools import takewhile
 
 from sweepjob.api.spec import SweepSpec
 from sweepjob.errors import ManifestError
+from sweepjob.launch.resources import requested
 from sweepjob.local.template import Problem, Template
 
 _GPU = "nvidia.com/gpu"
@@ -57,12 +57,8 @@ class Machine:
 
     def _request(self, template: Template, resource: str) -> float:
         try:
-            resources = template.container.get("resources", {})
-            amount = str((resources.get("limits", {}) | resources.get("requests", {})).get(resource, 0))
-            if not math.isfinite(number := float(amount.removesuffix("m"))):
-                raise ValueError(amount)
-            return number / (1000 if amount.endswith("m") else 1)
-        except AttributeError, TypeError, ValueError:
+            return requested(template.container, resource)
+        except ValueError:
             raise ManifestError(
                 (self._path, f"give {resource} as a number, as in `limits: {{{resource}: 1}}`")
             ) from None

@@ -8,21 +8,26 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from sweepjob import trainer_path
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.crashes import LOG_SEARCH_BYTES
-from sweepjob.engine.trial import Trial
+from sweepjob.engine.executor import Attempt
 from sweepjob.launch import wandb_config
 from sweepjob.launch.launcher import Launcher, escape
+from sweepjob.launch.resources import grace_seconds
+from sweepjob.local.machine import Machine
 from sweepjob.local.store import Store
-from sweepjob.local.template import declared_variables, expand
+from sweepjob.local.template import declared_variables, expand, inherited_environment
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.process import keeper
+from sweepjob.search.space import Space
+
+_GRACE_SECONDS = 5
 
 
 class Setting(NamedTuple):
@@ -36,31 +41,37 @@ class Setting(NamedTuple):
     lock: int
     on_exit: Callable[[], None]
 
+    @classmethod
+    def of(cls, spec: SweepSpec, store: Store, machine: Machine, lock: int, on_exit: Callable[[], None]) -> Self:
+        launcher, environment = Launcher(spec.trial, Space(spec.search_space)), inherited_environment()
+        grace = grace_seconds(spec.trial, _GRACE_SECONDS)
+        return cls(spec, store, launcher, machine.defaults() | environment, grace, lock, on_exit)
+
 
 class TrialProcess:
     """Starts the trainer. Raises OSError or ValueError if the system will not."""
 
-    def __init__(self, setting: Setting, trial: Trial, devices: Mapping[str, str]) -> None:
+    def __init__(self, setting: Setting, attempt: Attempt, devices: Mapping[str, str]) -> None:
         spec, store = setting.spec, setting.store
         self.halted = False
         self.exit_code: int | None = None
         self.has_backlog = False
         """The last `poll` left reports unread."""
 
-        scratch, outputs = store.attempt_folder(trial.index, trial.attempt.number), store.outputs(trial.index)
+        scratch, outputs = store.attempt_folder(attempt.index, attempt.number), store.outputs(attempt.index)
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
         outputs.mkdir(exist_ok=True)
-        resume_from = trial.resume_from.outputs if trial.resume_from else None
-        _, container = setting.launcher.render(trial, str(outputs), resume_from)
-        (wandb_file := scratch / wandb_config.FILE_NAME).write_text(wandb_config.text(trial))
+        resume_from = attempt.resume_from.outputs if attempt.resume_from else None
+        _, container = setting.launcher.render(attempt, str(outputs), resume_from)
+        (wandb_file := scratch / wandb_config.FILE_NAME).write_text(wandb_config.text(attempt.parameters))
         container["env"].insert(0, {"name": wandb_config.VARIABLE, "value": escape(str(wandb_file))})
         with ExitStack() as undo:
-            log = store.log(trial.index, trial.attempt.number)
+            log = store.log(attempt.index, attempt.number)
             log.touch()
             self._log = undo.enter_context(log.open("rb", buffering=0))
             self._collector = Collector(
-                CollectorSettings.of(spec, trial.name),
+                CollectorSettings.of(spec, attempt.trial),
                 scratch=scratch,
                 output=outputs,
                 workdir=store.project,

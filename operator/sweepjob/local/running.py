@@ -10,7 +10,8 @@ from pathlib import Path
 from sweepjob.api.base import to_datetime
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
-from sweepjob.engine.sweep import Sweep, with_seed
+from sweepjob.engine.driver import Driver, Host, with_seed
+from sweepjob.engine.executor import Executor
 from sweepjob.errors import SweepError
 from sweepjob.local import locks, projects, state
 from sweepjob.local.edits import apply_edit
@@ -90,6 +91,6 @@ def _create(job: SweepJob, store: Store) -> None:
         job.model_copy(update={"metadata": job.metadata.model_copy(update=assigned), "status": SweepStatus()})
     )
     # A warm start that cannot work is refused before anything is stored or deleted.
-    Sweep(job, parents=state.parents_of(job, store))
+    Driver(Host(Executor(), time.time), job, parents=state.parents_of(job, store))
     store.erase()
     store.create(job, now)

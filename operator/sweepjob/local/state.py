@@ -5,16 +5,39 @@ from collections.abc import Sequence
 
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
-from sweepjob.api.sweep import SweepJob, SweepPhase
-from sweepjob.api.trial import TrialPhase
-from sweepjob.engine import attempts
-from sweepjob.engine.endings import Ending
-from sweepjob.engine.planner import advance
-from sweepjob.engine.records import to_record
-from sweepjob.engine.status import summarize
-from sweepjob.engine.sweep import Sweep
+from sweepjob.api.sweep import SweepJob, SweepPhase, SweepStatus
+from sweepjob.engine.driver import Driver, Host
+from sweepjob.engine.executor import Executor
+from sweepjob.engine.journal import Entry, Urgency
 from sweepjob.engine.warm_start import choose_parents
 from sweepjob.local.store import Store
+
+
+class Journal:
+    """Gathers the trials that have changed, for one write to the disk."""
+
+    most_uncreated = 16
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._entries: dict[Entry, None] = {}
+
+    def note(self, entry: Entry) -> None:
+        self._entries[entry] = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._entries
+
+    @property
+    def is_urgent(self) -> bool:
+        return any(entry.urgency is not Urgency.PROGRESS for entry in self._entries)
+
+    def save(self, status: SweepStatus) -> None:
+        drafts, self._entries = [entry.draft() for entry in self._entries], {}
+        self._store.save(status, [draft.record for draft in drafts], time.time())
+        for draft in drafts:
+            draft.confirm()
 
 
 def parents_of(job: SweepJob, store: Store) -> Sequence[SweepResult]:
@@ -25,48 +48,39 @@ def parents_of(job: SweepJob, store: Store) -> Sequence[SweepResult]:
     return [Store(store.project, parent.metadata.name).result() for parent in chosen]
 
 
-def restore(store: Store) -> Sweep:
+def restore(store: Store, host: Host) -> Driver:
     """If the last run was killed, its trials and its clock stop where it last saved."""
     stored = store.result()
-    sweep = Sweep(stored.sweep, stored.trials, parents_of(stored.sweep, store))
-    cut_short(sweep, store.saved_at())
-    take_stops(sweep, store)
-    return sweep
+    driver = Driver(host, stored.sweep, stored.trials, parents_of(stored.sweep, store))
+    driver.rest(store.saved_at())
+    take_stops(driver, store)
+    return driver
 
 
-def take_stops(sweep: Sweep, store: Store) -> None:
-    for trial in (sweep.trials[index] for index in store.stops()):
-        if not (trial.stop_requested or trial.phase.finished):
-            trial.stop_requested = True
-            sweep.changed(trial)
+def take_stops(driver: Driver, store: Store) -> None:
+    for index in store.stops():
+        driver.request_stop(index)
 
 
-def cut_short(sweep: Sweep, now: float) -> None:
-    """No trainer is left. The trials that were running will run again, at no charge."""
-    for trial in [*sweep.live.values(), *sweep.paused.values()]:
-        trial.stop_clock(now)
-        if trial.phase is TrialPhase.RUNNING:
-            attempts.requeue(sweep, trial, now, SweepReason.INTERRUPTED, "The run was interrupted.")
-    sweep.slots.clear()
-    sweep.stop_clock(now)
+def at_rest(status: SweepStatus) -> SweepStatus:
+    """The status that a sweep keeps until it is run again."""
+    message = "No process is running this sweep. Run it again to continue."
+    standing = {"phase": SweepPhase.SUSPENDED, "reason": SweepReason.INTERRUPTED, "message": message}
+    return status if status.phase.finished else status.model_copy(update=standing)
 
 
-def park(sweep: Sweep, ending: Ending | None, now: float) -> None:
-    """Gives the sweep the status that it keeps until it is run again."""
-    cut_short(sweep, now)
-    if not summarize(sweep, ending, now).phase.finished:
-        message = "No process is running this sweep. Run it again to continue."
-        standing = {"phase": SweepPhase.SUSPENDED, "reason": SweepReason.INTERRUPTED, "message": message}
-        sweep.status = sweep.status.model_copy(update=standing)
-
-
-def save(sweep: Sweep, store: Store, now: float) -> None:
-    store.save(sweep.status, [to_record(trial, sweep.metadata) for trial in sweep.unstored.values()], now)
-    sweep.unstored.clear()
+def as_left(store: Store) -> SweepResult:
+    """What a run that was killed would have stored, had it been able to."""
+    saved_at = store.saved_at()
+    result = restore(store, Host(Executor(), clock=lambda: saved_at)).result()
+    return result.model_copy(update={"sweep": result.sweep.model_copy(update={"status": at_rest(result.sweep.status)})})
 
 
 def settle(store: Store) -> None:
     """Carries out a cancellation or a stop while no process is running the sweep."""
-    sweep, now = restore(store), time.time()
-    park(sweep, advance(sweep, now).ending, now)
-    save(sweep, store, now)
+    journal = Journal(store)
+    journal.most_uncreated = 0
+    driver = restore(store, Host(Executor(), time.time, journal))
+    driver.step()
+    driver.rest(time.time())
+    journal.save(at_rest(driver.status()))

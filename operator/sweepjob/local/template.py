@@ -28,12 +28,6 @@ class Template:
         self.container: Json = self._pod["containers"][position]
         self.path = f"{_POD}.containers[{position}]"
 
-    @property
-    def grace_seconds(self) -> float:
-        """How long a trainer has between SIGTERM and SIGKILL. One that resumes needs time for a checkpoint."""
-        given = self._pod.get("terminationGracePeriodSeconds")
-        return float(given) if isinstance(given, int | float) else 30 if self._spec.trial.resumes else 5
-
     def check(self, project: Path) -> None:
         if problems := [*self._unrunnable(project), *self._unset_variables()]:
             raise ManifestError(*problems)

@@ -116,7 +116,7 @@ def test_after_a_restart_it_asks_again_for_what_it_had_not_stored(kube, start_op
     with start_operator() as operator:
         sweep = Watched(kube, grid([1, 2], earlyTermination={"type": "median", "delayEvaluation": 2}))
         winner, loser = (StandIn(sweep, operator, index).start() for index in range(2))
-        winner.finish(0.8, 0.9)
+        winner.finish(0.8, 0.9, 0.9)
         loser.report(0.1)
         sweep.await_trial(1, intervals=1)
         operator.stop()

@@ -1,5 +1,4 @@
-from sweepjob.engine import attempts
-from sweepjob.engine.planner import advance
+from sweepjob.engine import events
 from sweepjob.metrics.report import Report
 from tests.support.engine import Driver
 
@@ -55,34 +54,36 @@ def test_an_attempt_that_starts_from_scratch_has_the_whole_trial_timeout():
     driver = Driver(total=1, limits={"trialTimeout": "10s"})
     driver.wait(6)
     driver.evict(0)
-    assert driver.plan.wake_at == 16
+    assert driver.wake_at == 16
 
 
 def test_no_trial_is_judged_while_reports_are_known_to_be_missing():
     driver = Driver(total=2, earlyTermination={"type": "median"})
     driver.report(0, 0.5, settle=False)
     driver.report(1, 0.8, settle=False)
-    assert advance(driver.sweep, 0, has_all_reports=False).halt == []
-    assert advance(driver.sweep, 0).halt == [driver[0]]
+    driver.engine.step(has_all_reports=False)
+    assert driver.trainers == {0, 1}
+    driver.engine.step()
+    assert driver.trainers == {1}
 
 
 def test_a_cancelled_trial_keeps_what_it_reports_until_its_trainer_is_gone():
-    driver = Driver(total=1, limits={"timeout": "1s"})
-    advance(driver.sweep, 1)
+    driver = Driver(total=1, limits={"timeout": "1s"}, slow_to_go=[0])
+    driver.wait(1)
     driver.report(0, 0.5, settle=False)
-    attempts.release(driver.sweep, driver[0])
+    driver.release(0)
     driver.report(0, 0.9, settle=False)
     assert (driver[0].phase, driver[0].score) == ("Cancelled", 0.5)
 
 
 def test_the_trial_timeout_counts_running_time_over_all_attempts_that_resume():
-    driver = Driver(total=1, limits={"trialTimeout": "10s"}, trial={"resumes": True})
+    driver = Driver(total=1, limits={"trialTimeout": "10s"}, trial={"resumes": True}, slow_to_go=[0])
     driver.wait(6)
-    attempts.interrupted(driver.sweep, driver[0], driver.now, "Evicted", "Evicted.")
+    driver.evict(0)
     driver.wait(500)
-    attempts.release(driver.sweep, driver[0])
+    driver.release(0)
     driver.restart()
-    assert driver.plan.wake_at == 510
+    assert driver.wake_at == 510
     driver.wait(4)
     assert (driver[0].phase, driver[0].reason) == ("Stopped", "TrialTimeout")
 
@@ -91,25 +92,26 @@ def test_repeated_reports_are_skipped_and_none_is_taken_after_a_gap():
     driver = Driver(total=1)
     reports = [Report({"score": value}) for value in range(6)]
     for first, end in [(0, 2), (0, 2), (4, 6), (1, 3)]:
-        attempts.reported(driver.sweep, driver[0], reports[first:end], 0, first)
+        driver.tell(0, events.Reported(reports[first:end], first))
     assert driver[0].curve.to_record().values == [0, 1, 2]
 
 
 def test_a_policy_never_stops_a_trainer_that_has_exited():
     driver = Driver(total=2, earlyTermination={"type": "median"})
     driver.report(0, 0.1)
-    attempts.exited(driver.sweep, driver[0], 0)
+    driver.tell(0, events.Exited())
     driver.report(1, 0.9)
     assert driver[0].phase == "Running"
 
 
 def test_a_stopped_trial_holds_its_slot_until_its_trainer_is_gone():
-    driver = Driver(concurrent=1)
-    driver[0].stop_requested = True
-    plan = advance(driver.sweep, 0)
-    assert (plan.halt, plan.new_trials, driver[0].reason) == ([driver[0]], 0, "StoppedByUser")
-    attempts.release(driver.sweep, driver[0])
-    assert advance(driver.sweep, 0).new_trials == 1
+    driver = Driver(concurrent=1, slow_to_go=[0])
+    driver.engine.request_stop(0)
+    driver.settle()
+    assert (driver.phases, driver[0].reason) == (["Stopped"], "StoppedByUser")
+    driver.release(0)
+    driver.settle()
+    assert driver.phases == ["Stopped", "Running"]
 
 
 def test_lowering_the_concurrency_lets_running_trials_finish():
@@ -122,20 +124,17 @@ def test_lowering_the_concurrency_lets_running_trials_finish():
 
 
 def test_lowering_the_concurrency_withdraws_trials_that_have_not_started():
-    driver = Driver(concurrent=2)
-    for _ in range(3):
-        driver.sweep.add_trial(driver.sweep.prepare_draw()())
+    driver = Driver(concurrent=5, slow_to_start=[2, 3, 4])
     driver.edit(concurrent=3)
-    assert sorted(driver.sweep.slots) == [0, 1, 2]
+    assert driver.trainers == {0, 1, 2}
     driver.complete(0, 0.5)
-    assert sorted(driver.sweep.slots) == [1, 2, 3]
+    assert driver.trainers == {1, 2, 3}
 
 
 def test_waiting_for_room_stalls_a_sweep_only_while_none_of_its_trials_runs():
-    driver = Driver(total=2, concurrent=1)
-    waiting = driver.sweep.add_trial(driver.sweep.prepare_draw()())
-    attempts.obstruct(driver.sweep, waiting, "Unschedulable", "No GPU.")
-    driver.edit(concurrent=2)
+    driver = Driver(total=2, slow_to_start=[1])
+    driver.tell(1, events.Blocked("Unschedulable", "No GPU."))
+    driver.settle()
     assert (driver.status.reason, driver.status.conditions[2].status) == ("Unschedulable", "False")
     driver.complete(0, 0.5)
     assert (driver.status.conditions[2].type, driver.status.conditions[2].status) == ("Stalled", "True")

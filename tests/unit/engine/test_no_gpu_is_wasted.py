@@ -3,7 +3,7 @@ import math
 import pytest
 
 from sweepjob import simulate
-from sweepjob.engine import attempts, silence
+from sweepjob.engine import events
 from sweepjob.metrics.report import Report
 from tests.support.engine import Driver, sweep_job
 
@@ -74,12 +74,9 @@ class TestInterruptions:
 
 
 def pass_time(driver, seconds, printing=(), log=""):
-    """Looks at the logs when the engine asks, as a runner does."""
+    driver.printing, driver.log = printing, log
     for _ in range(seconds):
-        driver.now += 1
-        for trial in list(driver.sweep.live.values()):
-            if (due := silence.next_look(driver.sweep, trial)) is not None and due <= driver.now:
-                attempts.looked(driver.sweep, trial, driver.now, driver.now if trial.index in printing else None, log)
+        driver.wait(1)
         driver.settle()
 
 
@@ -183,7 +180,7 @@ class TestAnIgnoredParameter:
         driver = Driver(searchSpace=space, sampling={"algorithm": "grid"})
         for index in range(len(values)):
             trial = driver[index]
-            attempts.logged(driver.sweep, trial, {"lr": logged(trial.parameters["lr"]), "seed": "0"})
+            driver.tell(index, events.Noted(parameters={"lr": logged(trial.parameters["lr"]), "seed": "0"}))
             driver.restart()
         return driver.status
 

@@ -1,7 +1,7 @@
 """Drives the engine through seeded schedules of crashes, stale reads, lost writes and repeated or late reports.
 
-The runner here keeps to the engine's terms and no more: it stores a trial's record before it starts or ends its
-trainer, and after a crash it has only those records and the trainers that it finds.
+The world here is both executor and journal, and does each thing that it is asked for at some random later time. After
+a crash the engine has only the records, and the trainers that it finds.
 """
 
 import random
@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from sweepjob.engine import attempts
-from sweepjob.engine.planner import advance
-from sweepjob.engine.records import to_record
-from sweepjob.engine.status import summarize
-from sweepjob.engine.sweep import Sweep, with_seed
+from sweepjob.engine import events
+from sweepjob.engine.driver import Driver, Host, with_seed
+from sweepjob.engine.executor import Executor, Found
+from sweepjob.engine.sweep import Sweep
 from sweepjob.metrics.report import Report
 from tests.support.engine import sweep_job
 
@@ -40,9 +39,12 @@ class Trainer:
     forgotten: int = 0
     fate: str | None = None
     fate_is_visible: bool = False
+    has_exited: bool = False
 
 
-class World:
+class World(Executor):
+    most_uncreated = 1
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.total, self.concurrent = self.random.randint(1, 6), self.random.randint(1, 3)
@@ -58,7 +60,8 @@ class World:
         )
         self.records, self.trainers, self.crashes, self.started = {}, {}, {}, set()
         self.now = 0
-        self.sweep = Sweep(self.job)
+        self.wanted, self.halted, self.behind = {}, {}, {}
+        self.driver = Driver(Host(self, lambda: self.now, self), self.job)
 
     def run(self):
         steps = [self.plan, self.train, self.deliver, self.observe, self.store, self.act, self.crash, self.evict]
@@ -66,22 +69,34 @@ class World:
         while not self.job.status.phase.finished:
             self.now += 1
             assert self.now < 20_000, "the sweep is stuck"
-            self.random.choices(steps, weights)[0](
-                self.random.choice([*self.sweep.live, *self.trainers, *self.behind, 0])
-            )
+            indices = [*self.wanted, *self.halted, *self.trainers, *self.behind, 0]
+            self.random.choices(steps, weights)[0](self.random.choice(indices))
             assert sum(trainer.fate is None for trainer in self.trainers.values()) <= self.concurrent
             assert len(self.records) <= self.total
 
-    @property
-    def behind(self):
-        return self.sweep.unstored
+    def start(self, attempt, channel):
+        stored = self.records[attempt.index].status
+        assert (stored.attempt, stored.phase.finished) == (attempt.number, False), "it started before its record"
+        self.wanted[attempt.index] = attempt, channel
+
+    def halt(self, attempt, *, is_pause):
+        stored = self.records[attempt.index].status
+        is_recorded = stored.phase.finished or stored.attempt > attempt.number
+        assert is_recorded or not self.current_trainer(attempt.index), "it was halted before its record said so"
+        self.halted[attempt.index] = self.wanted.pop(attempt.index)[1]
+
+    def recover(self, attempt, channel, *, is_live):
+        if attempt.index not in self.trainers:
+            return Found.NOTHING
+        self.wanted[attempt.index] = attempt, channel
+        return Found.RUNNING if self.current_trainer(attempt.index) else Found.REMAINS
+
+    def note(self, entry):
+        self.behind[entry.index] = entry
 
     def plan(self, _):
-        plan = advance(self.sweep, self.now)
-        if plan.new_trials and len(self.records) == self.sweep.next_index:
-            self.sweep.add_trial(self.sweep.prepare_draw()())
-        elif not self.behind:
-            self.job = self.job.model_copy(update={"status": summarize(self.sweep, plan.ending, self.now)})
+        if not (self.driver.step() or self.behind or self.halted):
+            self.job = self.job.model_copy(update={"status": self.driver.status()})
 
     def train(self, index):
         if (trainer := self.trainers.get(index)) and trainer.fate is None:
@@ -103,72 +118,63 @@ class World:
             self.hand_over(index, first, end)
 
     def observe(self, index):
-        if not (trainer := self.current_trainer(index)) or index not in self.sweep.live:
+        if not (trainer := self.current_trainer(index)):
             return
-        trial = self.sweep.trials[index]
-        attempts.started(self.sweep, trial, self.now)
+        tell = self.wanted[index][1].tell
+        tell(events.Started())
         if trainer.fate and not trainer.fate_is_visible:
             trainer.fate_is_visible = self.random.random() < 0.5
-        elif trainer.fate and not trial.attempt.exited:
-            attempts.exited(self.sweep, trial, self.now)
-            if trainer.fate == "completed":
-                attempts.release(self.sweep, trial)
+        elif trainer.fate and not trainer.has_exited:
+            trainer.has_exited = True
+            tell(events.Exited(seems_complete=trainer.fate == "completed"))
         elif trainer.fate:
             self.hand_over(index, trainer.forgotten, trainer.epochs)
-            if trainer.fate == "completed":
-                attempts.completed(self.sweep, trial, self.now)
-            elif trainer.fate == "crashed":
-                attempts.failed(self.sweep, trial, self.now, 1)
-            else:
-                attempts.interrupted(self.sweep, trial, self.now, "Preempted", "Preempted.")
+            outcomes = {"completed": events.Completed(), "crashed": events.Failed(1)}
+            tell(outcomes.get(trainer.fate, events.Interrupted("Preempted", "Preempted.")))
 
     def store(self, index):
         if index not in self.behind:
             return
-        record, before = to_record(self.sweep.trials[index], self.job.metadata), self.records.get(index)
+        draft, before = self.behind[index].draft(), self.records.get(index)
         if before:
-            assert record.spec == before.spec
-            assert not before.status.phase.finished or record == before, "a final record changed"
-        self.records[index] = record
+            assert draft.record.spec == before.spec
+            assert not before.status.phase.finished or draft.record == before, "a final record changed"
+        self.records[index] = draft.record
         is_answered = self.random.random() < 0.8
         if is_answered:
             del self.behind[index]
+            draft.confirm()
             if trainer := self.current_trainer(index):
-                trainer.forgotten = record.status.bookkeeping.reports
+                trainer.forgotten = self.wanted[index][1].reports_stored
 
     def act(self, index):
-        trial, trainer = self.sweep.trials.get(index), self.trainers.get(index)
-        if trial is None or index in self.behind:
-            return
-        is_wanted = index in self.sweep.live and trial.attempt.launched
-        if trainer and (trainer.attempt != trial.attempt.number or not is_wanted):
-            self.crashes[index] = self.crashes.get(index, 0) + (trainer.fate == "crashed")
-            del self.trainers[index]
-            if not is_wanted:
-                attempts.release(self.sweep, trial)
-        elif is_wanted and not trainer:
-            assert (index, trial.attempt.number) not in self.started, "an attempt ran twice"
-            self.started.add((index, trial.attempt.number))
-            self.trainers[index] = Trainer(trial.attempt.number, true_curve(trial.parameters))
+        if index in self.halted:
+            if trainer := self.trainers.pop(index, None):
+                self.crashes[index] = self.crashes.get(index, 0) + (trainer.fate == "crashed")
+            self.halted.pop(index).tell(events.Gone())
+        elif index in self.wanted and index not in self.trainers:
+            attempt, _ = self.wanted[index]
+            assert (index, attempt.number) not in self.started, "an attempt ran twice"
+            self.started.add((index, attempt.number))
+            self.trainers[index] = Trainer(attempt.number, true_curve(attempt.parameters))
 
     def crash(self, _):
-        old = self.sweep
-        self.sweep = Sweep(self.job, self.records.values())
-        for index in self.trainers:
-            if self.current_trainer(index) and index in self.sweep.live:
-                self.sweep.occupy(self.sweep.trials[index])
-            else:
-                self.sweep.slots[index] = self.sweep.trials[index]
-        if not old.unstored:
-            assert verdicts(self.sweep) == verdicts(old), "a restart changed a decision"
+        old = self.driver._sweep
+        was_stored = not (self.behind or old.changes)
+        self.wanted, self.halted, self.behind = {}, {}, {}
+        records = [self.records[index] for index in sorted(self.records)]
+        self.driver = Driver(Host(self, lambda: self.now, self), self.job, records)
+        if was_stored:
+            assert verdicts(self.driver._sweep) == verdicts(old), "a restart changed a decision"
+        self.driver.recover(self.now)
 
     def current_trainer(self, index):
-        trainer = self.trainers.get(index)
-        return trainer if trainer and trainer.attempt == self.sweep.trials[index].attempt.number else None
+        trainer, wanted = self.trainers.get(index), self.wanted.get(index)
+        return trainer if trainer and wanted and trainer.attempt == wanted[0].number else None
 
     def hand_over(self, index, first, end):
         reports = [Report({"score": value}) for value in self.trainers[index].curve[first:end]]
-        attempts.reported(self.sweep, self.sweep.trials[index], reports, self.now, first)
+        self.wanted[index][1].tell(events.Reported(reports, first))
 
 
 def verdicts(sweep):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepjob.engine import attempts
+from sweepjob.engine import events
 from sweepjob.metrics.report import Report
 from tests.support.engine import Driver
 
@@ -67,7 +67,7 @@ def test_a_record_stays_under_64_kib(character, name_length):
     names = [f"{character * name_length}{number}" for number in range(99)]
     long = -math.pi * 1e-100
     driver.report(0, *[Report(dict.fromkeys(names, long))] * 200, *[long] * 60_000)
-    attempts.warn(driver.sweep, driver[0], (f"{number}{character * 400}" for number in range(20)))
+    driver.tell(0, events.Noted([f"{number}{character * 400}" for number in range(20)]))
     for _ in range(30):
         driver.wait(0.123456)
         driver.evict(0)

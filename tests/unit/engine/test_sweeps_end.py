@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from sweepjob.engine import attempts
+from sweepjob.engine import events
 from tests.support.engine import Driver
 
 
@@ -84,7 +84,7 @@ def test_the_timeout_leaves_out_time_spent_suspended():
     driver.wait(1000)
     driver.restart()
     driver.edit(suspend=False)
-    assert driver.plan.wake_at == 1060
+    assert driver.wake_at == 1060
     driver.wait(20)
     assert (*ending(driver), driver.phases) == ("Succeeded", "Timeout", ["Cancelled", "Cancelled"])
 
@@ -117,7 +117,7 @@ def test_cancelling_a_finished_sweep_changes_nothing():
 def test_a_trainer_that_has_exited_is_not_cancelled():
     driver = Driver(total=1)
     driver.report(0, 0.5)
-    attempts.exited(driver.sweep, driver[0], 0)
+    driver.tell(0, events.Exited())
     driver.edit(cancel=True)
     assert driver.status.phase == "Running"
     driver.complete(0)
@@ -164,9 +164,7 @@ def test_raising_the_limit_that_ended_a_sweep_continues_it(before, after, end):
 
 
 def test_raising_the_limit_runs_again_what_it_cancelled():
-    driver = Driver(total=3, concurrent=1, limits={"timeout": "10s"})
-    for _ in range(2):
-        driver.sweep.add_trial(driver.sweep.prepare_draw()())
+    driver = Driver(total=3, limits={"timeout": "10s"}, slow_to_start=[1, 2])
     driver.report(0, 0.5, settle=False)
     driver.wait(10)
     driver.restart()

@@ -3,7 +3,7 @@ from tests.support.local_sweeps import manifest, phases, run
 
 SCRIPT = """
 cd "$SWEEP_OUTPUT_DIR"
-if [ $X = 9 ]; then report 9; exit; fi
+if [ $X = 9 ]; then report 9; report 9; exit; fi
 if [ -e checkpoint ]; then report 3; exit; fi
 trap 'sleep 0.3; report 2; touch checkpoint; exit 0' TERM
 report 1
@@ -15,9 +15,13 @@ class PausesOnce:
     """Keeps this test apart from the adaptive policy's rule, which may change."""
 
     pauses = True
+    grid = None
 
     def observe(self, trial):
         pass
+
+    def curve_of(self, trial):
+        return trial.curve
 
     def verdict(self, trial):
         return Verdict(policy="adaptive", interval=1) if trial.attempt.number == 1 else None

@@ -56,7 +56,7 @@ def test_expansion_follows_the_kubelet(text, expected):
 
 
 def test_a_loser_is_stopped_while_it_runs():
-    script = "report $X; if [ $X = 1 ]; then exec sleep 600; fi"
+    script = "report $X; if [ $X = 1 ]; then exec sleep 600; fi; report $X"
 
     result = run(manifest(script, [9, 1], earlyTermination={"type": "bandit", "slackFactor": 0.1}))
 

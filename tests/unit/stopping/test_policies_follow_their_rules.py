@@ -151,6 +151,20 @@ class TestEveryPolicy:
         driver.report(1, 0.1)
         assert driver[1].phase == "Stopped"
 
+    @pytest.mark.parametrize(("saving", "patience"), [(0, 10), (20, 60)])
+    def test_but_not_for_far_longer_than_others_needed(self, policy, saving, patience):
+        driver = Driver(earlyTermination=policy, total=2)
+        driver.wait(1)
+        driver.report(0, 0.9)
+        driver.wait(saving)
+        driver.complete(0)
+        driver.restart()
+        driver.report(1, 0.1)
+        driver.wait(patience - 1)
+        assert (driver[1].phase, driver.wake_at) == ("Running", driver.now + 1)
+        driver.wait(1)
+        assert driver[1].phase == "Stopped"
+
     def test_the_holder_of_the_best_score_is_spared(self, policy):
         assert stopped(policy, [0.1, 0.1, 0.95], [0.9]) == []
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sweepjob.api.reasons import TrialReason
 from sweepjob.kube.cluster.views import Cause, Exit, PodView
+from sweepjob.kube.kinds import KIND
 
 NODE_SILENCE_LIMIT = 300
 """As long as Kubernetes waits by default. It also holds for running pods that tolerate every taint."""
@@ -20,14 +21,14 @@ _REFUSALS = (
 )
 
 
-class Kind(Enum):
+class Fate(Enum):
     COMPLETED = auto()
     FAILED = auto()
     INTERRUPTED = auto()
 
 
 class Outcome(NamedTuple):
-    kind: Kind
+    fate: Fate
     cause: Cause = Cause("", "")
     exit_code: int | None = None
     at: float | None = None
@@ -53,21 +54,21 @@ def imposed_outcome(pods: Sequence[PodView]) -> Outcome | None:
             continue
         is_own_fault = pod.verdict.reason in ("Evicted", "DeadlineExceeded") and "rejected" not in pod.verdict.message
         if is_own_fault:
-            return Outcome(Kind.FAILED, pod.verdict, pod.trainer.exit.code if pod.trainer.exit else None)
+            return Outcome(Fate.FAILED, pod.verdict, pod.trainer.exit.code if pod.trainer.exit else None)
         return interruption(*pod.verdict, pod)
     return None
 
 
-def observed_outcome(pods: Sequence[PodView], nodes: int, job_deleted: bool, now: float) -> Outcome | None:
-    """The first sign that the attempt is over. One pod's failure comes first: the Job then deletes the others."""
+def observed_outcome(pods: Sequence[PodView], nodes: int, owner_deleted: bool, now: float) -> Outcome | None:
+    """The first sign that the attempt is over. One pod's failure comes first: the workload then deletes the others."""
     for pod in pods:
         if failure := _failure(pod):
             return failure
     exits = [pod.trainer.exit for pod in pods if pod.trainer.exit and _exited_undisturbed(pod)]
     if len(exits) == nodes:
-        return Outcome(Kind.COMPLETED, exit_code=0, at=max(exit_.at or now for exit_ in exits))
-    if job_deleted:
-        return interruption("JobDeleted", "The trial's Job was deleted.")
+        return Outcome(Fate.COMPLETED, exit_code=0, at=max(exit_.at or now for exit_ in exits))
+    if owner_deleted:
+        return interruption(f"{KIND.name}Deleted", f"The trial's {KIND.name} was deleted.")
     for pod in (pod for pod in pods if not _exited_undisturbed(pod)):
         if pod.deleted or pod.ended:
             return interruption("PodDeleted", f"The pod {pod.name} was deleted.", pod)
@@ -98,7 +99,7 @@ def name_refusal(message: str, otherwise: str) -> Cause:
 def interruption(reason: str, message: str, pod: PodView | None = None) -> Outcome:
     cause = Cause(reason, f"{message.rstrip('.') or reason}.")
     last_sign_of_life = None if pod is None else pod.trainer.exit.at if pod.trainer.exit else pod.node_silent_since
-    return Outcome(Kind.INTERRUPTED, cause, at=last_sign_of_life)
+    return Outcome(Fate.INTERRUPTED, cause, at=last_sign_of_life)
 
 
 def _node_lost(pod: PodView) -> Outcome:
@@ -137,4 +138,4 @@ def _from_exit(pod: PodView, container: str, exit_: Exit) -> Outcome:
         cause = Cause(reason, f"The trainer's command could not be started: {message}")
     else:
         cause = Cause(TrialReason.ERROR, "")
-    return Outcome(Kind.FAILED, cause, exit_.code, exit_.at, (pod.name, container))
+    return Outcome(Fate.FAILED, cause, exit_.code, exit_.at, (pod.name, container))

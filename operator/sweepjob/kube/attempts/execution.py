@@ -1,24 +1,26 @@
 """One attempt on the cluster: finds its pods, and tells the engine what becomes of them."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
 from sweepjob.api import names
-from sweepjob.api.trial import TrialPhase
-from sweepjob.engine import attempts
+from sweepjob.engine import events
 from sweepjob.engine.crashes import LOG_SEARCH_BYTES
+from sweepjob.engine.executor import Attempt, Channel
 from sweepjob.engine.records import LOG_TAIL_BYTES
-from sweepjob.engine.trial import Trial
 from sweepjob.kube import telemetry
 from sweepjob.kube.attempts import diagnosis
-from sweepjob.kube.attempts.diagnosis import Kind, Outcome
+from sweepjob.kube.attempts.context import Context
+from sweepjob.kube.attempts.diagnosis import Fate, Outcome
 from sweepjob.kube.cluster.server import PODS, ApiError
-from sweepjob.kube.cluster.views import SHORTEST_DEADLINE, JobView, PodView
+from sweepjob.kube.cluster.views import SHORTEST_DEADLINE, Cause, PodView, WorkloadView
 from sweepjob.kube.cluster.worker import Worker
-from sweepjob.kube.context import Context
+from sweepjob.kube.pod.template import outputs_path
 from sweepjob.kube.reports import logs
 from sweepjob.kube.reports.intake import Intake
 
+_ACKNOWLEDGE_SECONDS = 1
 _LAST_REPORTS_LIMIT = 30
 _DELETION_MARGIN = 15
 _CLOCK_SKEW = 5
@@ -34,83 +36,117 @@ def is_over(pod: PodView, has_come: Callable[[float], bool]) -> bool:
 
 
 class Execution:
-    def __init__(self, context: Context, trial: Trial, worker: Worker) -> None:
-        self._context, self._trial = context, trial
-        self._has_come = worker.has_come
-        self._workload = context.workloads.by_trial[trial.index]
-        self._members = {0: trial.attempt.pod_uid} if trial.attempt.pod_uid else {}
-        self._is_recovered = bool(self._members)
-        self._recorded_start = trial.running_since if self._is_recovered else None
+    def __init__(self, context: Context, attempt: Attempt, channel: Channel, worker: Worker) -> None:
+        self._context, self._has_come = context, worker.has_come
+        self._holdings = context.inventory.by_trial[attempt.index]
+        self._nodes = context.job.spec.trial.nodes
+        self._members = {0: attempt.place} if attempt.place else {}
         self._ending_since = 0.0
-        self._is_salvaged = False
-        self.attempt = trial.attempt
-        self.job_name = names.job_name(trial.name, trial.attempt.number)
-        self.intake = Intake(context, trial, worker.wake)
+        self._has_begun = attempt.running_since is not None
+        self._is_salvaged = self._is_concluded = False
+        self._log_tail: asyncio.Task[None] | None = None
+        self.attempt, self.channel = attempt, channel
+        self.name = names.job_name(attempt.trial, attempt.number)
+        self.is_wanted = True
         self.outcome: Outcome | None = None
 
-    @property
-    def is_wanted(self) -> bool:
-        trial = self._trial
-        return trial.attempt is self.attempt and self.attempt.launched and trial.index in self._context.sweep.live
+        def wake() -> None:
+            worker.wake()
+            context.replan()
+
+        self.intake = Intake(context.api, context.job, attempt, channel, context.intakes, wake)
+        self._tell_place()
 
     @property
-    def job(self) -> JobView | None:
-        return next((job for job in self._workload.jobs.values() if job.name == self.job_name), None)
+    def has_started(self) -> bool:
+        return self._has_begun or self.channel.reports_taken > 0
+
+    @property
+    def workload(self) -> WorkloadView | None:
+        return next((each for each in self._holdings.workloads.values() if each.name == self.name), None)
 
     @property
     def pods(self) -> list[PodView]:
-        return [pod for _, uid in sorted(self._members.items()) if (pod := self._workload.pods.get(uid))]
+        return [pod for _, uid in sorted(self._members.items()) if (pod := self._holdings.pods.get(uid))]
 
     @property
-    def reporter(self) -> PodView | None:
-        return self._workload.pods.get(self.attempt.pod_uid or "")
+    def _reporter(self) -> PodView | None:
+        return self._holdings.pods.get(self._members.get(0, ""))
 
     def observe(self) -> None:
-        """Runs on every change to the Job or a pod, since the order of the changes tells cause from effect."""
         self._adopt_pods()
-        sweep, pods, now = self._context.sweep, self.pods, time.time()
+        pods, now = self.pods, time.time()
         starts = [pod.trainer.started_at for pod in pods if pod.trainer.started_at is not None]
-        if self.is_wanted and len(starts) == sweep.spec.trial.nodes:
-            attempts.started(sweep, self._trial, _moment(max(starts)))
+        if self.is_wanted and len(starts) == self._nodes and not self._has_begun:
+            self._has_begun = True
+            self.channel.tell(events.Started(_moment(max(starts))))
         if self.is_wanted:
             self.settle(diagnosis.imposed_outcome(pods) or self.outcome or self._first_sign(now))
-        if reporter := self.reporter:
+        if reporter := self._reporter:
             self.intake.observe(reporter)
         # Otherwise a pod that only claims to have exited could never be stopped.
-        is_unconfirmed = self.is_wanted and self.attempt.exited and self.outcome is None
+        is_unconfirmed = self.is_wanted and self.intake.has_exited and self.outcome is None
         if is_unconfirmed and self._has_come((self.intake.final_at or 0) + _LAST_REPORTS_LIMIT):
-            attempts.still_running(sweep, self._trial, now)
+            self.intake.has_exited = False
+            self.channel.tell(events.Revived())
         for pod in pods:
             if pod.node_silent_since is not None:
                 self._has_come(pod.node_silent_since + diagnosis.NODE_SILENCE_LIMIT + 1)
 
+    def show(self, obstacle: Cause | None) -> None:
+        self.channel.tell(events.Blocked(*obstacle) if obstacle else events.Unblocked())
+
+    async def attend(self) -> None:
+        """Sees to it that a running trainer's reports get through."""
+        if (pod := self._reporter) is None:
+            return
+        self.show(self.intake.blockage(pod, is_silent=self._has_come(self.intake.blocked_from(pod))))
+        if self.intake.is_annotation_full:
+            self._has_come(time.time() + _ACKNOWLEDGE_SECONDS)
+            if patched := await self.intake.acknowledge(pod):
+                self._context.inventory.apply(PODS, patched)
+
+    async def look(self, *, with_text: bool) -> None:
+        """Looks at every pod, as some frameworks print from the last rank alone."""
+        sources = [(self._context.api, self._context.namespace, pod.name, pod.trainer_name) for pod in self.pods]
+        printed_at = max(await asyncio.gather(*(logs.printed_at(*each) for each in sources)), default=time.time())
+        tail = await logs.read_tail(*sources[0], LOG_SEARCH_BYTES) if with_text and sources else None
+        self.channel.tell(events.Looked(printed_at, tail or ""))
+
     def settle(self, outcome: Outcome | None) -> None:
         if outcome is None:
             return
-        sweep, trial = self._context.sweep, self._trial
-        if self.outcome is None:
-            self._ending_since = time.time()
-            attempts.exited(sweep, trial, _moment(outcome.at))
-        self.outcome = outcome
-        # The next trial need not wait for this one's pod to wind down. After a failure, there may be no next trial.
-        if outcome.kind is Kind.COMPLETED and trial.curve.count:
-            attempts.release(sweep, trial)
+        self.outcome, self._ending_since = outcome, self._ending_since or time.time()
+        self.intake.has_exited = True
+        self.channel.tell(events.Exited(_moment(outcome.at), seems_complete=outcome.fate is Fate.COMPLETED))
 
     async def conclude(self, outcome: Outcome) -> None:
-        """Hands the outcome over, once the pods have ended and their last reports and log are in."""
-        if await self._wind_down():
-            await self.keep_log_tail(outcome.culprit)
-            if self.is_wanted:
-                self._hand_over(self.outcome or outcome)
+        """Tells the outcome, once the pods have ended and their last reports and log are in."""
+        if self._is_concluded or not await self._wind_down():
+            return
+        await self._keep_log_tail(outcome.culprit)
+        self._is_concluded = True
+        if self.is_wanted:
+            self.channel.tell(self._as_event(self.outcome or outcome))
 
-    async def salvage(self) -> bool:
+    def halt(self) -> None:
+        self.is_wanted = False
+        if self.outcome is None:
+            # The log goes with the pod. It is fetched alongside, so that it does not delay the deletion.
+            self._log_tail = asyncio.create_task(self._keep_log_tail())
+
+    async def log_tail_kept(self) -> None:
+        if self._log_tail:
+            await self._log_tail
+
+    async def salvage(self, *, is_pause: bool) -> bool:
         """Gets a halted trial's reports out of its pod, if they may not have come. True once it may be deleted."""
-        pod = self.reporter
-        is_at_risk = self._trial.phase.finished and self.intake.may_be_behind and pod and pod.trainer.started_at
-        if self._is_salvaged or not (is_at_risk or (self._ending_since and self.outcome is None)):
+        pod = self._reporter
+        is_at_risk = not is_pause and self.intake.may_be_behind and pod and pod.trainer.started_at
+        if self.is_wanted or self._is_salvaged or not (is_at_risk or (self._ending_since and self.outcome is None)):
             return True
         self._ending_since = self._ending_since or time.time()
-        self.attempt.exited = True
+        self.intake.has_exited = True
         self._is_salvaged = await self._wind_down()
         return self._is_salvaged
 
@@ -125,43 +161,47 @@ class Execution:
             return False
         if self.intake.is_reading_log and not is_late:
             return False
-        if reporter := self.reporter:
+        if reporter := self._reporter:
             await self.intake.drain(reporter, may_retry=not is_late)
         return True
 
-    async def keep_log_tail(self, source: tuple[str, str] | None = None) -> None:
-        pod = self.reporter
-        if source is None and pod and not pod.gone and (pod.trainer.started_at is not None or self.attempt.reports):
+    async def _keep_log_tail(self, source: tuple[str, str] | None = None) -> None:
+        pod = self._reporter
+        if source is None and pod and not pod.gone and (pod.trainer.started_at is not None or self.has_started):
             source = pod.name, pod.trainer_name
-        length = LOG_SEARCH_BYTES if self.outcome and self.outcome.kind is Kind.FAILED else LOG_TAIL_BYTES
-        if source and (tail := await logs.read_tail(self._context.api, self._context.namespace, *source, length)):
-            self._trial.log_tail = tail
-            self._context.sweep.changed(self._trial)
+        length = LOG_SEARCH_BYTES if self.outcome and self.outcome.fate is Fate.FAILED else LOG_TAIL_BYTES
+        if source:
+            tail = await logs.read_tail(self._context.api, self._context.namespace, *source, length)
+            self.channel.tell(events.Noted(log_tail=tail))
 
     def _adopt_pods(self) -> None:
         """The first pod of each rank is the attempt's for good. One that only has the same labels never is."""
-        if not self.is_wanted or self.outcome or (job := self.job) is None:
+        if not self.is_wanted or self.outcome or (workload := self.workload) is None:
             return
-        for pod in sorted(self._workload.pods.values(), key=lambda pod: (pod.deleted, pod.created_at)):
+        for pod in sorted(self._holdings.pods.values(), key=lambda pod: (pod.deleted, pod.created_at)):
             # A deleted pod is normally left from before a suspension. After our own restart, it may tell the outcome.
-            if pod.owner_uid == job.uid and (self._is_recovered or not pod.deleted):
+            if pod.owner_uid == workload.uid and (self.attempt.place or not pod.deleted):
                 self._members.setdefault(pod.rank, pod.uid)
-        self.attempt.pod_uid = self._members.get(0)
+        self._tell_place()
+
+    def _tell_place(self) -> None:
+        job = self._context.job
+        self.channel.tell(events.Placed(outputs_path(job.metadata, job.spec, self.attempt.trial), self._members.get(0)))
 
     def _first_sign(self, now: float) -> Outcome | None:
-        if self.attempt.pod_uid and self.reporter is None:
+        if 0 in self._members and self._reporter is None:
             return diagnosis.interruption("PodDeleted", "The trial's pod was deleted.")
-        job, nodes = self.job, self._context.sweep.spec.trial.nodes
-        outcome = diagnosis.observed_outcome(self.pods, nodes, job.deleted if job else bool(self._members), now)
-        if outcome is None and self._lost_a_pod_unseen(nodes):
+        is_deleted = workload.deleted if (workload := self.workload) else bool(self._members)
+        outcome = diagnosis.observed_outcome(self.pods, self._nodes, is_deleted, now)
+        if outcome is None and self.attempt.place and self._lost_a_pod_unseen():
             return diagnosis.interruption("PodDeleted", "One of the trial's pods was deleted.")
         return outcome
 
-    def _lost_a_pod_unseen(self, nodes: int) -> bool:
-        """While the operator was away. The Job's controller may have missed that too, or made a pod in its place."""
-        if (start := self._recorded_start) is not None:
-            return sum(not _is_replacement(pod, start) for pod in self.pods) < nodes
-        return self._is_recovered and self.job is not None and self.job.finished and len(self.pods) < nodes
+    def _lost_a_pod_unseen(self) -> bool:
+        """While the operator was away. The workload's controller may have missed that too, or replaced the pod."""
+        if (start := self.attempt.running_since) is not None:
+            return sum(not _is_replacement(pod, start) for pod in self.pods) < self._nodes
+        return self.workload is not None and self.workload.finished and len(self.pods) < self._nodes
 
     async def _end(self, pod: PodView) -> None:
         """Has the kubelet stop containers that outlive the trainer. Unlike a deletion, this keeps their logs."""
@@ -170,9 +210,9 @@ class Execution:
         patch = {"metadata": {"uid": pod.uid}, "spec": {"activeDeadlineSeconds": SHORTEST_DEADLINE}}
         try:
             if patched := await self._context.api.patch(PODS.path(self._context.namespace, pod.name), patch):
-                self._context.workloads.apply(PODS, patched)
+                self._context.inventory.apply(PODS, patched)
         except ApiError as error:
-            # The pod then goes with its Job, when the wait for it is over.
+            # The pod then goes with its workload, when the wait for it is over.
             if not error.refused:
                 raise
 
@@ -186,24 +226,16 @@ class Execution:
         # A sidecar that came up after the trainer's end cannot know of it. One that is not up must not be hurried.
         return 1 if self.intake.heard_at else 10 if pod.sidecar.running else 20
 
-    def _hand_over(self, outcome: Outcome) -> None:
-        context, trial, now = self._context, self._trial, time.time()
-        sweep, (reason, message) = context.sweep, outcome.cause
-        if outcome.kind is Kind.COMPLETED:
-            attempts.completed(sweep, trial, now)
-        elif outcome.kind is Kind.FAILED:
-            attempts.failed(sweep, trial, now, outcome.exit_code, reason, message)
-        else:
-            # A queue that has suspended the Job resumes that same Job. A new one would lose its place.
-            job = self.job
-            keeps_job = job is not None and job.was_suspended and not (job.finished or job.deleted)
-            if keeps_job and trial.index in sweep.slots and all(pod.deleted for pod in self.pods):
-                attempts.restart(sweep, trial, now, reason, message)
-            else:
-                attempts.interrupted(sweep, trial, now, reason, message)
-            telemetry.INTERRUPTIONS.labels(context.namespace).inc()
-        if trial.phase is TrialPhase.PENDING:
-            context.events.record(sweep.metadata, "TrialRestarted", f"{trial.name}: {trial.message}", warning=True)
+    def _as_event(self, outcome: Outcome) -> events.Outcome:
+        if outcome.fate is Fate.COMPLETED:
+            return events.Completed()
+        if outcome.fate is Fate.FAILED:
+            return events.Failed(outcome.exit_code, *outcome.cause)
+        telemetry.INTERRUPTIONS.labels(self._context.namespace).inc()
+        # A queue that has suspended the workload resumes that same one. A new one would lose its place.
+        workload = self.workload
+        is_queued = workload is not None and workload.was_suspended and not (workload.finished or workload.deleted)
+        return events.Interrupted(*outcome.cause, keeps_place=is_queued and all(pod.deleted for pod in self.pods))
 
 
 def _is_replacement(pod: PodView, trial_start: float) -> bool:

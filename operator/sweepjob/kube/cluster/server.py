@@ -38,7 +38,6 @@ class Resource(NamedTuple):
 
 SWEEPS = Resource(names.API_VERSION, "sweepjobs")
 TRIALS = Resource(names.API_VERSION, "sweeptrials")
-JOBS = Resource("batch/v1", "jobs")
 PODS = Resource("v1", "pods")
 EVENTS = Resource("v1", "events")
 SERVICES = Resource("v1", "services")

@@ -1,4 +1,4 @@
-"""The few facts about Jobs and pods that the operator reads. The objects themselves are too big to keep."""
+"""The few facts about workloads and pods that the operator reads. The objects themselves are too big to keep."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -55,23 +55,13 @@ class View:
 
 
 @dataclass(slots=True)
-class JobView(View):
+class WorkloadView(View):
+    """The object that owns an attempt's pods."""
+
     template_hash: str | None
     suspended: bool
     was_suspended: bool
     finished: bool
-
-    @classmethod
-    def of(cls, job: Json, gone: bool = False) -> Self:
-        conditions = _conditions(job)
-        suspended = bool(job["spec"].get("suspend"))
-        return cls(
-            **_common(job["metadata"], gone),
-            template_hash=job["metadata"].get("annotations", {}).get(TEMPLATE_ANNOTATION),
-            suspended=suspended,
-            was_suspended=suspended or "Suspended" in conditions,
-            finished=any(_holds(conditions, kind) for kind in ("Complete", "Failed", "FailureTarget")),
-        )
 
 
 @dataclass(slots=True)
@@ -94,12 +84,12 @@ class PodView(View):
 
     @classmethod
     def of(cls, pod: Json, gone: bool = False) -> Self:
-        status, conditions = pod.get("status", {}), _conditions(pod)
+        status, conditions = pod.get("status", {}), conditions_of(pod)
         annotations = pod["metadata"].get("annotations", {})
         rank = annotations.get(names.RANK_ANNOTATION, "")
         scheduling = conditions.get("PodScheduled", {})
         return cls(
-            **_common(pod["metadata"], gone),
+            **common_facts(pod["metadata"], gone),
             rank=int(rank) if rank.isdecimal() else 0,
             phase=status.get("phase", "Pending"),
             trainer_name=annotations.get(TRAINER_ANNOTATION, ""),
@@ -107,7 +97,7 @@ class PodView(View):
             containers=_containers(status.get("containerStatuses", ())),
             init_containers=_containers(status.get("initContainerStatuses", ())),
             verdict=_cause(status) if status.get("reason") else None,
-            disruption=_cause(conditions["DisruptionTarget"]) if _holds(conditions, "DisruptionTarget") else None,
+            disruption=_cause(conditions["DisruptionTarget"]) if holds(conditions, "DisruptionTarget") else None,
             unscheduled=_cause(scheduling) if scheduling.get("status") == "False" else None,
             node_silent_since=_node_silent_since(conditions),
             told_to_end=pod["spec"].get("activeDeadlineSeconds") == SHORTEST_DEADLINE,
@@ -128,7 +118,7 @@ class PodView(View):
         return self.gone or self.phase in ("Succeeded", "Failed")
 
 
-def _common(metadata: Json, gone: bool) -> dict[str, Json]:
+def common_facts(metadata: Json, gone: bool) -> dict[str, Json]:
     owners = metadata.get("ownerReferences", ())
     deletion_due = _timestamp(metadata.get("deletionTimestamp"))
     return {
@@ -143,18 +133,18 @@ def _common(metadata: Json, gone: bool) -> dict[str, Json]:
     }
 
 
-def _conditions(resource: Json) -> dict[str, Json]:
+def conditions_of(resource: Json) -> dict[str, Json]:
     return {condition["type"]: condition for condition in resource.get("status", {}).get("conditions", ())}
 
 
-def _holds(conditions: dict[str, Json], kind: str) -> bool:
+def holds(conditions: dict[str, Json], kind: str) -> bool:
     return bool(conditions.get(kind, {}).get("status") == "True")
 
 
 def _node_silent_since(conditions: dict[str, Json]) -> float | None:
     """The node controller marks a silent node's pods as not ready, and leaves the kubelet's other facts alone."""
     ready = conditions.get("Ready", {})
-    if ready.get("status") == "False" and not ready.get("reason") and _holds(conditions, "ContainersReady"):
+    if ready.get("status") == "False" and not ready.get("reason") and holds(conditions, "ContainersReady"):
         return _timestamp(ready.get("lastTransitionTime"))
     return None
 

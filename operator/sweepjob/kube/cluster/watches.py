@@ -1,4 +1,4 @@
-"""Watches sweeps, trials, Jobs and pods with kopf."""
+"""Watches sweeps, trials, workloads and pods with kopf."""
 
 import asyncio
 import itertools
@@ -14,7 +14,7 @@ from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.trial import TrialPhase
 from sweepjob.kube import telemetry
-from sweepjob.kube.cluster.server import JOBS, PODS, SWEEPS, TRIALS, Resource
+from sweepjob.kube.cluster.server import PODS, SWEEPS, TRIALS, Resource
 from sweepjob.metrics.tls import accept_older_authorities
 
 logger = logging.getLogger(__name__)
@@ -27,27 +27,33 @@ _RESTART_DELAY = 1
 _UNFINISHED = ",".join(f"status.phase!={phase}" for phase in TrialPhase if phase.finished)
 
 
-async def watch(namespaces: Sequence[str], listener: Listener) -> None:
+async def watch(namespaces: Sequence[str], workload: Resource, listener: Listener) -> None:
     """Calls the listener, in this event loop, for every change until cancelled. Deletions can be missed.
 
     kopf gets a thread and a loop of its own: it exits on a dead watch or a passing 401, and then cancels every
     task in its loop. Here that only means starting it again.
     """
     loop, stop = asyncio.get_running_loop(), threading.Event()
-    registry = _registry(lambda *event: None if stop.is_set() else loop.call_soon_threadsafe(listener, *event))
-    threading.Thread(target=_keep_watching, args=(registry, namespaces, stop), name="kopf", daemon=True).start()
+    registry = _registry(
+        workload, lambda *event: None if stop.is_set() else loop.call_soon_threadsafe(listener, *event)
+    )
+    threading.Thread(
+        target=_keep_watching, args=(registry, namespaces, workload, stop), name="kopf", daemon=True
+    ).start()
     try:
         await asyncio.Event().wait()
     finally:
         stop.set()
 
 
-def _keep_watching(registry: kopf.OperatorRegistry, namespaces: Sequence[str], stop: threading.Event) -> None:
+def _keep_watching(
+    registry: kopf.OperatorRegistry, namespaces: Sequence[str], workload: Resource, stop: threading.Event
+) -> None:
     while not stop.is_set():
         try:
             operator = kopf.operator(
                 registry=registry,
-                settings=_settings(),
+                settings=_settings(workload),
                 standalone=True,
                 # Unused, but kopf would look up the user's name, which a container's arbitrary uid lacks.
                 identity=cast(Any, "sweepjob"),
@@ -61,7 +67,7 @@ def _keep_watching(registry: kopf.OperatorRegistry, namespaces: Sequence[str], s
         stop.wait(_RESTART_DELAY)
 
 
-def _registry(deliver: Callable[[Resource, Json, bool], object]) -> kopf.OperatorRegistry:
+def _registry(workload: Resource, deliver: Callable[[Resource, Json, bool], object]) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(_login)
 
@@ -69,7 +75,7 @@ def _registry(deliver: Callable[[Resource, Json, bool], object]) -> kopf.Operato
     async def on_event(*, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
         deliver(param, event["object"], event["type"] == "DELETED")
 
-    for resource in (SWEEPS, TRIALS, JOBS, PODS):
+    for resource in (SWEEPS, TRIALS, workload, PODS):
         kopf.on.event(*resource, id=resource.plural, param=resource, registry=registry)(on_event)
     return registry
 
@@ -97,7 +103,7 @@ class _NoDiffs(kopf.DiffBaseStorage):
         return None
 
 
-def _settings() -> kopf.OperatorSettings:
+def _settings(workload: Resource) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
     settings.persistence.diffbase_storage = _NoDiffs()
@@ -110,7 +116,7 @@ def _settings() -> kopf.OperatorSettings:
     settings.watching.connect_timeout = 5
     settings.watching.reconnect_backoff = 0.5
     settings.watching.chunk_size = 200
-    for resource in (TRIALS, JOBS, PODS):
+    for resource in (TRIALS, workload, PODS):
         settings.watching.label_selectors[resource.api_version, resource.plural] = names.SWEEP_UID_LABEL
     settings.watching.field_selectors[TRIALS.api_version, TRIALS.plural] = _UNFINISHED
     return settings

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 
 from sweepjob.kube.cluster.server import ApiError
@@ -26,6 +27,9 @@ class Worker(ABC):
     @abstractmethod
     async def reconcile(self) -> None:
         """Compares what is with what should be. Safe to repeat, and to abandon at any `await`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Is called when its work has ended or was cancelled."""
 
     def wake(self) -> None:
         self._woken.set()
@@ -66,3 +70,27 @@ class Worker(ABC):
         with suppress(TimeoutError):
             async with asyncio.timeout(None if self._due is None else self._due - time.time()):
                 await self._woken.wait()
+
+
+class Crew[W: Worker](dict[int, W]):
+    """Runs a worker for each key until it is done."""
+
+    def __init__(self, on_done: Callable[[int], None]) -> None:
+        self._on_done = on_done
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+
+    def hire(self, key: int, worker: W) -> W:
+        self[key], self._tasks[key] = worker, asyncio.create_task(self._work(key, worker))
+        return worker
+
+    def dismiss(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+
+    async def _work(self, key: int, worker: W) -> None:
+        try:
+            await worker.work()
+        finally:
+            worker.close()
+        del self[key], self._tasks[key]
+        self._on_done(key)

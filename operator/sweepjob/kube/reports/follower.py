@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from datetime import UTC, datetime
 
-from sweepjob.engine import attempts
-from sweepjob.engine.trial import Trial
-from sweepjob.kube.cluster.server import PODS, ApiError
+from sweepjob.api.spec import SweepSpec
+from sweepjob.engine.events import Noted, Reported
+from sweepjob.kube.cluster.server import ApiError, ApiServer
 from sweepjob.kube.cluster.views import PodView
-from sweepjob.kube.context import Context
 from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.sources.stdout import LogReader
@@ -26,13 +26,19 @@ _GAP = (
 class Follower:
     """The API resumes a log only by time, and may repeat lines at a rotation. Lines' timestamps tell them apart."""
 
-    def __init__(self, context: Context, trial: Trial, pod: PodView) -> None:
-        self._context, self._trial, self._attempt = context, trial, trial.attempt
-        self._pod = pod
-        spec = context.sweep.spec
+    def __init__(
+        self,
+        api: ApiServer,
+        path: str,
+        pod: PodView,
+        spec: SweepSpec,
+        bookmark: str | None,
+        tell: Callable[[Reported | Noted], None],
+    ) -> None:
+        self._api, self._path, self._pod, self._tell = api, path, pod, tell
         self._reader = LogReader(spec.objective.primary_metric, spec.metrics.patterns)
         self._recent: OrderedDict[bytes, None] = OrderedDict()
-        self._counted_until = (trial.attempt.log_position or "").encode()
+        self._counted_until = (bookmark or "").encode()
         self._forgotten_until = self._last_read = b""
         self._run = b"", 0
         self._began_at = time.time()
@@ -40,12 +46,12 @@ class Follower:
         self.error: str | None = None
         """Why the log cannot be read at the moment."""
 
-    async def follow(self) -> None:
+    async def follow(self, has_exited: Callable[[], bool]) -> None:
         """Returns once the trainer has exited and its whole log is read."""
         while True:
-            had_exited = self._attempt.exited
+            had_exited = has_exited()
             try:
-                await self._read_to_end(had_exited=had_exited)
+                await self._read_to_end(has_exited, had_exited=had_exited)
             except ApiError as error:
                 if error.not_found:
                     break
@@ -59,25 +65,25 @@ class Follower:
             await asyncio.sleep(0.2)
         self._deliver(self._reader.finish())
 
-    async def _read_to_end(self, *, had_exited: bool) -> None:
+    async def _read_to_end(self, has_exited: Callable[[], bool], *, had_exited: bool) -> None:
         query = {"container": self._pod.trainer_name, "follow": "true", "timestamps": "true"}
         if self._last_read:
             query["sinceTime"] = datetime.fromtimestamp(int(_seconds(self._last_read)), UTC).isoformat()
         pieces, is_first, self._run = Lines(), True, (b"", 0)
-        async for chunk in self._context.api.stream(PODS.path(self._context.namespace, self._pod.name, "log"), **query):
+        async for chunk in self._api.stream(self._path, **query):
             self.error, started = None, time.monotonic()
             if lines := pieces.feed(chunk).split(b"\n")[:-1]:
                 if is_first and self._begins_after_a_gap(lines[0].partition(b" ")[0]):
-                    self._warn(_GAP)
+                    self._tell(Noted([_GAP]))
                 self._take(lines)
                 is_first = False
             self._bytes_read += len(chunk)
             # One noisy trial gets at most half of the event loop.
             await asyncio.sleep(time.monotonic() - started)
-        if pieces.rest and self._attempt.exited:
+        if pieces.rest and has_exited():
             self._take([pieces.rest])
         elif had_exited and is_first and (self._last_read or self._counted_until):
-            self._warn(_GAP)  # The last line that was read would have come again.
+            self._tell(Noted([_GAP]))  # The last line that was read would have come again.
 
     def _begins_after_a_gap(self, stamp: bytes) -> bool:
         if position := max(self._last_read, self._counted_until):
@@ -97,11 +103,10 @@ class Follower:
         # The reader's state depends on earlier lines, so after a restart it reads those again, to no other effect.
         self._reader.feed(b"".join(counted))
         if fresh:
-            self._attempt.log_position = self._last_read.decode()
             self._deliver(self._reader.feed(b"".join(fresh)))
             # A follower that falls a whole rotation behind loses lines, and is not told.
             if self._bytes_read > _ROTATION_BYTES and time.time() > _seconds(self._last_read) + _ROTATION_CHECK_SECONDS:
-                self._warn(_GAP)
+                self._tell(Noted([_GAP]))
 
     def _position(self, stamp: bytes) -> bytes:
         """CRI-O gives one timestamp to all the lines that it reads at once, so those are numbered."""
@@ -119,15 +124,8 @@ class Follower:
         return True
 
     def _deliver(self, reports: list[Report]) -> None:
-        if self._trial.attempt is self._attempt:
-            self._warn(*self._reader.notes)
-            if reports:
-                self._context.last_report_at = time.time()
-                attempts.reported(self._context.sweep, self._trial, reports, time.time())
-                self._context.replan()
-
-    def _warn(self, *warnings: str) -> None:
-        attempts.warn(self._context.sweep, self._trial, warnings)
+        self._tell(Noted(self._reader.notes))
+        self._tell(Reported(reports, bookmark=max(self._last_read, self._counted_until).decode()))
 
 
 def _is_timestamp(word: bytes) -> bool:

@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable
 
 from sweepjob.api import names
-from sweepjob.engine import attempts
-from sweepjob.engine.trial import Trial
-from sweepjob.kube.cluster.server import PODS, ApiError
+from sweepjob.api.base import Json
+from sweepjob.api.sweep import SweepJob
+from sweepjob.engine import events
+from sweepjob.engine.executor import Attempt, Channel
+from sweepjob.kube.cluster.server import PODS, ApiError, ApiServer
 from sweepjob.kube.cluster.views import Cause, PodView
-from sweepjob.kube.context import Context
 from sweepjob.kube.reports import logs
 from sweepjob.kube.reports.follower import Follower
 from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, Batch, Receipt
@@ -22,10 +23,19 @@ _INCOMPLETE = "The trial's last reports may be missing: its pod ended without ha
 
 
 class Intake:
-    def __init__(self, context: Context, trial: Trial, wake: Callable[[], None]) -> None:
-        self._context, self._trial, self._attempt = context, trial, trial.attempt
-        self._wake = wake
-        self._metrics = context.sweep.spec.metrics
+    def __init__(
+        self,
+        api: ApiServer,
+        job: SweepJob,
+        attempt: Attempt,
+        channel: Channel,
+        registry: dict[str, Intake],
+        wake: Callable[[], None],
+    ) -> None:
+        self._api, self._namespace, self._spec = api, job.metadata.namespace or "", job.spec
+        self._attempt, self._channel, self._registry, self._wake = attempt, channel, registry, wake
+        self._metrics = job.spec.metrics
+        self._pod_uid = ""
         self._follows_log = self._metrics.source == "stdout"
         """Reports come from the trainer's log, and not from the sidecar."""
         self._annotation: str | None = None
@@ -36,55 +46,53 @@ class Intake:
         self.final_at: float | None = None
         self.has_caught_up = False
         """The sidecar has been heard from, and had nothing left that the trial lacks."""
-        self.stored = trial.attempt.reports
-        """How many reports the trial's record holds."""
+        self.has_exited = False
+        self.reported_at = 0.0
 
     def receive(self, batch: Batch) -> Receipt:
-        sweep, trial, now = self._context.sweep, self._trial, time.time()
-        self.heard_at = now
-        attempts.warn(sweep, trial, batch.notes)
-        if batch.mlflow_run_id not in (None, trial.mlflow_run_id):
-            trial.mlflow_run_id = batch.mlflow_run_id
-            sweep.changed(trial)
-        if trial.attempt is self._attempt:
-            attempts.logged(sweep, trial, batch.parameters)
-        is_wanted = self._is_open and not self._follows_log
+        channel = self._channel
+        self.heard_at = time.time()
+        channel.tell(events.Noted(batch.notes, batch.parameters, batch.mlflow_run_id))
+        is_wanted = channel.wants_reports and not self._follows_log
         if is_wanted and batch.reports:
-            self._context.last_report_at = now
-            attempts.reported(sweep, trial, batch.reports, now, batch.first)
-        if is_wanted and not self.has_caught_up and batch.end == self._attempt.reports:
+            self._tell(events.Reported(batch.reports, batch.first))
+        is_whole = batch.end == channel.reports_taken
+        if is_wanted and is_whole and not self.has_caught_up:
             self.has_caught_up = True
-            self._context.replan()
-        if batch.final and not self.has_final and (not is_wanted or batch.end == self._attempt.reports):
-            self.final_at = now
-            if trial.attempt is self._attempt and sweep.spec.trial.nodes == 1:
-                attempts.exited(sweep, trial, now)
             self._wake()
-        if trial.index in sweep.unstored:
-            self._context.replan()
-        return Receipt(self._attempt.reports if is_wanted else batch.end, self.stored)
+        if batch.final and not self.has_final and (is_whole or not is_wanted):
+            self.final_at = self.heard_at
+            if self._spec.trial.nodes == 1:
+                self.has_exited = True
+                channel.tell(events.Exited())
+            self._wake()
+        return Receipt(channel.reports_taken if is_wanted else batch.end, channel.reports_stored)
 
     def observe(self, pod: PodView) -> None:
-        self._context.intakes[pod.uid] = self
+        self._pod_uid, self._registry[pod.uid] = pod.uid, self
         self._follows_log = self._follows_log and not pod.is_captured
         if self._metrics.channel == "annotation" and pod.reports and pod.reports != self._annotation:
             self._annotation = pod.reports
+            if self.is_annotation_full:
+                self._channel.hurry()
             self._receive_encoded(pod.reports)
         has_log = pod.trainer.started_at is not None and not pod.gone
-        if self._follows_log and self._following is None and has_log and self._is_open:
-            self._follower = Follower(self._context, self._trial, pod)
-            self._following = asyncio.create_task(self._follower.follow())
+        if self._follows_log and self._following is None and has_log and self._channel.wants_reports:
+            path = PODS.path(self._namespace, pod.name, "log")
+            self._follower = Follower(self._api, path, pod, self._spec, self._attempt.bookmark, self._tell)
+            self._following = asyncio.create_task(self._follower.follow(lambda: self.has_exited))
             self._following.add_done_callback(lambda _: self._wake())
 
-    @property
-    def _is_open(self) -> bool:
-        return self._trial.attempt is self._attempt and attempts.takes_reports(self._context.sweep, self._trial)
+    def _tell(self, event: events.Reported | events.Noted) -> None:
+        if isinstance(event, events.Reported) and event.reports:
+            self.reported_at = time.time()
+        self._channel.tell(event)
 
     @property
     def may_be_behind(self) -> bool:
         """Reports may be waiting in the pod's logs, which a deletion would take along."""
-        if not self._is_open or self._follows_log:
-            return self._is_open
+        if not self._channel.wants_reports or self._follows_log:
+            return self._channel.wants_reports
         is_recent = self._metrics.channel == "annotation" or time.time() < (self.heard_at or 0) + _HEARTBEAT_LIMIT
         return not (self.has_final or (self.has_caught_up and is_recent))
 
@@ -126,22 +134,20 @@ class Intake:
     def is_annotation_full(self) -> bool:
         return len(self._annotation or "") > ACKNOWLEDGED_ABOVE_BYTES
 
-    async def acknowledge(self, pod: PodView) -> None:
-        """Lets the sidecar drop stored reports from its annotation. Most trials never report enough to need this."""
-        if self.is_annotation_full and not pod.ended and pod.acknowledged != str(self.stored):
-            patch = {"metadata": {"uid": pod.uid, "annotations": {names.STORED_ANNOTATION: str(self.stored)}}}
-            if patched := await self._context.api.patch(PODS.path(self._context.namespace, pod.name), patch):
-                self._context.workloads.apply(PODS, patched)
+    async def acknowledge(self, pod: PodView) -> Json | None:
+        """Lets the sidecar drop stored reports from its annotation, and gives the pod as it is then."""
+        stored = str(self._channel.reports_stored)
+        if pod.ended or pod.acknowledged == stored:
+            return None
+        patch = {"metadata": {"uid": pod.uid, "annotations": {names.STORED_ANNOTATION: stored}}}
+        return await self._api.patch(PODS.path(self._namespace, pod.name), patch)
 
     async def drain(self, pod: PodView, may_retry: bool) -> None:
         """Fetches what the sidecar could not hand over from its log, and says so if anything may be missing."""
         if not self.has_final and not pod.gone and pod.sidecar.exit:
             try:
                 async with asyncio.timeout(_LOG_TIMEOUT):
-                    context = self._context
-                    async for line in logs.read_batches(
-                        context.api, context.namespace, pod.name, names.SIDECAR_CONTAINER
-                    ):
+                    async for line in logs.read_batches(self._api, self._namespace, pod.name, names.SIDECAR_CONTAINER):
                         self._receive_encoded(line)
             except TimeoutError:
                 pass
@@ -150,10 +156,10 @@ class Intake:
                     raise
         is_whole = not self.is_reading_log if self._follows_log else self.has_final
         if not is_whole and pod.trainer.started_at is not None:
-            attempts.warn(self._context.sweep, self._trial, [_INCOMPLETE])
+            self._tell(events.Noted([_INCOMPLETE]))
 
     def close(self) -> None:
-        self._context.intakes.pop(self._attempt.pod_uid or "", None)
+        self._registry.pop(self._pod_uid, None)
         if self._following:
             self._following.cancel()
 
@@ -161,6 +167,6 @@ class Intake:
         try:
             batch = Batch.decode(encoded)
         except ValueError as error:
-            attempts.warn(self._context.sweep, self._trial, [f"Some reports were refused: {error}"])
+            self._tell(events.Noted([f"Some reports were refused: {error}"]))
         else:
             self.receive(batch)

@@ -4,22 +4,23 @@ import asyncio
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
+from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.server import SWEEPS, Resource
 from sweepjob.kube.cluster.watches import watch
-from sweepjob.kube.context import Operator
-from sweepjob.kube.sweeps.reconciler import SweepWorker, is_settled
+from sweepjob.kube.kinds import KIND
+from sweepjob.kube.sweeps.reconciler import SweepReconciler, is_settled
 
 
 class Controller:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
-        self._workers: dict[str, SweepWorker] = {}
+        self._workers: dict[str, SweepReconciler] = {}
         self._tasks = asyncio.TaskGroup()
 
     async def run(self) -> None:
         async with self._tasks:
             self._tasks.create_task(self._operator.events.post())
-            await watch(self._operator.settings.watch_namespaces, self._on_change)
+            await watch(self._operator.settings.watch_namespaces, KIND.resource, self._on_change)
 
     def _on_change(self, resource: Resource, body: Json, gone: bool) -> None:
         metadata = body["metadata"]
@@ -28,10 +29,10 @@ class Controller:
             if worker.metadata.namespace == metadata["namespace"]:
                 worker.on_change(resource, body, gone)
         elif resource == SWEEPS and not gone and (not is_settled(body) or "ttlAfterFinished" in body["spec"]):
-            self._workers[uid] = worker = SweepWorker(self._operator, body)
+            self._workers[uid] = worker = SweepReconciler(self._operator, body)
             self._tasks.create_task(self._work(uid, worker), name=metadata["name"])
 
-    async def _work(self, uid: str, worker: SweepWorker) -> None:
+    async def _work(self, uid: str, worker: SweepReconciler) -> None:
         try:
             await worker.work()
         finally:

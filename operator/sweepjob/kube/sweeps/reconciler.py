@@ -9,10 +9,10 @@ from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.engine.status import refuse
 from sweepjob.errors import ManifestError
-from sweepjob.kube import telemetry
-from sweepjob.kube.cluster.server import JOBS, SWEEPS, TRIALS, ApiError, Resource
+from sweepjob.kube.attempts.context import Operator
+from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiError, Resource
 from sweepjob.kube.cluster.worker import Worker
-from sweepjob.kube.context import Operator, slowdown
+from sweepjob.kube.kinds import KIND
 from sweepjob.kube.sweeps.loading import load
 from sweepjob.kube.sweeps.resync import RESYNC_SECONDS
 from sweepjob.kube.sweeps.store import Store
@@ -28,7 +28,7 @@ def is_settled(body: Json) -> bool:
     return status.phase.finished and status.observed_generation == body["metadata"]["generation"]
 
 
-class SweepWorker(Worker):
+class SweepReconciler(Worker):
     def __init__(self, operator: Operator, body: Json) -> None:
         self.metadata = Metadata.model_validate(body["metadata"])
         super().__init__({"namespace": self.metadata.namespace, "sweep": self.metadata.name})
@@ -51,7 +51,7 @@ class SweepWorker(Worker):
             self._trial_events.append(({"metadata": body["metadata"], "spec": body["spec"]}, gone))
             self.wake()
         elif resource != TRIALS and self._supervisor:
-            self._supervisor.context.workloads.apply(resource, body, gone)
+            self._supervisor.inventory.apply(resource, body, gone)
 
     async def reconcile(self) -> None:
         if not self.done and self.has_come(self._fetched_at + RESYNC_SECONDS):
@@ -62,8 +62,7 @@ class SweepWorker(Worker):
             await self._expire()
         else:
             try:
-                with telemetry.RECONCILE_SECONDS.time():
-                    await self._step(self._supervisor or await self._load())
+                await self._step(self._supervisor or await self._load())
             except ManifestError as error:
                 await self._refuse(error)
 
@@ -93,27 +92,25 @@ class SweepWorker(Worker):
 
     async def _load(self) -> Supervisor:
         job = parse_sweep(self._body)
-        sweep = await load(self._operator, job)
         self._stored = job.status
-        self._supervisor = supervisor = Supervisor(self._operator, sweep, self.wake)
+        self._supervisor = supervisor = Supervisor(self._operator, job, self.wake)
         try:
+            driver = await load(self._operator, supervisor.host, job)
             # Trials drawn with a seed or with parents that a restart would choose afresh would not fit together.
-            if (job.status.seed, job.status.parents) != (sweep.status.seed, sweep.status.parents):
-                await self._write(sweep.status)
-            await supervisor.recover()
+            if (job.status.seed, job.status.parents) != (driver.first_status.seed, driver.first_status.parents):
+                await self._write(driver.first_status)
+            await supervisor.take_up(driver)
         except Exception:
             self.close()
             raise
         return supervisor
 
     async def _step(self, supervisor: Supervisor) -> None:
-        if self._body["metadata"]["generation"] != supervisor.sweep.metadata.generation:
+        if self._body["metadata"]["generation"] != supervisor.job.metadata.generation:
             supervisor.edit(parse_sweep(self._body))
         while self._trial_events:
             supervisor.on_trial(*self._trial_events.popleft())
-        status, wake_at = supervisor.step()
-        if wake_at is not None and self.has_come(wake_at):
-            self.wake()
+        status = supervisor.status()
         if status and status.phase.finished:
             await self._finish(supervisor, status)
             return
@@ -124,7 +121,7 @@ class SweepWorker(Worker):
         """Mere progress waits, so that one write tells of several trials."""
         headline = {"phase", "observed_generation", "active_since"}
         is_news = status.model_dump(include=headline) != self._stored.model_dump(include=headline)
-        return is_news or self.has_come(self._stored_at + _STATUS_DELAY * slowdown(self._operator.intakes))
+        return is_news or self.has_come(self._stored_at + _STATUS_DELAY * self._operator.slowdown)
 
     async def _finish(self, supervisor: Supervisor, status: SweepStatus) -> None:
         if await supervisor.confirm_end():
@@ -134,9 +131,11 @@ class SweepWorker(Worker):
 
     async def _refuse(self, error: ManifestError) -> None:
         self.close()
-        for job in await self._store.identities(JOBS):
-            if self.metadata.uid in job.owner_uids:
-                await self._operator.api.delete(JOBS.path(self.metadata.namespace, job.name), job.uid)
+        for workload in await self._store.identities(KIND.resource):
+            if self.metadata.uid in workload.owner_uids:
+                await self._operator.api.delete(
+                    KIND.resource.path(self.metadata.namespace, workload.name), workload.uid
+                )
         self._stored = SweepStatus.model_validate(self._body.get("status", {}))
         await self._write(refuse(self._stored, str(error), self._body["metadata"]["generation"], time.time()))
         self.wake()

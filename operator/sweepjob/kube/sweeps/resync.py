@@ -1,12 +1,14 @@
 """Looks now and then for what a watch cannot show: deletions that it missed, and those of finished trials."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
-from sweepjob.engine.trial import Trial
+from sweepjob.engine.driver import Driver
+from sweepjob.engine.journal import Entry
+from sweepjob.kube.attempts.inventory import Inventory
 from sweepjob.kube.cluster.server import TRIALS
 from sweepjob.kube.cluster.worker import Worker
-from sweepjob.kube.context import Context
+from sweepjob.kube.sweeps.store import Store
 
 RESYNC_SECONDS = 30
 _RECORDS_CHECKED_PER_SECOND = 20
@@ -18,33 +20,41 @@ def _next_round(moment: float) -> float:
 
 
 class Resync(Worker):
-    def __init__(self, context: Context, is_idle: Callable[[Trial], bool], restore: Callable[[Trial], None]) -> None:
-        super().__init__({"namespace": context.namespace, "sweep": context.sweep.metadata.name})
-        self._context, self._is_idle, self._restore = context, is_idle, restore
-        self._records_checked_at = time.time()
+    def __init__(
+        self,
+        store: Store,
+        inventory: Inventory,
+        driver: Driver,
+        being_written: Container[int],
+        restore: Callable[[Entry, str], None],
+    ) -> None:
+        super().__init__({"namespace": store.sweep.namespace, "sweep": store.sweep.name})
+        self._store, self._inventory, self._driver = store, inventory, driver
+        self._being_written, self._restore = being_written, restore
+        self._check_records_at = _next_round(time.time())
         self._given_last_chance: set[int] = set()
 
     async def reconcile(self) -> None:
-        sweep, workloads = self._context.sweep, self._context.workloads
-        if workloads.by_trial:
-            await workloads.refresh(after=time.time() - RESYNC_SECONDS / 2)
-        if time.time() >= _next_round(self._records_checked_at + len(sweep.trials) / _RECORDS_CHECKED_PER_SECOND):
-            for trial in await self._unrecorded():
-                self._restore(trial)
+        if self._inventory.by_trial:
+            await self._inventory.refresh(after=time.time() - RESYNC_SECONDS / 2)
+        if time.time() >= self._check_records_at:
+            await self._restore_records(except_for=set())
         if self.has_come(_next_round(time.time())):
             self.wake()
 
     async def look_for_the_last_time(self) -> None:
-        """Nothing looks after a finished sweep, so a Job whose creation was never confirmed must be found now."""
-        await self._context.workloads.refresh(after=time.time())
-        for trial in await self._unrecorded():
-            # A record that cannot be restored must not keep the sweep from ending.
-            if trial.index not in self._given_last_chance:
-                self._given_last_chance.add(trial.index)
-                self._restore(trial)
+        """Nothing looks after a finished sweep, so a workload whose creation was never confirmed must be found now."""
+        await self._inventory.refresh(after=time.time())
+        # A record that cannot be restored must not keep the sweep from ending.
+        self._given_last_chance |= await self._restore_records(except_for=self._given_last_chance)
 
-    async def _unrecorded(self) -> list[Trial]:
-        expected = list(filter(self._is_idle, self._context.sweep.trials.values()))
-        present = {record.name for record in await self._context.store.identities(TRIALS)}
-        self._records_checked_at = time.time()
-        return [trial for trial in expected if trial.name not in present]
+    async def _restore_records(self, except_for: set[int]) -> set[int]:
+        trials = list(self._driver.summaries())
+        expected = [each for each in trials if each.index not in self._being_written and each.index not in except_for]
+        present = {record.name for record in await self._store.identities(TRIALS)}
+        self._check_records_at = _next_round(time.time() + len(trials) / _RECORDS_CHECKED_PER_SECOND)
+        missing = {each.index: each.name for each in expected if each.name not in present}
+        for index, name in missing.items():
+            if entry := self._driver.entry(index):
+                self._restore(entry, name)
+        return set(missing)

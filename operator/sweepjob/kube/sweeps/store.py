@@ -28,28 +28,26 @@ class Store:
 
     def __init__(self, api: ApiServer, lister: Lister, sweep: Metadata) -> None:
         self._api, self._lister = api, lister
-        self._sweep = sweep
+        self.sweep = sweep
 
     async def trials(self, expected: int) -> list[SweepTrial]:
         def read(body: Json) -> SweepTrial | None:
-            return SweepTrial.model_validate(body) if is_trial_of(self._sweep, body) else None
+            return SweepTrial.model_validate(body) if is_trial_of(self.sweep, body) else None
 
         # Small sweeps must not queue behind the many pages of a large one.
         lister = self._lister if expected <= _MOST_TRIALS_IN_A_SHARED_LIST else Lister(self._api)
-        trials, _ = await lister.of_sweep(TRIALS.path(self._sweep.namespace), self._sweep.uid or "", read)
-        return trials
+        trials, _ = await lister.of_sweep(TRIALS.path(self.sweep.namespace), self.sweep.uid or "", read)
+        return sorted(trials, key=lambda trial: trial.spec.index)
 
     async def identities(self, resource: Resource) -> list[Identity]:
-        path, uid = resource.path(self._sweep.namespace), self._sweep.uid or ""
+        path, uid = resource.path(self.sweep.namespace), self.sweep.uid or ""
         found, _ = await self._lister.of_sweep(path, uid, _identity, metadata_only=True)
         return found
 
     async def parents(self, sweep: SweepJob) -> list[SweepResult]:
         if sweep.spec.warm_start is None:
             return []
-        others = [
-            other async for body in self._api.items(SWEEPS.path(self._sweep.namespace)) if (other := _valid(body))
-        ]
+        others = [other async for body in self._api.items(SWEEPS.path(self.sweep.namespace)) if (other := _valid(body))]
         return [await self._result(parent) for parent in choose_parents(sweep, others)]
 
     async def _result(self, sweep: SweepJob) -> SweepResult:
@@ -57,23 +55,23 @@ class Store:
         return SweepResult(sweep=sweep, trials=await store.trials(sweep.status.trials.total))
 
     async def create_trial(self, record: SweepTrial) -> None:
-        metadata = names.owned_by(self._sweep.name, self._sweep.uid, record.metadata.name)
+        metadata = names.owned_by(self.sweep.name, self.sweep.uid, record.metadata.name)
         body = record.to_dict() | {"metadata": metadata | {"labels": record.metadata.labels}}
         del body["status"]
-        await self._api.create(TRIALS.path(self._sweep.namespace), body)
+        await self._api.create(TRIALS.path(self.sweep.namespace), body)
 
     async def write_trial_status(self, name: str, status: TrialStatus) -> bool:
         """False if the record has been deleted."""
         patch = [{"op": "add", "path": "/status", "value": status.to_dict()}]
-        return await self._api.patch(TRIALS.path(self._sweep.namespace, name, "status"), patch) is not None
+        return await self._api.patch(TRIALS.path(self.sweep.namespace, name, "status"), patch) is not None
 
     async def write_status(self, status: SweepStatus) -> Json | None:
         """Returns the sweep as it is now. A newer sweep of the same name is left alone."""
         patch = [
-            {"op": "test", "path": "/metadata/uid", "value": self._sweep.uid},
+            {"op": "test", "path": "/metadata/uid", "value": self.sweep.uid},
             {"op": "add", "path": "/status", "value": status.to_dict()},
         ]
-        return await self._api.patch(SWEEPS.path(self._sweep.namespace, self._sweep.name, "status"), patch)
+        return await self._api.patch(SWEEPS.path(self.sweep.namespace, self.sweep.name, "status"), patch)
 
 
 def is_trial_of(sweep: Metadata, body: Json) -> bool:

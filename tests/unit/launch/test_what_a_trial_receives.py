@@ -24,7 +24,9 @@ def render(space, first=None, output_dir="/out", resume_dir=None, **container):
     sampling = {"algorithm": "grid", "initialParameters": [first] if first else []}
     driver = Driver(total=1, searchSpace=space, sampling=sampling, trial=trial_settings(**container))
     driver[0].resume_from = resume_dir and ResumeSource(trial="parent")
-    _, trainer = Launcher(driver.sweep.spec.trial, driver.sweep.space).render(driver[0], output_dir, resume_dir)
+    _, trainer = Launcher(driver.sweep.spec.trial, driver.sweep.space).render(
+        driver.channels[0].attempt, output_dir, resume_dir
+    )
     variables = {variable["name"]: variable.get("value") for variable in trainer["env"]}
     return trainer.get("command", []) + trainer.get("args", []), variables
 

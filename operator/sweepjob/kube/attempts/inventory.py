@@ -1,4 +1,4 @@
-"""A cache of one sweep's Jobs and pods, by trial."""
+"""A cache of one sweep's workloads and pods, by trial."""
 
 import asyncio
 import time
@@ -11,22 +11,23 @@ from typing import Any
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.kube.cluster.listing import Lister
-from sweepjob.kube.cluster.server import JOBS, PODS, Resource
-from sweepjob.kube.cluster.views import JobView, PodView, View
+from sweepjob.kube.cluster.server import PODS, Resource
+from sweepjob.kube.cluster.views import PodView, View, WorkloadView
+from sweepjob.kube.kinds import KIND
 
 
 @dataclass
-class Workload:
-    """One trial's Jobs and pods, by uid. Deleted ones stay, marked as gone, since their last state matters."""
+class Holdings:
+    """One trial's workloads and pods, by uid. Deleted ones stay, marked as gone, since their last state matters."""
 
-    jobs: dict[str, JobView] = field(default_factory=dict)
+    workloads: dict[str, WorkloadView] = field(default_factory=dict)
     pods: dict[str, PodView] = field(default_factory=dict)
 
     def of(self, resource: Resource) -> dict[str, Any]:
-        return self.pods if resource == PODS else self.jobs
+        return self.pods if resource == PODS else self.workloads
 
 
-class Workloads:
+class Inventory:
     """Merges watch events, lists and the replies to our own writes, so that no object ever goes back in time."""
 
     def __init__(self, lister: Lister, namespace: str, sweep_uid: str, on_change: Callable[[int], None]) -> None:
@@ -34,7 +35,7 @@ class Workloads:
         self._namespace, self._sweep_uid = namespace, sweep_uid
         self._on_change = on_change
         self._refreshing = asyncio.Lock()
-        self.by_trial: defaultdict[int, Workload] = defaultdict(Workload)
+        self.by_trial: defaultdict[int, Holdings] = defaultdict(Holdings)
         self._listed_at = 0.0
 
     def apply(self, resource: Resource, body: Json, gone: bool = False) -> None:
@@ -49,7 +50,7 @@ class Workloads:
             started_at = time.time()
             changed: set[int] = set()
             try:
-                for resource in (JOBS, PODS):
+                for resource in (KIND.resource, PODS):
                     changed |= await self._list(resource)
                 self._listed_at = started_at
             finally:
@@ -63,8 +64,8 @@ class Workloads:
         found, version = await self._lister.of_sweep(path, self._sweep_uid, read)
         changed = {index for index, view in found if self._merge(resource, index, view)}
         listed = {view.uid for _, view in found}
-        for index, workload in self.by_trial.items():
-            for view in workload.of(resource).values():
+        for index, holdings in self.by_trial.items():
+            for view in holdings.of(resource).values():
                 if not view.gone and view.uid not in listed and view.version <= version:
                     view.gone = True
                     changed.add(index)
@@ -75,7 +76,7 @@ class Workloads:
         label = body["metadata"].get("labels", {}).get(names.INDEX_LABEL, "")
         if not label.isdecimal():
             return None
-        view = PodView.of(body, gone) if resource == PODS else JobView.of(body, gone)
+        view = PodView.of(body, gone) if resource == PODS else KIND.view(body, gone)
         return (int(label), view) if resource == PODS or view.owner_uid == self._sweep_uid else None
 
     def _merge(self, resource: Resource, index: int, view: View) -> bool:
