@@ -8,7 +8,7 @@ import random
 import time
 from base64 import b64encode
 from collections.abc import Iterator
-from itertools import batched
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from sweepjob.local.store import Store
 from tests.support import manifests
 from tests.support.control_plane import ControlPlane
 from tests.support.kube import Kube
+from tests.support.waiting import eventually
 
 NAME = "large"
 TRIALS = 20_000
@@ -70,6 +71,15 @@ class LargeSweep:
             record["status"]["logTail"] = "epoch done, and all is well so far\n" * 80
             yield record
 
+    def while_running(self, uid: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The status and the records that differ if some early trials are still running."""
+        status, records = self.status(uid), list(islice(self.records(uid), _ORIGINALS, _ORIGINALS + _AT_ONCE))
+        for record in records:
+            status["trials"][record["status"]["phase"].lower()] -= 1
+            record["status"]["phase"] = "Running"
+        status["trials"]["running"] = len(records)
+        return status | {"phase": "Running", "reason": None, "message": None}, records
+
     def store_in(self, project: Path) -> None:
         store, now = Store(project, NAME), time.time()
         metadata = {"name": NAME, "uid": NAME, "generation": 1, "creationTimestamp": now}
@@ -100,3 +110,5 @@ class LargeSweep:
 
         for batch in batched(map(put, records), _AT_ONCE, strict=False):
             requests.post(f"{plane.etcd_url}/v3/kv/txn", json={"success": batch}, timeout=60).raise_for_status()
+        last = f"{names.INDEX_LABEL}={self._trials - 1}"
+        eventually(lambda: kube.list("SweepTrial", last, resourceVersion="0"), timeout=600, interval=2)

@@ -109,6 +109,10 @@ class ControlPlane:
             self._kill("kube-controller-manager")
             self._spawn("kube-controller-manager", *controllers.args[1:])
 
+    @property
+    def apiserver_pid(self):
+        return self._processes["kube-apiserver"].pid
+
     def stop_apiserver(self):
         self._kill("kube-apiserver")
 

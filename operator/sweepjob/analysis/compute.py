@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -32,8 +32,7 @@ class Stint(NamedTuple):
     end: float
 
 
-def tally_compute(trials: Iterable[SweepTrial], now: datetime) -> Compute:
-    statuses = [trial.status for trial in trials]
+def tally_compute(statuses: Collection[TrialStatus], now: datetime) -> Compute:
     stopped = [status for status in statuses if status.reason == TrialReason.EARLY_TERMINATED]
     full = full_run(statuses)
     return Compute(

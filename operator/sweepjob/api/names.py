@@ -39,5 +39,9 @@ def trial_name(sweep_name: str, sweep_uid: str, index: int) -> str:
     return f"{stem}-{fingerprint(sweep_uid)}-{index}"
 
 
+def trial_index(name: str) -> int:
+    return int(name.rpartition("-")[2])
+
+
 def job_name(trial: str, attempt: int) -> str:
     return f"{trial}-{attempt}"

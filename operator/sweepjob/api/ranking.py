@@ -1,9 +1,26 @@
 """Which of two trials is the better one."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sweepjob.api.names import trial_index
 from sweepjob.api.spec import Objective
-from sweepjob.api.trial import TrialPhase
+from sweepjob.api.sweep import SweepJob
+from sweepjob.api.trial import SweepTrial, TrialPhase
 
 Rank = tuple[bool, bool, bool, float, int]
+
+
+class Standing(NamedTuple):
+    """All that a trial's rank depends on, which is far less to read than its record."""
+
+    phase: TrialPhase
+    score: float | None
+    number: int
+
+    @classmethod
+    def of(cls, trial: SweepTrial) -> Standing:
+        return cls(trial.status.phase, trial.status.score, trial.spec.index)
 
 
 def can_win(objective: Objective, phase: TrialPhase) -> bool:
@@ -15,3 +32,9 @@ def rank(objective: Objective, phase: TrialPhase, score: float | None, index: in
     """Sorts the best trial first, and those that failed or have no score last. Ties go to the lowest index."""
     loss = -objective.sign * (score or 0)
     return score is None, phase is TrialPhase.FAILED, not can_win(objective, phase), loss, index
+
+
+def best_first(job: SweepJob) -> Callable[[Standing], tuple[bool, Rank]]:
+    """A key to sort by. The trial that the status names leads, even if a newer record has overtaken it."""
+    best = job.status.best_trial and trial_index(job.status.best_trial.name)
+    return lambda standing: (standing.number != best, rank(job.spec.objective, *standing))

@@ -1,12 +1,13 @@
 """A sweep together with its trials: what every runner and client hands back."""
 
+import heapq
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sweepjob.api.base import Json, Model, Parameters
-from sweepjob.api.ranking import Rank, rank
+from sweepjob.api.ranking import Standing, best_first
 from sweepjob.api.sweep import SweepJob
-from sweepjob.api.trial import SweepTrial
+from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.errors import needing_extra
 from sweepjob.values.parameters import flatten
 
@@ -50,12 +51,18 @@ class SweepResult(Model):
 
     def ranked(self) -> list[SweepTrial]:
         """The best trial, then the others from the best score to the worst, then those that failed or have none."""
-        best, objective = self.best_trial, self.sweep.spec.objective
+        place = best_first(self.sweep)
+        return sorted(self.trials, key=lambda trial: place(Standing.of(trial)))
 
-        def place(trial: SweepTrial) -> tuple[bool, Rank]:
-            return trial is not best, rank(objective, trial.status.phase, trial.status.score, trial.spec.index)
+    def latest(self, count: int) -> list[SweepTrial]:
+        """The best trial, then those that run, then the latest to finish."""
+        best = self.best_trial
 
-        return sorted(self.trials, key=place)
+        def place(trial: SweepTrial) -> tuple[bool, bool, bool, int]:
+            phase, order = trial.status.phase, trial.status.bookkeeping.finish_order or 0
+            return trial is not best, phase is not TrialPhase.RUNNING, not phase.finished, -order
+
+        return heapq.nsmallest(count, self.trials, key=place)
 
     def to_dataframe(self) -> pandas.DataFrame:
         """A row for each trial, with the columns of `sweepjob trials -o csv`. Needs the extra `dataframe`."""

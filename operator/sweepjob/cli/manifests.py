@@ -61,7 +61,7 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
     sweep = submitting.submit(manifest, scope, code)
     click.echo(f"{sweep.name} submitted to {sweep.location}")
     if watch:
-        report_outcome(follow(sweep), None)
+        follow(sweep)
 
 
 @click.command()

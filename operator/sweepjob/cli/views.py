@@ -1,5 +1,6 @@
 """The commands that read a sweep."""
 
+import heapq
 import re
 import signal
 import sys
@@ -53,7 +54,7 @@ def watch(sweep: SweepHandle) -> None:
 
     Ctrl-C leaves the sweep running. Exits like `wait`.
     """
-    report_outcome(follow(sweep), None)
+    follow(sweep)
 
 
 @click.command()
@@ -94,17 +95,23 @@ def wait(sweep: SweepHandle, timeout: str | None, output: str | None) -> None:
 @output_option("json", "yaml", "csv")
 def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
     """List a sweep's trials, the best first."""
-    result, now = sweep.result(), datetime.now(UTC)
-    ordered = result.ranked() if sort == "score" else result.trials
+    job, now = sweep.sweep(), datetime.now(UTC)
+    found = sweep.trials(
+        job,
+        lambda standing: not phase or standing.phase in phase,
+        ranked=sort == "score",
+        limit=None if sort == "time" else limit,
+    )
     if sort == "time":
-        ordered = sorted(ordered, key=lambda trial: -running_time(trial.status, now))
-    chosen = [trial for trial in ordered if not phase or trial.status.phase in phase][:limit]
+        chosen = heapq.nlargest(limit or sys.maxsize, found, key=lambda trial: running_time(trial.status, now))
+    else:
+        chosen = list(found)
     if output == "csv":
         click.echo(tables.to_csv(chosen).encode(), nl=False)
     elif output:
         print_list((trial.to_dict() for trial in chosen), output)
     elif chosen:
-        print_table(*tables.to_text(chosen, result.sweep.spec.objective.primary_metric, now))
+        print_table(*tables.to_text(chosen, job.spec.objective.primary_metric, now))
     else:
         click.echo("No trials found.", err=True)
 

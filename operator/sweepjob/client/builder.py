@@ -154,7 +154,7 @@ class Sweep:
         job, console = self._reviewed(), Console(stderr=True, quiet=quiet, force_jupyter=False)
         with progress(console) as show:
             result = run_locally(job, Path(folder or self._folder or "."), restart=restart, show=show)
-        console.out("\n".join(conclusion(result)), highlight=False)
+        console.out("\n".join(conclusion(result.sweep, result.trials)), highlight=False)
         return result
 
     def submit(

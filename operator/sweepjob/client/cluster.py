@@ -2,35 +2,34 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from http import HTTPStatus
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
+from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.client.connection import Connection, RefusedError
-from sweepjob.client.download import download_folder
-from sweepjob.client.handle import SweepHandle, TrialName
-from sweepjob.errors import ManifestError, NotFoundError, SweepError, UnreachableError
-from sweepjob.launch.commands import Trainer
+from sweepjob.client.handle import SweepHandle, TrialName, patiently
+from sweepjob.errors import ManifestError, NotFoundError, SweepError
 from sweepjob.manifest.parsing import parse_sweep
+lazy from sweepjob.client.download import download_folder
+lazy from sweepjob.launch.commands import Trainer
 
-_OUTAGE_SECONDS = 300
-"""How long `wait` and `watch` sit out an API server that does not answer, as during its upgrade."""
-
-T = TypeVar("T")
+_CACHED = {"resourceVersion": "0"}
+"""Has the API server answer from its cache, in one page. Otherwise it may decode the whole namespace from etcd."""
 
 
 class ClusterSweep(SweepHandle):
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
         self._path = connection.path("sweepjobs", name)
+        self._trials_path = connection.path("sweeptrials")
         self.name = name
         self.location = f"namespace {connection.namespace}"
 
@@ -53,8 +52,8 @@ class ClusterSweep(SweepHandle):
         while True:
             yield trials.result(job)
             # The sweep is read first, so its trials are never older than its status.
-            job = _patiently(self.sweep)
-            _patiently(partial(trials.follow, job))
+            job = patiently(self.sweep)
+            patiently(partial(trials.follow, job))
 
     def delete(self) -> None:
         self._connection.request("DELETE", self._path, {"propagationPolicy": "Background"})
@@ -107,15 +106,26 @@ class ClusterSweep(SweepHandle):
             advice = "`sweepjob list -A` shows those in all namespaces"
             raise NotFoundError(f"there is no sweep {self.name!r} in {self.location}: {advice}") from None
 
-    def _numbered(self, index: str) -> Iterable[SweepTrial]:
-        selector = f"{_selector(self.sweep())},{names.INDEX_LABEL}={index}"
-        return map(
-            SweepTrial.model_validate,
-            self._connection.items(self._connection.path("sweeptrials"), labelSelector=selector),
+    def _standings(self, job: SweepJob, phase: TrialPhase | None = None) -> Iterable[Standing]:
+        query = _CACHED | {"labelSelector": _selector(job), "fieldSelector": f"status.phase={phase}" if phase else ""}
+        rows = self._connection.table(self._trials_path, "Name", "Phase", "Score", **query)
+        stem = names.trial_name(self.name, job.metadata.uid or "", 0).removesuffix("0")
+        # A copy of a record under another name keeps its labels.
+        for name, own, score in rows:
+            if (index := name.removeprefix(stem)).isdecimal():
+                yield Standing(TrialPhase(own), score, int(index))
+
+    def _numbered(self, job: SweepJob, indices: Sequence[int]) -> Iterable[SweepTrial]:
+        selector = f"{_selector(job)},{names.INDEX_LABEL} in ({','.join(map(str, indices))})"
+        items = self._connection.items(self._trials_path, labelSelector=selector, **_CACHED)
+        return (
+            SweepTrial.model_validate(item)
+            for item in items
+            if item["metadata"]["name"] == names.trial_name(self.name, job.metadata.uid or "", item["spec"]["index"])
         )
 
     def _has_ended(self) -> bool:
-        found = _patiently(self._object)
+        found = patiently(self._object)
         status = SweepStatus.model_validate(found.get("status", {}))
         # After a limit was raised, the status tells of the earlier end until the operator has seen the edit.
         return status.phase.finished and status.observed_generation == found["metadata"]["generation"]
@@ -173,14 +183,3 @@ class _Trials:
 def _selector(job: SweepJob) -> str:
     """By uid, because the trials of a deleted sweep of the same name linger for a while."""
     return f"{names.SWEEP_UID_LABEL}={job.metadata.uid}"
-
-
-def _patiently[T](read: Callable[[], T]) -> T:
-    deadline = time.monotonic() + _OUTAGE_SECONDS
-    while True:
-        try:
-            return read()
-        except UnreachableError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(2)

@@ -8,6 +8,7 @@ import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -16,8 +17,8 @@ import urllib3
 import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
-from kubernetes.stream.ws_client import create_websocket, get_websocket_url
-from websocket import WebSocket
+lazy from kubernetes.stream.ws_client import create_websocket, get_websocket_url
+lazy from websocket import WebSocket
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
@@ -25,6 +26,7 @@ from sweepjob.client.scope import Scope
 from sweepjob.errors import NotFoundError, SweepError, UnreachableError
 from sweepjob.metrics.tls import client_context
 
+_AS_TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 _PAGE_SIZE = 500
 _CONNECT_SECONDS = 5
 _READ_SECONDS = 70  # The API server itself gives up on a request after 60.
@@ -91,6 +93,15 @@ class Connection:
     def items(self, path: str, **query: str | int) -> Iterator[Json]:
         return (item for page in self.pages(path, **query) for item in page["items"])
 
+    def table(self, path: str, *columns: str, **query: str | int) -> Iterator[tuple[Json, ...]]:
+        """Those of the columns that `kubectl get` shows, which spares sending the objects."""
+        with self._explained():
+            reply = self._send("GET", path, None, query | {"includeObject": "None"}, _READ_SECONDS, _AS_TABLE)
+            table = json.loads(reply.data)
+        headers = [column["name"] for column in table["columnDefinitions"]]
+        pick = itemgetter(*map(headers.index, columns))
+        return (pick(row["cells"]) for row in table["rows"] or ())
+
     def stream(self, path: str, *, patience: float | None = _READ_SECONDS, **query: str | int) -> Iterator[bytes]:
         """A reply in pieces, as they arrive."""
         with self._explained(), self._send("GET", path, None, query, patience) as response:
@@ -109,10 +120,19 @@ class Connection:
         _, url, headers, _, _ = self._client.param_serialize("GET", path, auth_settings=["BearerToken"])
         return url, headers
 
-    def _send(self, method: str, path: str, body: Json, query: Mapping[str, str | int], patience: float | None) -> Any:
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: Json,
+        query: Mapping[str, str | int],
+        patience: float | None,
+        accept: str = "*/*",
+    ) -> Any:
         url, headers = self._address(f"{path}?{urlencode(query)}")
         patch = "application/apply-patch+yaml" if "force" in query else "application/merge-patch+json"
         headers["Content-Type"] = patch if method == "PATCH" else "application/json"
+        headers["Accept"] = accept
         timeout = (_CONNECT_SECONDS, patience)
         response = self._client.call_api(method, url, headers, body, _request_timeout=timeout).response
         if response.status >= HTTPStatus.BAD_REQUEST:

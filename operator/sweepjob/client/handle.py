@@ -3,16 +3,35 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import batched
 from pathlib import Path
 
+from sweepjob.api.names import trial_index
+from sweepjob.api.ranking import Standing, best_first
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
-from sweepjob.api.trial import SweepTrial
-from sweepjob.errors import NotFoundError, SweepError
+from sweepjob.api.trial import SweepTrial, TrialPhase
+from sweepjob.errors import NotFoundError, SweepError, UnreachableError
 
 TrialName = str | int | None
 """A trial's name or index. None stands for the best trial."""
+
+_BATCH_SIZE = 100
+_OUTAGE_SECONDS = 300
+"""How long `wait` and `watch` sit out an API server that does not answer, as during its upgrade."""
+
+
+def patiently[T](read: Callable[[], T]) -> T:
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return read()
+        except UnreachableError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(2)
 
 
 class SweepHandle(ABC):
@@ -41,6 +60,27 @@ class SweepHandle(ABC):
     def watch(self) -> Iterator[SweepResult]:
         """Yields the result at once and then about every second, for ever. Only what has changed is read again."""
 
+    def watch_latest(self, count: int) -> Iterator[SweepResult]:
+        """Like `watch`, but each result has only the trials that may be among its `latest(count)`, and so is cheap."""
+        shown: list[int] = []
+        while True:
+            yield (result := patiently(partial(self._excerpt, shown, count)))
+            shown = [trial.spec.index for trial in result.latest(count)]
+            time.sleep(1)
+
+    def trials(
+        self,
+        job: SweepJob,
+        wanted: Callable[[Standing], bool] = lambda _: True,
+        *,
+        ranked: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[SweepTrial]:
+        """The trials of `job`, as `sweep` gave it, by index or by rank. Reads only those it yields, a few at a time."""
+        standings = filter(wanted, self._standings(job))
+        ordered = sorted(standings, key=best_first(job) if ranked else lambda standing: standing.number)
+        return self._read(job, [standing.number for standing in ordered[:limit]])
+
     def wait(self, timeout: float | None = None) -> SweepResult:
         """Waits until the sweep has ended, in whichever way. Raises TimeoutError after `timeout` seconds."""
         started = time.monotonic()
@@ -58,7 +98,7 @@ class SweepHandle(ABC):
                 raise NotFoundError(f"the sweep {self.name!r} has no best trial: none has reported a score")
             trial = best.name
         if index := re.search(r"[0-9]{1,9}$", str(trial)):
-            for each in self._numbered(index[0]):
+            for each in self._read(self.sweep(), [int(index[0])]):
                 if str(trial) in (each.metadata.name, str(each.spec.index)):
                     return each
         raise NotFoundError(f"the sweep {self.name!r} has no trial {trial}: `sweepjob trials {self.name}` lists them")
@@ -104,9 +144,29 @@ class SweepHandle(ABC):
             raise SweepError(f"the sweep {self.name!r} has ended ({phase}): raise a limit to continue it")
         self._set(field, value)
 
+    def _excerpt(self, shown: list[int], count: int) -> SweepResult:
+        job = self.sweep()
+        counts, best = job.status.trials, job.status.best_trial
+        running = self._standings(job, TrialPhase.RUNNING) if counts.running else ()
+        # The status may not yet count the newest trials.
+        indices = {*shown, *range(max(0, counts.total - count), counts.total + count)}
+        indices.update(sorted(standing.number for standing in running)[:count])
+        if best:
+            indices.add(trial_index(best.name))
+        return SweepResult(sweep=job, trials=list(self._read(job, sorted(indices))))
+
+    def _read(self, job: SweepJob, indices: list[int]) -> Iterator[SweepTrial]:
+        for batch in batched(indices, _BATCH_SIZE, strict=False):
+            found = {trial.spec.index: trial for trial in self._numbered(job, batch)}
+            yield from (found[index] for index in batch if index in found)
+
     @abstractmethod
-    def _numbered(self, index: str) -> Iterable[SweepTrial]:
-        """Some trials, among them the one with that index if there is one."""
+    def _standings(self, job: SweepJob, phase: TrialPhase | None = None) -> Iterable[Standing]:
+        """Those of all trials, or of the trials in one phase, in any order."""
+
+    @abstractmethod
+    def _numbered(self, job: SweepJob, indices: Sequence[int]) -> Iterable[SweepTrial]:
+        """Some trials, among them those with these indices that exist."""
 
     @abstractmethod
     def _has_ended(self) -> bool: ...

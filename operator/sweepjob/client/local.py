@@ -2,19 +2,21 @@
 
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from sweepjob.api.ranking import Standing
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.client.handle import SweepHandle, TrialName
 from sweepjob.errors import SweepError
-from sweepjob.local import locks, state
+from sweepjob.local import locks
 from sweepjob.local.store import Store
+lazy from sweepjob.local import state
 
 
 class LocalSweep(SweepHandle):
@@ -66,8 +68,13 @@ class LocalSweep(SweepHandle):
                     return
                 time.sleep(0.2)
 
-    def _numbered(self, index: str) -> Iterable[SweepTrial]:
-        return self._after_kill().trials if self._was_killed() else self._store.numbered(int(index))
+    def _standings(self, job: SweepJob, phase: TrialPhase | None = None) -> Iterable[Standing]:
+        if not self._was_killed():
+            return self._store.standings(phase)
+        return (Standing.of(trial) for trial in self._after_kill().trials if phase in (None, trial.status.phase))
+
+    def _numbered(self, job: SweepJob, indices: Sequence[int]) -> Iterable[SweepTrial]:
+        return self._after_kill().trials if self._was_killed() else self._store.numbered(indices)
 
     def _is_training(self, record: SweepTrial) -> bool:
         now = self.trial(record.spec.index).status

@@ -32,7 +32,7 @@ def view_json(result: SweepResult, *, logs: bool = False) -> str:
         **_describe_sweep(job, logs),
         "elapsed": max(0.0, now.timestamp() - origin),
         "parameters": [{"name": each.name, "scale": each.scale, "levels": each.levels} for each in columns],
-        "compute": tally_compute(result.trials, now).to_dict(),
+        "compute": tally_compute([trial.status for trial in result.trials], now).to_dict(),
         "importance": {**parameter_importance(result.trials, columns).to_dict(), "minTrials": MIN_TRIALS},
         "trials": [
             _describe_trial(trial, now, logs)

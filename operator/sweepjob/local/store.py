@@ -2,16 +2,18 @@
 
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from sweepjob.api.base import Model
+from sweepjob.api.names import trial_index
+from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
-from sweepjob.api.trial import SweepTrial
+from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.errors import NotFoundError, SweepError
 
 FOLDER = ".sweepjob"
@@ -27,6 +29,7 @@ _SCHEMA = (
     "CREATE TABLE stops (number INTEGER PRIMARY KEY)",
     f"PRAGMA user_version = {FORMAT}",
 )
+_STANDING = "json_extract(record, '$.status.phase'), json_extract(record, '$.status.score')"
 
 
 class Store:
@@ -77,6 +80,8 @@ class Store:
         """Stores all of it or, after a crash, none."""
         rows = [(trial.spec.index, _json(trial)) for trial in trials]
         with self._transaction(write=True) as database:
+            # It spares `standings` from parsing every record. A file without it gives the same answers.
+            database.execute(f"CREATE INDEX IF NOT EXISTS standings ON trials ({_STANDING})")
             database.execute("UPDATE sweep SET status = ?, saved_at = ?, revision = revision + 1", (_json(status), now))
             database.executemany("REPLACE INTO trials VALUES (?, (SELECT revision FROM sweep), ?)", rows)
 
@@ -106,10 +111,15 @@ class Store:
         with self._transaction() as database:
             return self._sweep(database)
 
-    def numbered(self, index: int) -> list[SweepTrial]:
-        """The one trial with that index, or none."""
+    def standings(self, phase: TrialPhase | None = None) -> list[Standing]:
         with self._transaction() as database:
-            rows = database.execute("SELECT record FROM trials WHERE number = ?", (index,))
+            rows = database.execute(f"SELECT {_STANDING}, number FROM trials")
+            return [Standing(TrialPhase(own), score, index) for own, score, index in rows if phase in (None, own)]
+
+    def numbered(self, indices: Sequence[int]) -> list[SweepTrial]:
+        marks = ",".join("?" * len(indices))
+        with self._transaction() as database:
+            rows = database.execute(f"SELECT record FROM trials WHERE number IN ({marks})", indices)
             return [self._trial(record) for (record,) in rows]
 
     def result(self) -> SweepResult:
@@ -129,7 +139,7 @@ class Store:
         manifest, stored = database.execute("SELECT manifest, status FROM sweep").fetchone()
         status = SweepStatus.model_validate_json(stored)
         if best := status.best_trial:
-            outputs = str(self.outputs(int(best.name.rpartition("-")[2])))
+            outputs = str(self.outputs(trial_index(best.name)))
             status = status.model_copy(update={"best_trial": best.model_copy(update={"outputs": outputs})})
         return SweepJob.model_validate_json(manifest).model_copy(update={"status": status})
 

@@ -1,25 +1,29 @@
 """Shows a sweep as it runs: a live table on a terminal, and a line for each finished trial anywhere else."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.live import Live
 
+from sweepjob.api.ranking import Standing
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
-from sweepjob.api.sweep import SweepPhase
-from sweepjob.api.trial import TrialPhase
+from sweepjob.api.sweep import SweepJob, SweepPhase
+from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.terminal import wording
-from sweepjob.terminal.estimates import planned_trials, saved_share
+from sweepjob.terminal.estimates import finished_trials, planned_trials, saved_share
 from sweepjob.terminal.screen import screen
+
+LookUp = Callable[[SweepJob, Callable[[Standing], bool]], Iterable[SweepTrial]]
+_WITHOUT_BULK = dict.fromkeys(("curve", "metrics", "log_tail", "summary", "verdict"))
 
 
 @contextmanager
-def progress(console: Console) -> Iterator[Callable[[SweepResult], None]]:
-    """Gives a function to call with each new result."""
+def progress(console: Console, look_up: LookUp | None = None) -> Iterator[Callable[[SweepResult], None]]:
+    """Gives a function to call with each new result. If results lack some trials, `look_up` reads those."""
     if not (console.is_interactive and console.file.isatty()):
-        yield _Journal(console).update
+        yield _Journal(console, look_up).update
         return
     live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
 
@@ -33,24 +37,25 @@ def progress(console: Console) -> Iterator[Callable[[SweepResult], None]]:
         live.stop()
 
 
-def conclusion(result: SweepResult) -> Iterator[str]:
+def conclusion(job: SweepJob, trials: Iterable[SweepTrial]) -> Iterator[str]:
     """How the sweep ended, what went wrong on the way, and which trial is the best."""
-    status = result.sweep.status
-    warned = {warning: trial for trial in reversed(result.trials) for warning in trial.status.warnings or ()}
-    for warning, trial in list(warned.items())[:3]:
-        yield f"warning: trial {trial.spec.index}: {wording.one_line(warning)}"
-    failed = [trial for trial in result.trials if trial.status.phase is TrialPhase.FAILED]
+    status = job.status
+    ends = {trial.spec.index: trial.status.model_copy(update=_WITHOUT_BULK) for trial in trials}
+    warned = {warning: index for index in reversed(ends) for warning in ends[index].warnings or ()}
+    for warning, index in list(warned.items())[:3]:
+        yield f"warning: trial {index}: {wording.one_line(warning)}"
+    failed = [index for index, end in ends.items() if end.phase is TrialPhase.FAILED]
     if failed and status.phase is not SweepPhase.FAILED:
         last = failed[-1]
-        yield f"warning: {len(failed)} failed, such as trial {last.spec.index}: {wording.one_line(last.status.message)}"
+        yield f"warning: {len(failed)} failed, such as trial {last}: {wording.one_line(ends[last].message)}"
     yield from (f"warning: {wording.one_line(warning)}" for warning in status.warnings or ())
-    yield f"{result.sweep.metadata.name} {status.phase}: {wording.one_line(status.message)}"
+    yield f"{job.metadata.name} {status.phase}: {wording.one_line(status.message)}"
     if parents := status.parent_trials:
         yield f"It learned from {parents.used} of its parents' {parents.total} trials."
-    if saved := saved_share(result):
+    if saved := saved_share(ends.values()):
         yield f"Early termination saved about {saved:.0%} of the running time."
     if best := status.best_trial:
-        metric = wording.one_line(result.sweep.spec.objective.primary_metric)
+        metric = wording.one_line(job.spec.objective.primary_metric)
         yield f"Best trial: {best.name}, with {metric} {wording.number(best.score)}"
         yield f"  {wording.parameters(best.parameters)}"
         if best.reason == TrialReason.DIVERGED:
@@ -60,30 +65,23 @@ def conclusion(result: SweepResult) -> Iterator[str]:
 
 
 class _Journal:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, look_up: LookUp | None) -> None:
         self._console = console
-        self._told: set[str] = set()
+        self._look_up = look_up
+        self._told: set[int] = set()
         self._obstacle = ""
         self._warnings_told = 0
 
     def update(self, result: SweepResult) -> None:
-        status, metric = result.sweep.status, wording.one_line(result.sweep.spec.objective.primary_metric)
-        news = [
-            trial for trial in result.trials if trial.status.phase.finished and trial.metadata.name not in self._told
-        ]
-        for trial in sorted(news, key=lambda trial: trial.status.bookkeeping.finish_order or 0):
-            self._told.add(trial.metadata.name)
-            score = "" if trial.status.score is None else f" {metric}={wording.number(trial.status.score)}"
-            why = (
-                wording.one_line(trial.status.message)
-                if trial.status.phase is TrialPhase.FAILED
-                else wording.why(trial)
-            )
-            self._console.out(
-                f"[{len(self._told)}/{planned_trials(result)}] trial {trial.spec.index} {trial.status.phase}{score} "
-                f"({wording.parameters(trial.spec.parameters)}){why and ': '}{why}",
-                highlight=False,
-            )
+        job, status = result.sweep, result.sweep.status
+        at_hand = [trial for trial in result.trials if self._is_news(Standing.of(trial))]
+        news: Iterable[SweepTrial] = at_hand
+        if self._look_up and len(self._told) + len(at_hand) < finished_trials(status):
+            news = self._look_up(job, self._is_news)
+        lines = ((trial.status.bookkeeping.finish_order or 0, trial.spec.index, _line(job, trial)) for trial in news)
+        for _, index, line in sorted(lines):
+            self._told.add(index)
+            self._console.out(f"[{len(self._told)}/{planned_trials(result)}] {line}", highlight=False)
         # The conclusion tells those of a finished sweep.
         for warning in () if status.phase.finished else (status.warnings or [])[self._warnings_told :]:
             self._warnings_told += 1
@@ -92,3 +90,14 @@ class _Journal:
             self._obstacle = obstacle
             if obstacle:
                 self._console.out(f"{status.phase}: {obstacle}", highlight=False)
+
+    def _is_news(self, standing: Standing) -> bool:
+        return standing.phase.finished and standing.number not in self._told
+
+
+def _line(job: SweepJob, trial: SweepTrial) -> str:
+    status, metric = trial.status, wording.one_line(job.spec.objective.primary_metric)
+    score = "" if status.score is None else f" {metric}={wording.number(status.score)}"
+    why = wording.one_line(status.message) if status.phase is TrialPhase.FAILED else wording.why(trial)
+    parameters = wording.parameters(trial.spec.parameters)
+    return f"trial {trial.spec.index} {status.phase}{score} ({parameters}){why and ': '}{why}"

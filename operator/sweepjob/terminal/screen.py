@@ -1,6 +1,5 @@
-"""One frame of the live table."""
+"""One frame of the live table. A result may have only the latest trials, so totals come from the status."""
 
-import heapq
 import math
 import re
 from datetime import UTC, datetime
@@ -15,9 +14,10 @@ from sweepjob.analysis.compute import running_time
 from sweepjob.api.result import SweepResult
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.terminal import wording
-from sweepjob.terminal.estimates import elapsed_seconds, planned_trials, seconds_left
+from sweepjob.terminal.estimates import elapsed_seconds, finished_trials, planned_trials, seconds_left
 from sweepjob.values.parameters import flatten
 
+MOST_ROWS = 30
 _STYLES = {
     "Pending": "dim",
     "Running": "cyan",
@@ -30,7 +30,6 @@ _STYLES = {
 }
 _BARS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 10
-_MOST_ROWS = 30
 _OTHER_LINES = 8
 _GAP = 2
 
@@ -42,13 +41,14 @@ class _Column(NamedTuple):
 
 def screen(result: SweepResult, width: int, height: int) -> RenderableType:
     now, status = datetime.now(UTC), result.sweep.status
-    shown = _chosen(result, max(1, min(_MOST_ROWS, height - _OTHER_LINES)))
+    shown = result.latest(max(1, min(MOST_ROWS, height - _OTHER_LINES)))
+    shown.sort(key=lambda trial: trial.spec.index)
     counts = [
         Text(f"{count} {phase.lower()}", _STYLES[phase])
         for phase in TrialPhase
         if (count := getattr(status.trials, phase.lower()))
     ]
-    if hidden := len(result.trials) - len(shown):
+    if (hidden := status.trials.total - len(shown)) > 0:
         counts.append(Text(f"{hidden} not shown", "dim"))
     parts: list[RenderableType] = [_headline(result, now), _table(result, shown, width, now), Text(" · ").join(counts)]
     if obstacle := wording.obstacle(result.sweep):
@@ -67,7 +67,7 @@ def _headline(result: SweepResult, now: datetime) -> Table:
         Text(sweep.status.phase, _STYLES[sweep.status.phase]),
         ProgressBar(
             total=max(1, planned_trials(result)),
-            completed=sum(trial.status.phase.finished for trial in result.trials),
+            completed=finished_trials(sweep.status),
             width=24,
             complete_style="cyan",
             finished_style="green",
@@ -76,22 +76,6 @@ def _headline(result: SweepResult, now: datetime) -> Table:
         Text(times if left is None else f"{times}, about {wording.duration(left)} left", "dim"),
     )
     return line
-
-
-def _chosen(result: SweepResult, room: int) -> list[SweepTrial]:
-    """The best trial, then those that run, then the latest to finish."""
-    best = result.best_trial
-
-    def rank(trial: SweepTrial) -> tuple[bool, bool, bool, int]:
-        phase = trial.status.phase
-        return (
-            trial is not best,
-            phase is not TrialPhase.RUNNING,
-            not phase.finished,
-            -(trial.status.bookkeeping.finish_order or 0),
-        )
-
-    return sorted(heapq.nsmallest(room, result.trials, key=rank), key=lambda trial: trial.spec.index)
 
 
 def _table(result: SweepResult, shown: list[SweepTrial], width: int, now: datetime) -> Table:

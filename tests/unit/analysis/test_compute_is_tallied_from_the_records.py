@@ -12,14 +12,15 @@ def at(second):
 
 
 def test_a_stopped_trial_saves_what_was_left_of_the_usual_length():
-    compute = tally_compute(sweep_of_curves([[9] * 10, [1] * 10], earlyTermination=BANDIT).trials, at(99))
+    trials = sweep_of_curves([[9] * 10, [1] * 10], earlyTermination=BANDIT).trials
+    compute = tally_compute([trial.status for trial in trials], at(99))
     assert (compute.used, compute.saved, compute.stopped, compute.full_length) == (12, 8, 1, 10)
 
 
 def test_the_saving_is_unknown_until_a_trial_has_ended_and_a_running_trial_counts():
     leader, loser = sweep_of_curves([[9] * 10, [1] * 10], earlyTermination=BANDIT).trials
     running = leader.model_copy(update={"status": TrialStatus(phase="Running", spans=[Span(start=at(0))])})
-    compute = tally_compute([running, loser], at(5))
+    compute = tally_compute([running.status, loser.status], at(5))
     assert (compute.used, compute.saved) == (7, None)
 
 

@@ -57,7 +57,7 @@ def test_time_left_follows_the_pace_so_far():
 
 
 def test_the_saving_compares_with_full_length_trials():
-    assert saved_share(stopped_sweep(3)) == (12 - 6) / 12
+    assert saved_share([trial.status for trial in stopped_sweep(3).trials]) == (12 - 6) / 12
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(0.25, "0.2s"), (59.6, "1m00s"), (3725, "1h02m"), (200_000, "2d7h")])
