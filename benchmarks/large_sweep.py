@@ -53,21 +53,25 @@ class LargeSweep:
         )
         self._small = simulate(self._manifest, _train)
         self._manifest["spec"]["limits"]["maxTotalTrials"] = trials
+        noise = random.Random(0)
+        self._scores = [trial.status.score for trial in self._small.trials]
+        self._scores += [self._scores[index % _ORIGINALS] - noise.random() / 10 for index in range(_ORIGINALS, trials)]
+        self._leaders = sorted(range(trials), key=lambda index: -self._scores[index])[:50]
 
     def status(self, uid: str) -> dict[str, Any]:
         status, best = self._small.sweep.status.to_dict(), self._small.best_trial
         status["bestTrial"]["name"] = names.trial_name(NAME, uid, best.spec.index)
         counts = {phase: count * self._trials // _ORIGINALS for phase, count in status["trials"].items()}
-        return status | {"trials": counts, "progress": f"{self._trials}/{self._trials}", "observedGeneration": 1}
+        progress = f"{self._trials}/{self._trials}"
+        return status | {"trials": counts, "leaders": self._leaders, "progress": progress, "observedGeneration": 1}
 
     def records(self, uid: str) -> Iterator[dict[str, Any]]:
-        noise = random.Random(0)
         for index in range(self._trials):
             record, name = self._small.trials[index % _ORIGINALS].to_dict(), names.trial_name(NAME, uid, index)
             own = {names.SWEEP_UID_LABEL: uid, names.TRIAL_LABEL: name, names.INDEX_LABEL: str(index)}
             record["metadata"] = {"name": name, "labels": record["metadata"]["labels"] | own}
             record["spec"]["index"] = record["status"]["bookkeeping"]["finishOrder"] = index
-            record["status"]["score"] -= noise.random() / 10 * (index >= _ORIGINALS)
+            record["status"]["score"] = self._scores[index]
             record["status"]["logTail"] = "epoch done, and all is well so far\n" * 80
             yield record
 

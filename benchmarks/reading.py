@@ -116,7 +116,7 @@ def show(label: str, costs: list[Cost]) -> None:
 
 
 def measure_ended(place: Place) -> None:
-    for command in ("best", "trials --limit 20"):
+    for command in ("best", "trials --limit 20", "trials --limit 20 --phase stopped"):
         show(command, [whole(place, *command.split()) for _ in range(RUNS)])
     show("watch, to its exit", [whole(place, "watch")])
 

@@ -1030,6 +1030,12 @@ spec:
                     nullable: true
                 nullable: true
                 x-kubernetes-map-type: atomic
+              leaders:
+                type: array
+                description: The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score.
+                items:
+                  type: integer
+                nullable: true
               seed:
                 type: integer
                 description: The seed that parameters are drawn with.

@@ -108,6 +108,8 @@ class SweepStatus(Model):
     """How many trials are in each phase."""
     best_trial: BestTrial | None = None
     """The trial with the best score."""
+    leaders: list[int] | None = None
+    """The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score."""
     seed: int | None = None
     """The seed that parameters are drawn with."""
     parents: list[str] | None = None

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -96,16 +97,14 @@ def wait(sweep: SweepHandle, timeout: str | None, output: str | None) -> None:
 def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | None, output: str | None) -> None:
     """List a sweep's trials, the best first."""
     job, now = sweep.sweep(), datetime.now(UTC)
-    found = sweep.trials(
-        job,
-        lambda standing: not phase or standing.phase in phase,
-        ranked=sort == "score",
-        limit=None if sort == "time" else limit,
-    )
-    if sort == "time":
-        chosen = heapq.nlargest(limit or sys.maxsize, found, key=lambda trial: running_time(trial.status, now))
+    wanted = (lambda standing: standing.phase in phase) if phase else None
+    if sort == "score":
+        chosen = sweep.ranked(job, wanted, limit)
+    elif sort == "index":
+        chosen = list(islice(sweep.trials(job, wanted), limit))
     else:
-        chosen = list(found)
+        found = sweep.trials(job, wanted)
+        chosen = heapq.nlargest(limit or sys.maxsize, found, key=lambda trial: running_time(trial.status, now))
     if output == "csv":
         click.echo(tables.to_csv(chosen).encode(), nl=False)
     elif output:

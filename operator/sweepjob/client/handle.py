@@ -68,18 +68,19 @@ class SweepHandle(ABC):
             shown = [trial.spec.index for trial in result.latest(count)]
             time.sleep(1)
 
-    def trials(
-        self,
-        job: SweepJob,
-        wanted: Callable[[Standing], bool] = lambda _: True,
-        *,
-        ranked: bool = False,
-        limit: int | None = None,
-    ) -> Iterator[SweepTrial]:
-        """The trials of `job`, as `sweep` gave it, by index or by rank. Reads only those it yields, a few at a time."""
-        standings = filter(wanted, self._standings(job))
-        ordered = sorted(standings, key=best_first(job) if ranked else lambda standing: standing.number)
-        return self._read(job, [standing.number for standing in ordered[:limit]])
+    def trials(self, job: SweepJob, wanted: Callable[[Standing], bool] | None = None) -> Iterator[SweepTrial]:
+        """The trials of `job`, as `sweep` gave it, by index. Reads only those that it yields, a few at a time."""
+        return self._read(job, sorted(standing.number for standing in filter(wanted, self._standings(job))))
+
+    def ranked(
+        self, job: SweepJob, wanted: Callable[[Standing], bool] | None = None, limit: int | None = None
+    ) -> list[SweepTrial]:
+        """Like `trials`, with the best first."""
+        leaders = (job.status.leaders or [])[:limit] if limit and not wanted else []
+        if len(found := list(self._read(job, leaders))) != limit:
+            standings = sorted(filter(wanted, self._standings(job)), key=best_first(job))
+            found = list(self._read(job, [standing.number for standing in standings[:limit]]))
+        return SweepResult(sweep=job, trials=found).ranked()
 
     def wait(self, timeout: float | None = None) -> SweepResult:
         """Waits until the sweep has ended, in whichever way. Raises TimeoutError after `timeout` seconds."""

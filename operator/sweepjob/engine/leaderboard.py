@@ -1,28 +1,37 @@
 """Which trial is the best."""
 
+from bisect import bisect_left, insort
+
 from sweepjob.api.ranking import Rank, can_win, rank
 from sweepjob.api.spec import Objective
 from sweepjob.engine.trial import Trial
 
+_LEADERS = 50
+_MANY_TRIALS = 1000
+
 
 class Leaderboard:
-    """Keeps the best trial up to date as trials change."""
+    """Keeps the trials that have a score in order as they change."""
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
         self._ranks: dict[Trial, Rank] = {}
+        self._order: list[Trial] = []
         self.best: Trial | None = None
 
     def observe(self, trial: Trial) -> None:
-        previous = self._ranks.pop(trial, None)
-        current = rank(self._objective, trial.phase, trial.score, trial.index)
-        if trial.score is not None and trial.has_own_score:
-            self._ranks[trial] = current
-        if trial is self.best:
-            if trial not in self._ranks or (previous and current > previous):
-                self.best = min(self._ranks, key=self._ranks.__getitem__, default=None)
-        elif trial in self._ranks and (self.best is None or current < self._ranks[self.best]):
-            self.best = trial
+        ranks, order = self._ranks, self._order
+        if trial in ranks:
+            del order[bisect_left(order, ranks[trial], key=ranks.__getitem__)], ranks[trial]
+        if trial.score is not None:
+            ranks[trial] = rank(self._objective, trial.phase, trial.score, trial.index)
+            insort(order, trial, key=ranks.__getitem__)
+        self.best = next((each for each in order if each.has_own_score), None)
+
+    @property
+    def leaders(self) -> list[int] | None:
+        """The indices of the best trials, once there are so many that a reader would be slow to rank them."""
+        return [trial.index for trial in self._order[:_LEADERS]] if len(self._order) > _MANY_TRIALS else None
 
     @property
     def achieved(self) -> float | None:

@@ -36,6 +36,7 @@ def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
             "progress": f"{sweep.next_index - len(sweep.live) - len(sweep.paused)}/{planned}",
             "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
             "best_trial": _best_trial(sweep),
+            "leaders": sweep.leaderboard.leaders,
             "active_seconds": sweep.active_seconds,
             "active_since": to_datetime(sweep.active_since),
         }
