@@ -9,7 +9,7 @@ import pytest
 
 import sweepjob
 from sweepjob.api import names
-from sweepjob.client import connection
+from sweepjob.client import connection, handle
 from tests.support import manifests
 from tests.support.local_sweeps import cli, manifest, run
 from tests.support.own_folder import own_folder  # noqa: F401
@@ -46,6 +46,7 @@ def uid(kube):
 
 def test_trials_are_read_in_pages_and_only_this_sweeps(kube, uid, on_cluster, monkeypatch):
     monkeypatch.setattr(connection, "_PAGE_SIZE", 5)
+    monkeypatch.setattr(handle, "_BATCH_SIZE", 5)
     for index in range(12):
         add_trial(kube, uid, index, score=index)
     add_trial(kube, "an-earlier-sweep-of-that-name", 3, score=99)
@@ -53,6 +54,30 @@ def test_trials_are_read_in_pages_and_only_this_sweeps(kube, uid, on_cluster, mo
     rows = csv.DictReader(io.StringIO(on_cluster("trials", "sweep", "-o", "csv").stdout))
 
     assert [int(row["index"]) for row in rows] == list(range(11, -1, -1))
+    assert len(sweepjob.get("sweep", namespace=kube.namespace).result().trials) == 12
+
+
+def test_a_limit_and_a_phase_choose_among_all_trials_but_no_copy_of_one(kube, uid, on_cluster):
+    for index, (phase, score) in enumerate([("Failed", 9), ("Stopped", 0.5), ("Pending", None), ("Stopped", 2)]):
+        name = add_trial(kube, uid, index, phase=phase, score=score)
+    original = kube.get("SweepTrial", name)
+    kube.create(original | {"metadata": {"name": f"{name}-copy", "labels": original["metadata"]["labels"]}})
+
+    def listed(*options):
+        return [row.split()[:2] for row in on_cluster("trials", "sweep", *options).stdout.splitlines()[1:]]
+
+    assert listed("--limit", 3) == [["3", "Stopped"], ["1", "Stopped"], ["0", "Failed"]]
+    assert listed("--limit", 3, "--phase", "pending") == [["2", "Pending"]]
+
+
+def test_the_live_table_finds_an_early_trial_that_still_runs(kube, uid):
+    for index, phase in enumerate(["Succeeded", "Running", "Succeeded", "Succeeded", "Succeeded"]):
+        add_trial(kube, uid, index, phase=phase)
+    set_status(kube, phase="Running", trials={"total": 5, "running": 1, "succeeded": 4})
+
+    first = next(sweepjob.get("sweep", namespace=kube.namespace).watch_latest(2))
+
+    assert [trial.spec.index for trial in first.trials] == [1, 3, 4]
 
 
 def test_watching_follows_new_changed_and_deleted_trials(kube, uid):

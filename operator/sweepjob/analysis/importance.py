@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
+from scipy.stats import rankdata
 from sklearn.tree import ExtraTreeRegressor
 
 from sweepjob.analysis.columns import Column
@@ -63,9 +64,7 @@ def parameter_importance(trials: Sequence[SweepTrial], columns: Sequence[Column]
 
 def _ranks(values: Sequence[float]) -> Floats:
     """Centred on 0. Ties share a rank."""
-    ordered = np.sort(values)
-    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return np.asarray(ranks - len(values), dtype=np.float64)
+    return np.asarray(2 * rankdata(values) - len(values) - 1, dtype=np.float64)
 
 
 def _encode(column: Column, rows: Sequence[int], random: np.random.Generator) -> Floats:

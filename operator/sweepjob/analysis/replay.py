@@ -11,6 +11,7 @@ from sweepjob.api.base import Json, Model
 from sweepjob.api.policies import AdaptivePolicy, AshaPolicy, BanditPolicy, MedianPolicy, Policy, TruncationPolicy
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
+from sweepjob.api.trial import SweepTrial
 from sweepjob.engine.driver import Driver
 from sweepjob.engine.savings import FullRun, full_run, seconds_saved, typical_run
 from sweepjob.errors import SweepError
@@ -81,7 +82,7 @@ def replay(result: SweepResult, policies: Sequence[Policy] = ()) -> Replay:
             best_score=winner.status.score,
         ),
         outcomes=[
-            _assess(policy, play(result, recordings, policy, slots), recordings, result, full)
+            _assess(policy, play(result, recordings, policy, slots), recordings, winner, full)
             for policy in policies or typical_policies(full.intervals, spec.early_termination)
         ],
         notes=_notes(result),
@@ -108,12 +109,10 @@ def typical_policies(length: float, own: Policy | None = None) -> list[Policy]:
 
 
 def _assess(
-    policy: Policy, played: Driver, recordings: Sequence[Recording], result: SweepResult, full: FullRun
+    policy: Policy, played: Driver, recordings: Sequence[Recording], winner: SweepTrial, full: FullRun
 ) -> Outcome:
     least = most = 0.0
     unknown, winner_stopped_at = [], None
-    winner = result.sweep.status.best_trial
-    assert winner is not None
     for trial, recording in zip(played.summaries(), recordings, strict=True):
         record = recording.record
         beyond_record = seconds_saved(record.status, full)
@@ -122,11 +121,11 @@ def _assess(
             unknown.append(record.metadata.name)
         least += saved - max(0.0, beyond_record - recording.pace.interval) * (trial.reason == OUTLIVED)
         most += saved
-        if record.metadata.name == winner.name and trial.reason == TrialReason.EARLY_TERMINATED:
+        if record is winner and trial.reason == TrialReason.EARLY_TERMINATED:
             winner_stopped_at = trial.intervals
 
     best = played.status().best_trial
-    is_kept = best is not None and best.score == winner.score
+    is_kept = best is not None and best.score == winner.status.score
     return Outcome(
         policy=policy,
         stopped=sum(trial.reason == TrialReason.EARLY_TERMINATED for trial in played.summaries()),

@@ -14,6 +14,3 @@ def completion(context: click.Context, shell: str) -> None:
     """
     dialect = get_completion_class(shell) or ShellComplete
     click.echo(dialect(context.find_root().command, {}, "sweepjob", "_SWEEPJOB_COMPLETE").source())
-
-
-COMMANDS = (completion,)

@@ -49,6 +49,3 @@ def delete(sweep: SweepHandle) -> None:
     """
     sweep.delete()
     click.echo(f"{sweep.name} deleted from {sweep.location}")
-
-
-COMMANDS = (suspend, resume, stop, cancel, delete)

@@ -55,6 +55,10 @@ def main() -> None:
     """Hyperparameter sweeps, on Kubernetes or on this machine."""
 
 
-for module in (manifests, views, pictures, replaying, controls, completion):
-    for command in module.COMMANDS:
-        main.add_command(command)
+for command in (
+    *(manifests.run, manifests.submit, manifests.validate, manifests.convert),
+    *(views.list_, views.watch, views.wait, views.trials, views.best, views.logs, views.download),
+    *(pictures.dashboard, pictures.report, replaying.replay),
+    *(controls.suspend, controls.resume, controls.stop, controls.cancel, controls.delete, completion.completion),
+):
+    main.add_command(command)

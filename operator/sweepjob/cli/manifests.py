@@ -11,14 +11,12 @@ from sweepjob.cli.outcomes import follow, report_outcome
 from sweepjob.cli.printing import print_data, print_notes
 from sweepjob.errors import ManifestError
 lazy from sweepjob import convert as conversions
-lazy from sweepjob.api.sweep import SweepJob
 lazy from sweepjob.cli.sample_log import print_curve
 lazy from sweepjob.client import Scope, submitting
-lazy from sweepjob.client.checking import check_manifest, image_problems
+lazy from sweepjob.client.checking import image_problems, reviewed
 lazy from sweepjob.local.manifests import load_for_run
 lazy from sweepjob.local.running import Interrupted, run_locally
 lazy from sweepjob.manifest.admission import check_new_sweep, cluster_problems
-lazy from sweepjob.manifest.advice import likely_mistakes
 lazy from sweepjob.manifest.documents import ManifestFile, load_sweep, source_name
 lazy from sweepjob.manifest.parsing import parse_sweep
 lazy from sweepjob.terminal.progress import progress
@@ -35,7 +33,7 @@ def run(file: str, restart: bool, output: str | None) -> None:
     or with a raised limit, running it again continues. Exits like `wait`.
     """
     job, folder = load_for_run(file, restart=restart)
-    _checked(job)
+    reviewed(job)
     try:
         with progress(Console(stderr=True)) as show:
             result = run_locally(job, folder, restart=restart, show=show)
@@ -55,7 +53,7 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
     manifest = read.sweep()
     job = parse_sweep(manifest, complete=True)
     read.check_keys()
-    _checked(job)
+    reviewed(job)
     if len(read.objects) > 1:
         print_notes("warning", [(source_name(file), "only the SweepJob is sent: `kubectl apply` sends every object")])
     sweep = submitting.submit(manifest, scope, code)
@@ -70,7 +68,7 @@ def submit(file: str, code: Path | None, watch: bool, scope: Scope) -> None:
 @click.option("--cluster", is_flag=True, help="Also refuse what could run only on this machine.")
 def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
     """Check the manifest of a new sweep, and warn of likely mistakes."""
-    job = _checked(load_sweep(file))
+    job = reviewed(load_sweep(file))
     check_new_sweep(job.spec, on_cluster=False)
     obstacles = [*image_problems(job.spec), *cluster_problems(job.spec)]
     if cluster and obstacles:
@@ -94,12 +92,3 @@ def convert(file: str, image: str | None) -> None:
     conversion = conversions.convert(file, image)
     print_data(conversion.manifest, "yaml")
     print_notes("note", conversion.notes)
-
-
-def _checked(job: SweepJob) -> SweepJob:
-    check_manifest(job)
-    print_notes("warning", likely_mistakes(job.spec))
-    return job
-
-
-COMMANDS = (run, submit, validate, convert)

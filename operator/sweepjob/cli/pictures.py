@@ -70,6 +70,3 @@ def report(sweep: SweepHandle, output: str | None, logs: bool) -> None:
     except OSError as error:
         raise SweepError(f"cannot write {path} ({error.strerror}): name the file with --output") from None
     click.echo(f"wrote {path}", err=True)
-
-
-COMMANDS = (dashboard, report)

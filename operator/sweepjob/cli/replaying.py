@@ -99,6 +99,3 @@ def _policy_text(policy: Policy | None) -> str:
     return (
         "{" + ", ".join([f"type: {policy.type}", *(f"{name}: {json.dumps(fields[name])}" for name in own_first)]) + "}"
     )
-
-
-COMMANDS = (replay,)

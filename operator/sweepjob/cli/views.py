@@ -161,6 +161,3 @@ def download(sweep: SweepHandle, trial: str | None, to: Path | None) -> None:
             signal.signal(number, signal.default_int_handler)
     name = sweep.trial(trial).metadata.name
     click.echo(sweep.download(to or Path(name), name))
-
-
-COMMANDS = (list_, watch, wait, trials, best, logs, download)

@@ -1,6 +1,5 @@
 """A sweep written in Python."""
 
-import logging
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,19 +15,17 @@ from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import Metrics, Patience, WarmStart
 from sweepjob.api.sweep import SweepJob
-from sweepjob.client.checking import check_manifest
+from sweepjob.client.checking import check_manifest, reviewed
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.scope import Scope
 from sweepjob.errors import ManifestError
 from sweepjob.local.running import run_locally
-from sweepjob.manifest.advice import likely_mistakes
 from sweepjob.manifest.documents import dump_yaml, load_manifest
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.terminal.progress import conclusion, progress
 from sweepjob.values.placeholders import PLACEHOLDER
 from sweepjob.values.plain import as_applied, as_plain
-
-_log = logging.getLogger(__name__)
+lazy from sweepjob.client.submitting import submit
 
 _SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&"})
 
@@ -166,18 +163,12 @@ class Sweep:
         kubeconfig: str | Path | None = None,
     ) -> SweepHandle:
         """Starts it on the cluster as `sweepjob submit` does, and returns at once. Trials start in a copy of `code`."""
-        from sweepjob.client.submitting import submit
-
         self._reviewed()
         scope = Scope(namespace=namespace, context=context, kubeconfig=kubeconfig)
         return submit(_plain(self.manifest), scope, None if code is None else Path(code))
 
     def _reviewed(self) -> SweepJob:
-        job = parse_sweep(_plain(self.manifest), complete=True)
-        check_manifest(job)
-        for path, advice in likely_mistakes(job.spec):
-            _log.warning("%s: %s", path, advice)
-        return job
+        return reviewed(parse_sweep(_plain(self.manifest), complete=True))
 
     def _adopt(self, manifest: dict[str, Json], folder: Path | None) -> None:
         check_manifest(parse_sweep(manifest, complete=True))

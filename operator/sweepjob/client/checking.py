@@ -1,5 +1,6 @@
 """The checks on a manifest before it is run here or sent anywhere."""
 
+import logging
 from collections.abc import Iterator
 
 from sweepjob.api.base import Json
@@ -8,7 +9,10 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.errors import ManifestError, Problem
 from sweepjob.explaining import closest
 from sweepjob.launch.commands import Trainer
+from sweepjob.manifest.advice import likely_mistakes
 from sweepjob.manifest.checks import check_sweep
+
+_log = logging.getLogger(__name__)
 
 # Kubernetes' own lists take half a second to import, which a template with only these need not wait for.
 _EVERYDAY_FIELDS = {
@@ -27,6 +31,14 @@ def check_manifest(job: SweepJob) -> None:
         problems += _unknown_fields(f"{path}.containers[{position}]", container, "V1Container")
     if problems:
         raise ManifestError(*problems)
+
+
+def reviewed(job: SweepJob) -> SweepJob:
+    """Checks the manifest, and warns of likely mistakes."""
+    check_manifest(job)
+    for path, advice in likely_mistakes(job.spec):
+        _log.warning("%s: %s", path, advice)
+    return job
 
 
 def image_problems(spec: SweepSpec) -> list[Problem]:

@@ -43,8 +43,7 @@ class ClusterSweep(SweepHandle):
         return SweepStatus.model_validate(self._object().get("status", {}))
 
     def result(self) -> SweepResult:
-        job = self.sweep()
-        return _Trials(self._connection, job).result(job)
+        return next(self.watch())
 
     def watch(self) -> Iterator[SweepResult]:
         job = self.sweep()
@@ -60,12 +59,11 @@ class ClusterSweep(SweepHandle):
 
     def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
         record = self.trial(trial)
-        path = self._connection.path("sweeptrials", record.metadata.name)
         while True:
             if (pieces := self._pod_log(record, follow)) is not None:
                 yield from pieces
                 return
-            record = SweepTrial.model_validate(self._connection.request("GET", path))
+            record = self.trial(record.metadata.name)
             if not follow or record.status.phase not in (TrialPhase.PENDING, TrialPhase.RUNNING):
                 break
             time.sleep(1)

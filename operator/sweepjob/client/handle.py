@@ -48,9 +48,9 @@ class SweepHandle(ABC):
     def sweep(self) -> SweepJob:
         """The manifest, with its status."""
 
-    @abstractmethod
     def status(self) -> SweepStatus:
         """The sweep's progress and best trial, which is cheap to ask for however many trials there are."""
+        return self.sweep().status
 
     @abstractmethod
     def result(self) -> SweepResult:
@@ -76,8 +76,9 @@ class SweepHandle(ABC):
         self, job: SweepJob, wanted: Callable[[Standing], bool] | None = None, limit: int | None = None
     ) -> list[SweepTrial]:
         """Like `trials`, with the best first."""
-        leaders = (job.status.leaders or [])[:limit] if limit and not wanted else []
-        if len(found := list(self._read(job, leaders))) != limit:
+        leaders = [] if wanted else job.status.leaders or []
+        found = list(self._read(job, leaders[:limit])) if limit and limit <= len(leaders) else []
+        if len(found) != limit:  # Also if a leader's record has been deleted.
             standings = sorted(filter(wanted, self._standings(job)), key=best_first(job))
             found = list(self._read(job, [standing.number for standing in standings[:limit]]))
         return SweepResult(sweep=job, trials=found).ranked()

@@ -10,7 +10,7 @@ from pathlib import Path
 from sweepjob.api.ranking import Standing
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
-from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.client.handle import SweepHandle, TrialName
 from sweepjob.errors import SweepError
@@ -28,9 +28,6 @@ class LocalSweep(SweepHandle):
 
     def sweep(self) -> SweepJob:
         return self._after_kill().sweep if self._was_killed() else self._store.sweep()
-
-    def status(self) -> SweepStatus:
-        return self.sweep().status
 
     def result(self) -> SweepResult:
         return self._after_kill() if self._was_killed() else self._store.result()

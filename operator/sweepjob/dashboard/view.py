@@ -1,6 +1,5 @@
 """What the page is told about a sweep. Times are seconds since the sweep started."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from pydantic_core import to_json
@@ -35,9 +34,8 @@ def view_json(result: SweepResult, *, logs: bool = False) -> str:
         "compute": tally_compute([trial.status for trial in result.trials], now).to_dict(),
         "importance": {**parameter_importance(result.trials, columns).to_dict(), "minTrials": MIN_TRIALS},
         "trials": [
-            _describe_trial(trial, now, logs)
+            _describe_trial(trial, stints.get(trial.spec.index, []), origin, now, logs)
             | {"values": [column.cells[row] for column in columns], "rank": ranks.get(trial.spec.index)}
-            | _describe_times(trial, stints.get(trial.spec.index, []), origin)
             for row, trial in enumerate(result.trials)
         ],
     }
@@ -75,7 +73,9 @@ def _describe_sweep(job: SweepJob, logs: bool) -> dict[str, Json]:
     }
 
 
-def _describe_trial(trial: SweepTrial, now: datetime, logs: bool) -> dict[str, Json]:
+def _describe_trial(
+    trial: SweepTrial, stints: list[Stint], origin: float, now: datetime, logs: bool
+) -> dict[str, Json]:
     status = trial.status if logs else trial_without_logs(trial.status)
     shown = status.model_dump(by_alias=True, exclude_none=True, include=_SHOWN_STATUS)
     for described, metric in zip(shown.get("metrics", ()), status.metrics or (), strict=True):
@@ -85,13 +85,7 @@ def _describe_trial(trial: SweepTrial, now: datetime, logs: bool) -> dict[str, J
         "name": trial.metadata.name,
         "index": trial.spec.index,
         "seconds": running_time(trial.status, now),
-    }
-
-
-def _describe_times(trial: SweepTrial, stints: Sequence[Stint], origin: float) -> dict[str, Json]:
-    finished = trial.status.completion_time
-    return {
         "stints": [[slot, round(start - origin, 3), round(end - origin, 3)] for slot, start, end in stints],
-        "finishedAt": finished and round(finished.timestamp() - origin, 3),
-        "sweepScore": trial.status.bookkeeping.sweep_score,
+        "finishedAt": status.completion_time and round(status.completion_time.timestamp() - origin, 3),
+        "sweepScore": status.bookkeeping.sweep_score,
     }

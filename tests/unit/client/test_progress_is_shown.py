@@ -6,6 +6,7 @@ from rich.console import Console
 
 import sweepjob
 from sweepjob.api.base import to_datetime
+from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepPhase
 from sweepjob.terminal.estimates import saved_share, seconds_left
 from sweepjob.terminal.progress import progress
@@ -54,6 +55,14 @@ def test_time_left_follows_the_pace_so_far():
 
     assert seconds_left(done.model_copy(update={"sweep": sweep}), to_datetime(20)) == 30
     assert seconds_left(done, to_datetime(20)) is None
+
+
+def test_time_left_needs_only_some_of_the_trials():
+    done = sweepjob.simulate(manifest(values=range(4)), lambda _: [1] * 10)
+    running = {"phase": SweepPhase.RUNNING, "progress": "4/10", "active_seconds": 20}
+    sweep = done.sweep.model_copy(update={"status": done.sweep.status.model_copy(update=running)})
+
+    assert seconds_left(SweepResult(sweep=sweep, trials=done.trials[:1]), to_datetime(20)) == 30
 
 
 def test_the_saving_compares_with_full_length_trials():

@@ -1,6 +1,7 @@
 // The quantities that trials can be plotted, sorted and brushed by, and where a value lies on each.
 
 import { formatValue, shorten } from "./format.js";
+import { thinned } from "./series.js";
 
 export const SCORE = ":score";
 const MAX_TICKS = 12;
@@ -45,7 +46,7 @@ export class Axis {
   #tickValues() {
     if (this.low === this.high) return this.first == null ? [] : [this.first];
     if (this.scale === "category" || (this.levels.length && this.levels.length <= MAX_TICKS)) {
-      return everyNth(this.levels, 2 * MAX_TICKS);
+      return thinned(this.levels, 2 * MAX_TICKS);
     }
     if (this.scale === "linear") return roundNumbers(this.low, this.high, this.whole);
     if (this.high - this.low < 1) return roundNumbers(10 ** this.low, 10 ** this.high, this.whole);
@@ -55,7 +56,7 @@ export class Axis {
       values.push(...mantissas.map((mantissa) => Number(`${mantissa}e${exponent}`)));
     }
     const inside = (value) => this.place(value) >= this.low - 1e-9 && this.place(value) <= this.high + 1e-9;
-    return everyNth(values.filter(inside), 8);
+    return thinned(values.filter(inside), 8);
   }
 }
 
@@ -69,11 +70,6 @@ export function parameterAxes(sweep) {
 export function scoreAxis(sweep, logScale) {
   const description = { key: SCORE, name: sweep.objective.primaryMetric, scale: logScale ? "log" : "linear" };
   return new Axis(description, (trial) => trial.score, sweep.trials);
-}
-
-function everyNth(values, most) {
-  const stride = Math.ceil(values.length / most);
-  return values.filter((_, at) => at % stride === 0);
 }
 
 function roundNumbers(low, high, whole) {

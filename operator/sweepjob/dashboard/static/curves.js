@@ -3,8 +3,8 @@
 import { picker } from "./dom.js";
 import { countOf } from "./format.js";
 import { panel } from "./panel.js";
-import { Chart, axisLayout, scaleLayout, trialMarkers } from "./plot.js";
-import { endOf, intervalTicks, lineTrace, metricNames, seriesOf, thinned } from "./series.js";
+import { Chart, curveLayout, trialMarkers } from "./plot.js";
+import { endOf, lineTrace, metricNames, seriesOf, thinned } from "./series.js";
 import { translucent } from "./theme.js";
 
 const POINT_BUDGET = 30000;
@@ -102,14 +102,7 @@ async function drawCurves(chart, store, metric) {
 
   const longest = drawn.reduce((length, trial) => Math.max(length, seriesFor(trial).at(-1)[0]), 0);
   const type = metric === store.score.name ? store.score.scale : "linear";
-  await chart.draw(
-    [...lines, ...markers, ...highlights].filter((trace) => trace.x.length),
-    {
-      xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
-      yaxis: axisLayout(colors, metric, scaleLayout(type)),
-      uirevision: `${metric} ${type}`,
-    },
-  );
+  await chart.draw([...lines, ...markers, ...highlights], curveLayout(colors, metric, type, longest));
   return [
     drawn.some((trial) => trial.phase === "Stopped") && "× marks a stop: point at it to see why. ",
     "Drag to zoom, double-click to undo. ",

@@ -2,8 +2,8 @@
 
 import { facts, fill, h, phaseBadge } from "./dom.js";
 import { formatDuration, formatScore } from "./format.js";
-import { Chart, axisLayout, scaleLayout } from "./plot.js";
-import { intervalTicks, lineTrace, seriesOf } from "./series.js";
+import { Chart, curveLayout } from "./plot.js";
+import { lineTrace, seriesOf } from "./series.js";
 
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
@@ -50,8 +50,7 @@ export function detailsDrawer(context) {
 function sections(store, trial) {
   const section = (title, content) => content && [h("h3", {}, title), content];
   const exactly = (value) => (value == null ? null : String(value));
-  const range = ({ withScore, atScore, last, min, max }) =>
-    `${formatScore((withScore ? atScore : last) ?? "NaN")} (${formatScore(min)} to ${formatScore(max)})`;
+  const range = ({ value, min, max }) => `${formatScore(value ?? "NaN")} (${formatScore(min)} to ${formatScore(max)})`;
   const others = trial.metrics && facts(trial.metrics.map((metric) => [metric.name, range(metric)]));
   const result = facts([
     [store.score.name, exactly(trial.score) ?? (trial.intervals ? "No finite value" : "Not reported")],
@@ -81,17 +80,13 @@ function drawCurve(chart, store, trial) {
   const { interval, threshold } = trial.verdict ?? {};
   if (threshold != null) {
     const marker = { symbol: "line-ew", size: 18, line: { color: colors.text, width: 2 } };
-    traces.push({ type: "scatter", mode: "markers", name: "threshold", x: [interval], y: [threshold], marker });
+    traces.push({ mode: "markers", name: "threshold", x: [interval], y: [threshold], hoverinfo: "skip", marker });
   }
   const longest = Math.max(trial.intervals, best?.intervals ?? 0);
-  chart.draw(
-    traces.map((trace) => ({ hoverinfo: "skip", ...trace })),
-    {
-      xaxis: axisLayout(colors, "interval", { showgrid: false, showline: true, ...intervalTicks(longest) }),
-      yaxis: axisLayout(colors, score.name, scaleLayout(score.scale)),
-      showlegend: true,
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-      uirevision: `${trial.name} ${score.scale}`,
-    },
-  );
+  chart.draw(traces, {
+    ...curveLayout(colors, score.name, score.scale, longest),
+    showlegend: true,
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    uirevision: `${trial.name} ${score.scale}`,
+  });
 }

@@ -115,11 +115,7 @@ function drawLines(chart, store, columns, isLight) {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     uirevision: undefined,
   };
-  return chart.draw(
-    traces.filter((trace) => trace.x.length),
-    layout,
-    { displayModeBar: false },
-  );
+  return chart.draw(traces, layout, { displayModeBar: false });
 }
 
 function paths(trials, columns, steps) {

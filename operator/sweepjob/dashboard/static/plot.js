@@ -43,6 +43,12 @@ export function scaleLayout(scale) {
   return scale === "log" ? { type: scale, tickformat: "~g", nticks: 6 } : { type: scale };
 }
 
+/** A metric against its intervals, whose ticks are whole numbers also where there are only a few. */
+export function curveLayout(colors, metric, scale, longest) {
+  const xaxis = axisLayout(colors, "interval", { showgrid: false, showline: true, ...(longest <= 6 && { dtick: 1 }) });
+  return { xaxis, yaxis: axisLayout(colors, metric, scaleLayout(scale)), uirevision: `${metric} ${scale}` };
+}
+
 /** A trace with a marker per trial, which shows that trial when hovered and opens it when clicked. */
 export function trialMarkers(trials, x, y, marker) {
   const customdata = trials.map((trial) => trial.index);
@@ -93,7 +99,8 @@ export class Chart {
       hovermode: "closest",
       uirevision: "kept",
     };
-    await Plotly.react(this.element, traces, { ...look, ...layout }, { ...CONFIG, ...config });
+    const drawn = traces.filter((trace) => trace.x.length);
+    await Plotly.react(this.element, drawn, { ...look, ...layout }, { ...CONFIG, ...config });
     if (this.#isWired) return;
     this.#isWired = true;
     this.element.append(this.#tracer.element);

@@ -37,11 +37,7 @@ export function progressPanel(context) {
         const trials = thinned(inPhase, MOST_DOTS_A_PHASE);
         return trialMarkers(trials, when, score.read, { size: scored.length > 400 ? 4 : 7, color: colors[phase] });
       });
-      const traces = [
-        ...dots.filter((trace) => trace.x.length),
-        bestSoFar,
-        ringMarkers(store, scored, when, score.read),
-      ];
+      const traces = [...dots, bestSoFar, ringMarkers(store, scored, when, score.read)];
       const { target } = sweep.objective;
       await chart.draw(traces, {
         xaxis: axisLayout(colors, unit.name, { showgrid: false, showline: true, rangemode: "tozero" }),

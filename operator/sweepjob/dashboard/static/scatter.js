@@ -57,7 +57,8 @@ function pointsPanel(context, { id, title, labels, draw, needs }) {
       const trials = store.matching.filter((trial) => axes.every((axis) => axis.read(trial) != null));
       // The best are drawn last, on top.
       trials.sort((a, b) => (store.merit(a) ?? 0) - (store.merit(b) ?? 0));
-      await draw(chart, store, axes, trials);
+      const groups = Object.groupBy(trials, (trial) => (trial.score == null ? "unscored" : "scored"));
+      await draw(chart, store, axes, trials, groups);
       const absent = store.matching.length - trials.length;
       return [needs && "Drag to rotate. ", absent > 0 && `Not shown: ${countOf(absent, "trial")} with no value here.`];
     },
@@ -99,7 +100,7 @@ function colorBar(store) {
   return { thickness: 8, outlinewidth: 0, xpad: 6, tickvals, ticktext: scores.map((score) => formatValue(score, 3)) };
 }
 
-function drawFlat(chart, store, axes, trials) {
+function drawFlat(chart, store, axes, trials, { scored = [], unscored = [] }) {
   const { colors } = store;
   // A range of numbers gets plotly's own ticks, which follow the zoom.
   const isRange = (axis) => axis.levels.length === 0;
@@ -107,21 +108,15 @@ function drawFlat(chart, store, axes, trials) {
   const ticks = (axis) => (isRange(axis) ? scaleLayout(axis.scale) : tickLayout(axis, plainText));
   const [xaxis, yaxis] = axes.map((axis) => axisLayout(colors, axis.name, ticks(axis)));
   const size = trials.length > 400 ? 5 : 9;
-  const scored = trials.filter((trial) => trial.score != null);
   const traces = [
-    trialMarkers(
-      trials.filter((trial) => trial.score == null),
-      x,
-      y,
-      { symbol: "x", size, color: colors.faint },
-    ),
+    trialMarkers(unscored, x, y, { symbol: "x", size, color: colors.faint }),
     trialMarkers(scored, x, y, { ...scoreColors(store, scored), size, colorbar: colorBar(store) }),
     ringMarkers(store, trials, x, y),
   ];
   return chart.draw(traces, { xaxis, yaxis, margin: { ...MARGIN, r: 80 }, uirevision: revision(axes) });
 }
 
-function drawSpatial(chart, store, axes, trials) {
+function drawSpatial(chart, store, axes, trials, { scored = [], unscored = [] }) {
   const { colors } = store;
   const [x, y, z] = axes.map(coordinate);
   const markers = (some, marker) => ({ ...trialMarkers(some, x, y, marker), type: "scatter3d", z: some.map(z) });
@@ -134,12 +129,8 @@ function drawSpatial(chart, store, axes, trials) {
     showspikes: false,
   }));
   const size = trials.length > 400 ? 2.5 : 4.5;
-  const scored = trials.filter((trial) => trial.score != null);
   const traces = [
-    markers(
-      trials.filter((trial) => trial.score == null),
-      { size, color: colors.faint },
-    ),
+    markers(unscored, { size, color: colors.faint }),
     markers(scored, { ...scoreColors(store, scored), size }),
   ];
   const camera = { eye: { x: 1.3, y: -1.5, z: 0.65 }, center: { x: 0, y: 0, z: -0.2 } };
@@ -150,11 +141,7 @@ function drawSpatial(chart, store, axes, trials) {
   };
   // The wheel scrolls the page, so zooming has buttons.
   const modeBarButtons = [["tableRotation", "zoom3d", "resetCameraLastSave3d", "toImage"]];
-  return chart.draw(
-    traces.filter((trace) => trace.x.length),
-    layout,
-    { scrollZoom: false, modeBarButtons },
-  );
+  return chart.draw(traces, layout, { scrollZoom: false, modeBarButtons });
 }
 
 /** In a 3D scene plotly.js strips tags even from escaped text, so tags and entities are broken up. */

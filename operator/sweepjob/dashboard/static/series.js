@@ -45,8 +45,3 @@ export function thinned(items, most) {
   const stride = Math.ceil(items.length / most);
   return items.filter((_, at) => at % stride === 0);
 }
-
-/** Whole-numbered ticks, also where there are only a few intervals. */
-export function intervalTicks(longest) {
-  return longest <= 6 ? { dtick: 1 } : {};
-}

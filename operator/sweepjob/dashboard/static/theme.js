@@ -34,7 +34,9 @@ function surroundingsAreDark() {
 
 function readColors(root) {
   const style = getComputedStyle(root);
-  const read = (name) => style.getPropertyValue(`--sj-${name.toLowerCase()}`).trim();
+  // A custom property keeps both colours of its `light-dark()`.
+  const both = (name) => style.getPropertyValue(`--sj-${name.toLowerCase()}`).match(/#\w+/g);
+  const read = (name) => both(name)?.[root.dataset.theme === "dark" ? 1 : 0] ?? "";
   const names = ["text", "muted", "faint", "grid", "card", "accent", "best", "selected", ...PHASES];
   const scale = SCALE_STOPS.map((stop, at) => [stop, read(`scale-${at}`)]);
   return {
