@@ -71,7 +71,7 @@ def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, s
             "cancel": False,
         }
     )
-    playback = _Playback(recordings, Schedule(policy).judged)
+    playback = Playback(recordings, Schedule(policy).judged)
     recorded = (Drawn(recording.record.spec.parameters) for recording in recordings)
     host = Host(playback, clock=lambda: playback.now, draw=lambda _: next(recorded))
     driver = Driver(host, with_seed(SweepJob(metadata=result.sweep.metadata, spec=spec)))
@@ -91,7 +91,7 @@ class _Tape:
         self.played = 0
 
 
-class _Playback(Executor):
+class Playback(Executor):
     def __init__(self, recordings: Sequence[Recording], judged: Sequence[int]) -> None:
         self._tapes = [_Tape(recording, judged) for recording in recordings]
         self._running: dict[Attempt, Channel] = {}

@@ -4,12 +4,12 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.unit.engine.test_what_a_trial_receives import render, trial_settings
 
 from sweepjob.errors import ManifestError
 from sweepjob.launch.flags import flag_words
 from sweepjob.manifest.admission import check_new_sweep
 from tests.support.engine import sweep_job
+from tests.unit.launch.test_what_a_trial_receives import render, trial_settings
 
 
 def choice(*values, **style):

@@ -1,0 +1,86 @@
+import asyncio
+import time
+from contextlib import AsyncExitStack
+
+import pytest
+
+from sweepjob.api.names import INDEX_LABEL
+from sweepjob.engine import events
+from sweepjob.engine.executor import Attempt, Found
+from sweepjob.kube.attempts.context import Operator
+from sweepjob.kube.attempts.executor import Workloads
+from sweepjob.kube.cluster.events import Recorder
+from sweepjob.kube.cluster.listing import Lister
+from sweepjob.kube.cluster.server import ApiServer
+from sweepjob.kube.settings import Settings
+from sweepjob.manifest.parsing import parse_sweep
+from sweepjob.metrics.batch import Batch
+from tests.support.executors import ExecutorContract, Witness, halt, start, until
+from tests.support.operator import StandIn, batch
+from tests.support.sweeps import Watched, grid
+
+SETTINGS = dict.fromkeys(("namespace", "service_account", "pod_name", "lease_name", "sidecar_image"), "unused")
+
+
+class InLoop:
+    """Makes each call from within the event loop, as the operator does."""
+
+    def __init__(self, runner, target):
+        self._runner, self._target = runner, target
+
+    def __getattr__(self, name):
+        async def call(arguments, options):
+            return getattr(self._target, name)(*arguments, **options)
+
+        return lambda *arguments, **options: self._runner.run(call(arguments, options))
+
+
+class TestWorkloads(ExecutorContract):
+    """No operator runs here. The bench lists in place of a watch, and plays the kubelet and the sidecar."""
+
+    @pytest.fixture
+    def bench(self, kube, monkeypatch):
+        monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig))
+        self.sweep, self.scripts = Watched(kube, grid()), {}
+        with asyncio.Runner() as self.runner:
+            stack = AsyncExitStack()
+            self.api = self.runner.run(stack.enter_async_context(ApiServer.connect()))
+            self.restart()
+            self.executor.open()
+            yield self
+            self.runner.run(stack.aclose())
+
+    def restart(self):
+        settings = Settings(**SETTINGS, reports_url="http://127.0.0.1:1")
+        self.operator = Operator(self.api, Lister(self.api), settings, Recorder(self.api))
+        job = parse_sweep(self.sweep.kube.get("SweepJob", "sweep"))
+        self.workloads = Workloads(self.operator, self.api, job, replan=lambda: None)
+        self.executor = InLoop(self.runner, self.workloads)
+        self.runner.run(self.workloads.inventory.refresh(after=time.time()))
+
+    def prepare(self, index, values, ending):
+        self.scripts[str(index)] = values, ending
+        return Attempt(f"trial-{index}", index, 1, {"x": 1})
+
+    def turn(self):
+        self.runner.run(self.workloads.inventory.refresh(after=time.time()))
+        for pod in self.sweep.owned("Pod"):
+            metadata = pod["metadata"]
+            intake = self.operator.intakes.get(metadata["uid"])
+            if intake and (script := self.scripts.pop(metadata["labels"][INDEX_LABEL], None)):
+                (values, ending), stand_in = script, StandIn(self.sweep, None, name=metadata["name"]).start()
+                InLoop(self.runner, intake).receive(Batch.decode(batch(0, values, final=ending != "go on")))
+                if ending != "go on":
+                    stand_in.exit(int(ending == "fail"))
+        self.runner.run(asyncio.sleep(0.02))
+
+    @pytest.mark.parametrize(("number", "found"), [(1, Found.RUNNING), (2, Found.REMAINS)])
+    def test_after_a_restart_it_finds_what_it_had_started(self, bench, number, found):
+        _, before = start(bench, [0.1], "go on")
+        until(bench, lambda: before.count(events.Started))
+        InLoop(self.runner, self.workloads.crew).dismiss()
+        self.restart()
+        attempt, after = Attempt("trial-0", 0, number, {"x": 1}), Witness()
+        assert self.executor.recover(attempt, after, is_live=True) is found
+        halt(bench, attempt, after)
+        assert self.sweep.owned("Job") == []
