@@ -11,7 +11,7 @@ export OPENBLAS_NUM_THREADS := 1
 # Tests start hundreds of Python processes, and each would compile all its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-unit test-frameworks lint format generate pin tools cluster deploy cluster-down
+.PHONY: help demo test test-unit test-integration test-frameworks lint format generate pin tools cluster deploy cluster-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -20,11 +20,14 @@ demo: .venv/.demo ## Tune a digit classifier on this machine, with no cluster
 	PATH="$(CURDIR)/$(BIN):$$PATH" sweepjob run examples/digits/sweep.yaml
 
 test: tools ## Run all tests. KIND=NAME runs the last tier on that kind cluster
-	$(BIN)/pytest tests/unit tests/apiserver --numprocesses 2 --dist loadfile
+	$(BIN)/pytest tests/unit tests/integration tests/apiserver --numprocesses 2 --dist loadfile
 	$(BIN)/pytest tests/cluster --numprocesses 3 --maxschedchunk 1 $(if $(KIND),--kind $(KIND))
 
-test-unit: .venv/.development ## Run the tests that need no Kubernetes
+test-unit: .venv/.development ## Run the quick tests of the logic
 	$(BIN)/pytest tests/unit --numprocesses 2 --dist loadfile
+
+test-integration: .venv/.development ## Run the tests that start trainers, servers or a browser, but need no Kubernetes
+	$(BIN)/pytest tests/integration --numprocesses 2 --dist loadfile
 
 test-frameworks: .venv/.development $(FRAMEWORKS:%=.tools/frameworks/%/.installed) ## Run the examples of real frameworks, each in its own environment
 	$(BIN)/pytest tests/frameworks

@@ -1,0 +1,1 @@
+from tests.unit.convert.conftest import azure, katib, wandb  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.support.own_folder import own_folder  # noqa: F401
