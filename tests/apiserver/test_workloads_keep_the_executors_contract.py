@@ -62,6 +62,9 @@ class TestWorkloads(ExecutorContract):
         self.scripts[str(index)] = values, ending
         return Attempt(f"trial-{index}", index, 1, {"x": 1})
 
+    def has_trainers(self):
+        return bool(self.sweep.owned("Job") or self.sweep.owned("Pod"))
+
     def turn(self):
         self.runner.run(self.workloads.inventory.refresh(after=time.time()))
         for pod in self.sweep.owned("Pod"):

@@ -3,6 +3,7 @@
 from sweepjob.api.result import SweepResult
 from sweepjob.engine import driver, events
 from sweepjob.engine.executor import Executor, Found
+from sweepjob.kube.sweeps.shelf import DiskShelf
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.report import Report
 
@@ -33,7 +34,7 @@ class Driver(Executor):
         self.slow_to_start, self.slow_to_go = slow_to_start, slow_to_go
         self.printing, self.log = (), ""
         self.channels, self.trainers = {}, set()
-        self.now = 0.0
+        self.now, self.shelf = 0.0, DiskShelf()
         self._build(driver.with_seed(sweep_job(**spec)))
         self.settle()
 
@@ -115,7 +116,7 @@ class Driver(Executor):
         self.settle()
 
     def _build(self, job, records=()):
-        self.engine = driver.Driver(driver.Host(self, lambda: self.now), job, records, self.parents)
+        self.engine = driver.Driver(driver.Host(self, lambda: self.now, shelf=self.shelf), job, records, self.parents)
         self.sweep = self.engine._sweep
 
     def _end(self, index, values, outcome):

@@ -1,7 +1,7 @@
 """What every executor promises. A subclass of `ExecutorContract` gives a `bench` fixture for one of them.
 
 A bench has `executor`, `prepare(index, values, ending)`, which gives an attempt whose trainer reports those values and
-then will "complete", "fail" or "go on", and `turn()`, which lets a moment pass.
+then will "complete", "fail" or "go on", `turn()`, which lets a moment pass, and `has_trainers()`.
 """
 
 import pytest
@@ -84,8 +84,9 @@ class ExecutorContract:
         attempt, witness = start(bench, [0.1], "go on")
         until(bench, lambda: witness.values)
         assert witness.endings == []
+        assert bench.has_trainers()
         halt(bench, attempt, witness, is_pause=is_pause)
-        assert len(witness.endings) == 1
+        assert (len(witness.endings), bench.has_trainers()) == (1, False)
 
     def test_an_attempt_can_be_halted_as_soon_as_it_is_started(self, bench):
         attempt, witness = start(bench, [0.1], "go on")

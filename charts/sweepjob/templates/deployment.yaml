@@ -96,3 +96,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        # Finished trials' curves and logs, which would not fit into memory in a large sweep.
+        - {name: scratch, emptyDir: {}}

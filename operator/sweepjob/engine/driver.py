@@ -18,6 +18,8 @@ from sweepjob.engine.proposals import Draw
 from sweepjob.engine.status import summarize
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
+from sweepjob.engine.warm_start import Parent
+from sweepjob.stopping.shelving import Shelf
 
 
 def with_seed(job: SweepJob) -> SweepJob:
@@ -55,6 +57,8 @@ class Host(NamedTuple):
     """Asks for a `step` soon."""
     draw: Callable[[Draw], Drawing] = lambda draw: Drawn(draw())
     """Fitting a model takes a while. A host that does so in a thread calls for a `step` when it is done."""
+    shelf: Shelf | None = None
+    """Where the bulk of finished trials goes. With none, it stays in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +77,10 @@ class Driver:
     """
 
     def __init__(
-        self, host: Host, job: SweepJob, records: Iterable[SweepTrial] = (), parents: Sequence[SweepResult] = ()
+        self, host: Host, job: SweepJob, records: Iterable[SweepTrial] = (), parents: Sequence[Parent] = ()
     ) -> None:
         self._host = host
-        self._sweep = Sweep(job, records, parents)
+        self._sweep = Sweep(job, records, parents, host.shelf)
         self._plan = Plan()
         self._entries = {index: self._new_entry(trial, exists=True) for index, trial in self._sweep.trials.items()}
         self._uncreated: set[int] = set()
@@ -97,6 +101,8 @@ class Driver:
             if found is not Found.RUNNING:
                 attempts.lost(sweep, trial, stopped_at)
             if found is not Found.NOTHING:
+                trial.unshelve()
+                trial.curve.unshelve()
                 self._handouts[trial.index], sweep.slots[trial.index] = handout, trial
                 trial.attempt.launched = found is Found.RUNNING and trial.index in sweep.live
                 self._act(trial)
@@ -110,7 +116,8 @@ class Driver:
         self._plan = plan = advance(self._sweep, now, has_all_reports=has_all_reports)
         added = self._add_trials(plan.new_trials)
         self._note_changes()
-        for trial in (*plan.start, *added):
+        gone = [self._sweep.trials[index] for index, handout in self._handouts.items() if handout.is_gone]
+        for trial in (*gone, *plan.start, *added):
             self._act(trial)
         self.wake_at = min(filter(None, (plan.wake_at, *self._listen(now))), default=None)
         return self._has_acted
@@ -209,9 +216,10 @@ class Driver:
             self._has_acted = True
             executor.start(handout.attempt, handout)
         elif handout is None or handout.is_gone:
-            self._handouts.pop(trial.index, None)
             self._has_acted |= trial.index in sweep.slots
             attempts.release(sweep, trial, self._host.clock())
+            if self._handouts.pop(trial.index, None):
+                sweep.shelve(trial)
 
     def _listen(self, now: float) -> Iterator[float]:
         """Has the logs of quiet trainers looked at, and gives the times at which the others' are due."""

@@ -85,7 +85,10 @@ class Completed(NamedTuple):
 
 
 class Failed(NamedTuple):
-    """Through the trial's own fault. With no `cause`, the engine reads one from the exit code and the log."""
+    """Through the trial's own fault. With no `cause`, the engine reads one from the exit code and the log.
+
+    A trainer that is no process has no exit code, and gives its exception as the `cause`.
+    """
 
     exit_code: int | None
     reason: str = TrialReason.ERROR

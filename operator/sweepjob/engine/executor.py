@@ -30,13 +30,16 @@ class Attempt:
 class Channel(Protocol):
     """An attempt's way back to the engine. Once a later attempt has replaced it, only `Gone` still counts."""
 
-    def tell(self, event: Event) -> None: ...
+    def tell(self, event: Event) -> None:
+        """Only from the thread that steps the driver."""
 
     @property
-    def wants_reports(self) -> bool: ...
+    def wants_reports(self) -> bool:
+        """False once the trial's curve is final, after which reports are ignored."""
 
     @property
-    def reports_taken(self) -> int: ...
+    def reports_taken(self) -> int:
+        """How many of the attempt's reports the engine has."""
 
     @property
     def reports_stored(self) -> int:

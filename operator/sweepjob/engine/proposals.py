@@ -32,7 +32,8 @@ class Proposals:
         self._space, self._judge = space, judge
         self._sampler = make_sampler(algorithm, space, seed)
         self._taken: set[Hashable] = set()
-        self._observations: dict[Trial, Observation] = {}
+        self._observations: dict[int, Observation] = {}
+        self._trials: dict[int, Trial] = {}
         self._outdated: dict[Trial, None] = {}
         self._grid: Grid | None = None
 
@@ -43,7 +44,14 @@ class Proposals:
     def add(self, trial: Trial, *, is_tried: bool = True) -> None:
         if is_tried:
             self.reserve([trial.parameters])
+        self._trials[trial.index] = trial
         self.observe(trial)
+
+    def let_go(self, trial: Trial) -> None:
+        """It will not change, and no policy looks at its curve, so the sampler's view of it is all to keep."""
+        if self._trials.pop(trial.index, None):
+            del self._outdated[trial]
+            self._observations[trial.index] = self._observation(trial)
 
     def observe(self, trial: Trial) -> None:
         self._outdated[trial] = None
@@ -57,8 +65,8 @@ class Proposals:
         """Takes the snapshot that the draw needs, so that trials may go on reporting while it runs."""
         if self._judge and self._judge.grid != self._grid:
             self._grid = self._judge.grid
-            self._outdated |= dict.fromkeys(self._observations)
-        self._observations.update((trial, self._observation(trial)) for trial in self._outdated)
+            self._outdated |= dict.fromkeys(self._trials.values())
+        self._observations.update((trial.index, self._observation(trial)) for trial in self._outdated)
         self._outdated.clear()
         return partial(self._sampler.propose, History(list(self._observations.values()), self._taken))
 

@@ -17,19 +17,27 @@ from sweepjob.engine.proposals import Draw, Proposals
 from sweepjob.engine.records import from_record, to_record
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import MAX_WARNINGS, Trial
-from sweepjob.engine.warm_start import in_space, trials_to_resume, trials_with_run_lengths
+from sweepjob.engine.warm_start import Parent, in_space, trials_to_resume, trials_with_run_lengths
 from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
 from sweepjob.stopping import make_judge
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.lengths import RunLengths
 from sweepjob.stopping.schedule import Schedule
+from sweepjob.stopping.shelving import Shelf
 
 
 class Sweep:
     """Built from the stored records alone, so that it can be restarted at any moment."""
 
-    def __init__(self, job: SweepJob, records: Iterable[SweepTrial] = (), parents: Sequence[SweepResult] = ()) -> None:
+    def __init__(
+        self,
+        job: SweepJob,
+        records: Iterable[SweepTrial] = (),
+        parents: Sequence[Parent] = (),
+        shelf: Shelf | None = None,
+    ) -> None:
+        self._shelf = shelf
         assert job.status.seed is not None, "call with_seed first"
         self.metadata = job.metadata
         parent_names = [parent.sweep.metadata.name for parent in parents] if job.spec.warm_start else None
@@ -176,6 +184,12 @@ class Sweep:
         self.changes[trial.index] = trial
         self._observe(trial)
 
+    def shelve(self, trial: Trial) -> None:
+        """For a trial that gets no more reports. A cancelled one may yet run again."""
+        if self._shelf and trial.phase.finished and trial.phase is not TrialPhase.CANCELLED:
+            trial.shelve(self._shelf)
+            trial.curve.shelve(self._shelf)
+
     def warn(self, warning: str) -> None:
         warnings = self.status.warnings or []
         if warning not in warnings and len(warnings) < MAX_WARNINGS:
@@ -210,26 +224,30 @@ class Sweep:
         tried = {self.space.key(trial.parameters) for trial in earliest if not trial.resume_from}
         yield from ((parameters, None) for parameters in initial if self.space.key(parameters) not in tried)
 
-    def _learn_from(self, parents: Sequence[SweepResult], seed: int) -> None:
+    def _learn_from(self, parents: Sequence[Parent], seed: int) -> None:
         if self.spec.warm_start is None:
             return
-        records, used = list(trials_with_run_lengths(parents)), 0
-        for index, (record, run_length) in enumerate(records, -len(records)):
+        total, used, is_compared = sum(len(parent.trials) for parent in parents), 0, self.spec.warm_start.compare_curves
+        for index, (record, run_length) in enumerate(trials_with_run_lengths(parents), -total):
             if record.metadata.name in self._resumed:
                 used += 1
                 continue
             trial = from_record(record, self.spec.objective, self._schedule)
             trial.index, trial.parent_run_length = index, run_length
-            if self.judge and self.spec.warm_start.compare_curves:
+            if self.judge and is_compared:
                 self.judge.observe(trial)
             # What made a trial fail may be just what was fixed before this sweep.
             has_result = trial.intervals and trial.phase is not TrialPhase.FAILED
             if has_result and (fitted := in_space(trial.parameters, self.space, f"{seed}/{index}")):
                 trial.parameters, used = fitted.parameters, used + 1
                 self._proposals.add(trial, is_tried=fitted.is_exact and trial.phase is not TrialPhase.CANCELLED)
-        self.status = self.status.model_copy(update={"parent_trials": ParentTrials(total=len(records), used=used)})
-        if records and not used:
-            self.warn(f"None of the parents' {len(records)} trials has a score and lies in this search space.")
+            if is_compared:
+                self.shelve(trial)
+            else:
+                self._proposals.let_go(trial)
+        self.status = self.status.model_copy(update={"parent_trials": ParentTrials(total=total, used=used)})
+        if total and not used:
+            self.warn(f"None of the parents' {total} trials has a score and lies in this search space.")
 
     def _restore(self, records: Iterable[SweepTrial]) -> None:
         for record in records:
@@ -242,6 +260,7 @@ class Sweep:
             self._enter(trial)
             if trial.phase is TrialPhase.RUNNING and trial.reason:
                 self.obstructed[trial.index] = trial
+            self.shelve(trial)
         finished = (trial for trial in self.trials.values() if trial.phase.finished)
         self.finished = sorted(finished, key=lambda trial: trial.finish_order or 0)
         self.failed.sort(key=lambda trial: trial.finish_order or 0)

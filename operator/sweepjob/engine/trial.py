@@ -8,6 +8,7 @@ from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
 from sweepjob.engine.pace import Pace, measure_pace
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
+from sweepjob.stopping.shelving import Shelvable
 from sweepjob.stopping.track import STEP
 
 MAX_SPANS = 20
@@ -42,7 +43,9 @@ class AttemptState:
 
 
 @dataclass(slots=True, eq=False)
-class Trial:
+class Trial(Shelvable):
+    BULK = ("others", "log_tail", "message", "spans", "verdict")
+
     name: str
     index: int
     parameters: Parameters

@@ -3,15 +3,30 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
-from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_PARENTS, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import ResumeSource, SweepTrial
 from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
+
+
+class Records(Protocol):
+    """In the order of their indices. They may be too many to hold at once."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[SweepTrial]: ...
+
+
+class Parent(Protocol):
+    @property
+    def sweep(self) -> SweepJob: ...
+
+    @property
+    def trials(self) -> Records: ...
 
 
 def choose_parents(sweep: SweepJob, candidates: Iterable[SweepJob]) -> list[SweepJob]:
@@ -40,7 +55,7 @@ def choose_parents(sweep: SweepJob, candidates: Iterable[SweepJob]) -> list[Swee
     return [others[name] for name in parents]
 
 
-def trials_with_run_lengths(parents: Sequence[SweepResult]) -> Iterator[tuple[SweepTrial, int]]:
+def trials_with_run_lengths(parents: Sequence[Parent]) -> Iterator[tuple[SweepTrial, int]]:
     """Each of the parents' trials, with the intervals of the longest run in its sweep."""
     for parent in parents:
         run_length = max((record.status.intervals for record in parent.trials), default=0)
@@ -67,11 +82,11 @@ def in_space(parameters: Parameters, space: Space, seed: str) -> Fitted | None:
     return None
 
 
-def trials_to_resume(spec: SweepSpec, parents: Sequence[SweepResult]) -> dict[str, tuple[SweepTrial, ResumeSource]]:
+def trials_to_resume(spec: SweepSpec, parents: Sequence[Parent]) -> dict[str, tuple[SweepTrial, ResumeSource]]:
     """Those of `warmStart.resumeTrials` that the parents still have, by name."""
     wanted = set(spec.warm_start.resume_trials if spec.warm_start else ())
     found = {}
-    for parent in parents:
+    for parent in parents if wanted else ():
         claim = parent.sweep.spec.trial.outputs
         for record in parent.trials:
             if (name := record.metadata.name) in wanted:

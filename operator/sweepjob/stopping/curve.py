@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from sweepjob.api.spec import Objective
 from sweepjob.api.trial import CurveRecord, FoldsRecord, TrackRecord
 from sweepjob.stopping.schedule import DENSE_INTERVALS, Schedule
+from sweepjob.stopping.shelving import Shelvable
 from sweepjob.stopping.track import Track
 
 NO_VALUE = -math.inf
@@ -30,13 +31,14 @@ class Point(NamedTuple):
     mean: float
 
 
-class Curve:
+class Curve(Shelvable):
     """The reports of the primary metric: the exact count, best and last, and the points on the schedule."""
 
     __slots__ = (
         *("_columns", "_finite", "_fold_bests", "_fold_starts", "_gap", "_kept", "_longest_gap", "_objective"),
         *("best_interval", "count", "last", "schedule", "tracks"),
     )
+    BULK = ("_columns", "_kept", "tracks")
 
     def __init__(self, objective: Objective, schedule: Schedule) -> None:
         self._objective = objective

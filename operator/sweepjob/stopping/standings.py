@@ -1,6 +1,7 @@
 """The judge for policies that compare a trial with its peers at one interval."""
 
 from abc import ABC, abstractmethod
+from array import array
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +23,7 @@ class Standings[P: Policy](ABC):
     def __init__(self, policy: P, contest: Contest) -> None:
         self.policy = policy
         self._judged = contest.schedule.judged
-        self._peers: defaultdict[int, list[float]] = defaultdict(list)
+        self._peers: defaultdict[int, array[float]] = defaultdict(lambda: array("d"))
         self._entered: dict[int, tuple[Curve, int]] = {}
 
     def is_peer(self, trial: Contender) -> bool:
@@ -70,7 +71,7 @@ class Standings[P: Policy](ABC):
     def to_resume(self, free_slots: int) -> Sequence[int]:
         return ()
 
-    def _entries(self, curve: Curve, start: int, stop: int) -> Iterator[tuple[list[float], float]]:
+    def _entries(self, curve: Curve, start: int, stop: int) -> Iterator[tuple[array[float], float]]:
         for interval in self._judged[start:stop]:
             # A parent sweep's policy may have kept other intervals than ours.
             if point := curve.at(interval):

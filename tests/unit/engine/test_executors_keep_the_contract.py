@@ -37,6 +37,9 @@ class TestGenerators(ExecutorContract):
     def prepare(self, index, values, ending):
         return attempt_with(index, values=values, ending=ending)
 
+    def has_trainers(self):
+        return self.executor.is_busy
+
     def turn(self):
         if self.executor.pull() and self.executor.is_busy:
             self.executor.pass_time(until=None)
@@ -58,6 +61,9 @@ class TestPlayback(ExecutorContract):
         self.executor = self.executor or Playback(list(self.recordings.values()), judged=[])
         return attempt_with(index)
 
+    def has_trainers(self):
+        return bool(self.executor._running)
+
     def turn(self):
         self.executor.pass_time()
 
@@ -78,6 +84,9 @@ class TestProcesses(ExecutorContract):
 
     def prepare(self, index, values, ending):
         return attempt_with(index, x=" ".join(map(str, values)), then=dict(self.ENDINGS)[ending])
+
+    def has_trainers(self):
+        return self.executor.is_busy
 
     def turn(self):
         self.executor.poll(is_shutting_down=lambda: False)

@@ -78,6 +78,7 @@ class Lister:
             for body in page.items:
                 for request in by_sweep[body["metadata"]["labels"][SWEEP_UID_LABEL]]:
                     request.take(body)
+            page.items.clear()  # Or it would be held while the next is parsed.
         return version
 
 

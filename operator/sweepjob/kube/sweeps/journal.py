@@ -2,25 +2,65 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
+from sweepjob.api.reasons import TrialReason
+from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.journal import Draft, Entry, Urgency
 from sweepjob.kube.attempts import diagnosis
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.server import ApiError
-from sweepjob.kube.cluster.worker import Worker
+from sweepjob.kube.cluster.worker import Crew, Worker
+from sweepjob.kube.sweeps.accounting import Accountant
 from sweepjob.kube.sweeps.store import Store
 
 _NEWS_DELAY = 1
 _PROGRESS_DELAY = 3
 
 
+class Records:
+    """The journal. It keeps a writer on each trial whose record is behind."""
+
+    most_uncreated = 1
+
+    def __init__(
+        self, operator: Operator, store: Store, job: SweepJob, on_loss: Callable[[int], None], wake: Callable[[], None]
+    ) -> None:
+        self._operator, self._store, self._on_loss = operator, store, on_loss
+        self._accountant = Accountant()
+        self.job, self.writers = job, Crew[RecordWriter](lambda _: wake())
+
+    def note(self, entry: Entry) -> None:
+        if not entry.allows_action and entry.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE):
+            self._on_loss(entry.index)
+        if entry.index not in self.writers:
+            self.writers.hire(entry.index, RecordWriter(self._operator, self._store, entry, self._announce))
+        self.writers[entry.index].wake()
+
+    def restore(self, entry: Entry, name: str) -> None:
+        entry.lose()
+        self.note(entry)
+        message = f"{name} was deleted, and is being restored. To stop a trial, set its spec.stop."
+        self._operator.events.record(self.job.metadata, "TrialRestored", message, warning=True)
+
+    def _announce(self, draft: Draft) -> None:
+        status, record = draft.record.status, partial(self._operator.events.record, self.job.metadata)
+        message = f"{draft.record.metadata.name}: {status.message}"
+        if draft.is_news and status.phase.finished:
+            self._accountant.count(self.job, status)
+        if draft.is_news and status.phase in (TrialPhase.STOPPED, TrialPhase.FAILED):
+            record(f"Trial{status.phase}", message, warning=status.phase is TrialPhase.FAILED)
+        elif draft.is_new_attempt and status.phase is TrialPhase.PENDING and status.reason:
+            record("TrialRestarted", message, warning=True)
+
+
 class RecordWriter(Worker):
     """Lives until the trial's record is up to date."""
 
-    def __init__(self, operator: Operator, store: Store, entry: Entry, on_news: Callable[[Draft], None]) -> None:
+    def __init__(self, operator: Operator, store: Store, entry: Entry, on_stored: Callable[[Draft], None]) -> None:
         super().__init__({"namespace": store.sweep.namespace, "sweep": store.sweep.name, "trial": entry.index})
-        self._operator, self._store, self._entry, self._on_news = operator, store, entry, on_news
+        self._operator, self._store, self._entry, self._on_stored = operator, store, entry, on_stored
         self._changed_at = time.time()
 
     async def reconcile(self) -> None:
@@ -51,16 +91,10 @@ class RecordWriter(Worker):
         return True
 
     async def _write(self, draft: Draft) -> None:
-        began_at, name, status = time.time(), draft.record.metadata.name, draft.record.status
-        if not await self._store.write_trial_status(name, status):
+        began_at = time.time()
+        if await self._store.write_trial_status(draft.record.metadata.name, draft.record.status):
+            self._changed_at = began_at
+            draft.confirm()
+            self._on_stored(draft)
+        else:
             self._entry.lose()
-            return
-        self._changed_at = began_at
-        draft.confirm()
-        if draft.is_news:
-            self._on_news(draft)
-        events, sweep, message = self._operator.events, self._store.sweep, f"{name}: {status.message}"
-        if draft.is_news and status.phase in (TrialPhase.STOPPED, TrialPhase.FAILED):
-            events.record(sweep, f"Trial{status.phase}", message, warning=status.phase is TrialPhase.FAILED)
-        elif draft.is_new_attempt and status.phase is TrialPhase.PENDING and status.reason:
-            events.record(sweep, "TrialRestarted", message, warning=True)

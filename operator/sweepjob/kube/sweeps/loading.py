@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sweepjob.api import names
-from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine.driver import Driver, Host, with_seed
 from sweepjob.engine.executor import Attempt
@@ -13,7 +12,7 @@ from sweepjob.engine.warm_start import trials_to_resume
 from sweepjob.errors import ManifestError
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.factory import Factory
-from sweepjob.kube.sweeps.store import Store
+from sweepjob.kube.sweeps.store import Parent, Store
 from sweepjob.manifest.admission import check_new_sweep, has_started
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.search.space import Space
@@ -28,7 +27,7 @@ async def load(operator: Operator, host: Host, job: SweepJob) -> Driver:
     return await asyncio.to_thread(Driver, host, with_seed(job), records, parents)
 
 
-async def _check(operator: Operator, job: SweepJob, parents: Sequence[SweepResult]) -> None:
+async def _check(operator: Operator, job: SweepJob, parents: Sequence[Parent]) -> None:
     await asyncio.to_thread(check_sweep, job)
     if not has_started(job.status):
         try:

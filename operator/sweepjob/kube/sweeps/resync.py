@@ -1,13 +1,12 @@
 """Looks now and then for what a watch cannot show: deletions that it missed, and those of finished trials."""
 
 import time
-from collections.abc import Callable, Container
 
 from sweepjob.engine.driver import Driver
-from sweepjob.engine.journal import Entry
 from sweepjob.kube.attempts.inventory import Inventory
 from sweepjob.kube.cluster.server import TRIALS
 from sweepjob.kube.cluster.worker import Worker
+from sweepjob.kube.sweeps.journal import Records
 from sweepjob.kube.sweeps.store import Store
 
 RESYNC_SECONDS = 30
@@ -20,17 +19,9 @@ def _next_round(moment: float) -> float:
 
 
 class Resync(Worker):
-    def __init__(
-        self,
-        store: Store,
-        inventory: Inventory,
-        driver: Driver,
-        being_written: Container[int],
-        restore: Callable[[Entry, str], None],
-    ) -> None:
+    def __init__(self, store: Store, inventory: Inventory, driver: Driver, journal: Records) -> None:
         super().__init__({"namespace": store.sweep.namespace, "sweep": store.sweep.name})
-        self._store, self._inventory, self._driver = store, inventory, driver
-        self._being_written, self._restore = being_written, restore
+        self._store, self._inventory, self._driver, self._journal = store, inventory, driver, journal
         self._check_records_at = _next_round(time.time())
         self._given_last_chance: set[int] = set()
 
@@ -50,11 +41,11 @@ class Resync(Worker):
 
     async def _restore_records(self, except_for: set[int]) -> set[int]:
         trials = list(self._driver.summaries())
-        expected = [each for each in trials if each.index not in self._being_written and each.index not in except_for]
+        expected = [each for each in trials if each.index not in self._journal.writers and each.index not in except_for]
         present = {record.name for record in await self._store.identities(TRIALS)}
         self._check_records_at = _next_round(time.time() + len(trials) / _RECORDS_CHECKED_PER_SECOND)
         missing = {each.index: each.name for each in expected if each.name not in present}
         for index, name in missing.items():
             if entry := self._driver.entry(index):
-                self._restore(entry, name)
+                self._journal.restore(entry, name)
         return set(missing)

@@ -1,17 +1,21 @@
 """Reads and writes a sweep's records."""
 
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.meta import Metadata
-from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.warm_start import choose_parents
 from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiServer, Resource
+from sweepjob.kube.sweeps.shelf import DiskShelf
 from sweepjob.manifest.parsing import parse_sweep
 
 _MOST_TRIALS_IN_A_SHARED_LIST = 500
@@ -23,6 +27,34 @@ class Identity(NamedTuple):
     owner_uids: list[str]
 
 
+class Trials:
+    """A sweep's records, each read into memory only when its turn comes."""
+
+    def __init__(self) -> None:
+        self._shelf = DiskShelf()
+        self._bodies: dict[int, Callable[[], Json]] = {}
+
+    def add(self, body: Json) -> None:
+        self._bodies[body["spec"]["index"]] = self._shelf(body)
+
+    def __len__(self) -> int:
+        return len(self._bodies)
+
+    def __iter__(self) -> Iterator[SweepTrial]:
+        return (SweepTrial.model_validate(self._bodies[index]()) for index in sorted(self._bodies))
+
+
+@dataclass
+class Parent:
+    sweep: SweepJob
+    trials: Trials = field(default_factory=Trials)
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+_parents: WeakValueDictionary[object, Parent] = WeakValueDictionary()
+_large_lists = asyncio.Lock()
+
+
 class Store:
     """The operator is the only writer of a status, so each write replaces it whole."""
 
@@ -30,29 +62,41 @@ class Store:
         self._api, self._lister = api, lister
         self.sweep = sweep
 
-    async def trials(self, expected: int) -> list[SweepTrial]:
-        def read(body: Json) -> SweepTrial | None:
-            return SweepTrial.model_validate(body) if is_trial_of(self.sweep, body) else None
+    async def trials(self, expected: int) -> Trials:
+        trials = Trials()
 
-        # Small sweeps must not queue behind the many pages of a large one.
-        lister = self._lister if expected <= _MOST_TRIALS_IN_A_SHARED_LIST else Lister(self._api)
-        trials, _ = await lister.of_sweep(TRIALS.path(self.sweep.namespace), self.sweep.uid or "", read)
-        return sorted(trials, key=lambda trial: trial.spec.index)
+        def read(body: Json) -> None:
+            if is_trial_of(self.sweep, body):
+                trials.add(body)
+
+        path, uid = TRIALS.path(self.sweep.namespace), self.sweep.uid or ""
+        if expected <= _MOST_TRIALS_IN_A_SHARED_LIST:
+            await self._lister.of_sweep(path, uid, read)
+        else:
+            # Small sweeps must not queue behind the many pages of a large one. Each page takes much memory.
+            async with _large_lists:
+                await Lister(self._api).of_sweep(path, uid, read)
+        return trials
 
     async def identities(self, resource: Resource) -> list[Identity]:
         path, uid = resource.path(self.sweep.namespace), self.sweep.uid or ""
         found, _ = await self._lister.of_sweep(path, uid, _identity, metadata_only=True)
         return found
 
-    async def parents(self, sweep: SweepJob) -> list[SweepResult]:
+    async def parents(self, sweep: SweepJob) -> list[Parent]:
         if sweep.spec.warm_start is None:
             return []
         others = [other async for body in self._api.items(SWEEPS.path(self.sweep.namespace)) if (other := _valid(body))]
-        return [await self._result(parent) for parent in choose_parents(sweep, others)]
+        return [await self._parent(parent) for parent in choose_parents(sweep, others)]
 
-    async def _result(self, sweep: SweepJob) -> SweepResult:
-        store = Store(self._api, self._lister, sweep.metadata)
-        return SweepResult(sweep=sweep, trials=await store.trials(sweep.status.trials.total))
+    async def _parent(self, sweep: SweepJob) -> Parent:
+        """Sweeps that start from the same parent at about the same time share its records."""
+        key = sweep.metadata.uid, sweep.status.completion_time
+        parent = _parents.get(key) or _parents.setdefault(key, Parent(sweep))
+        async with parent.reading:
+            if not parent.trials:
+                parent.trials = await Store(self._api, self._lister, sweep.metadata).trials(sweep.status.trials.total)
+        return parent
 
     async def create_trial(self, record: SweepTrial) -> None:
         metadata = names.owned_by(self.sweep.name, self.sweep.uid, record.metadata.name)

@@ -5,18 +5,16 @@ import time
 from collections.abc import Callable
 
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.reasons import TrialReason
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.engine.driver import Driver, Host
-from sweepjob.engine.journal import Draft, Entry
 from sweepjob.engine.proposals import Draw
 from sweepjob.kube import telemetry
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.executor import Workloads
-from sweepjob.kube.cluster.worker import Crew, Worker
-from sweepjob.kube.sweeps.accounting import Accountant
-from sweepjob.kube.sweeps.journal import RecordWriter
+from sweepjob.kube.cluster.worker import Worker
+from sweepjob.kube.sweeps.journal import Records
 from sweepjob.kube.sweeps.resync import Resync
+from sweepjob.kube.sweeps.shelf import DiskShelf
 from sweepjob.kube.sweeps.store import Store, is_trial_of
 
 _CALLS_PER_SWEEP = 8
@@ -27,26 +25,23 @@ _CATCH_UP_SECONDS = 7
 class Supervisor(Worker):
     """A step never waits for the network, so a slow call about one trial delays no decision about another."""
 
-    most_uncreated = 1
-
     def __init__(self, operator: Operator, job: SweepJob, on_step: Callable[[], None]) -> None:
         super().__init__({"namespace": job.metadata.namespace, "sweep": job.metadata.name})
         api = operator.api.share(_CALLS_PER_SWEEP)
-        self._operator, self._on_step = operator, on_step
+        self._on_step = on_step
         self._store = Store(api, operator.lister, job.metadata)
         self._executor = Workloads(operator, api, job, self.wake)
-        self._writers = Crew[RecordWriter](lambda _: self.wake())
-        self._accountant = Accountant()
+        self._journal = Records(operator, self._store, job, self._executor.note_loss, self.wake)
         self._tasks: set[asyncio.Task[object]] = set()
         self._catch_up_until = 0.0
         self._is_stale = True
         self.job, self.inventory = job, self._executor.inventory
-        self.host = Host(self._executor, time.time, self, self.wake, self._draw)
+        self.host = Host(self._executor, time.time, self._journal, self.wake, self._draw, DiskShelf())
 
     async def take_up(self, driver: Driver) -> None:
         """Finds out what is running, before anything is decided."""
         self._driver = driver
-        self._resync = Resync(self._store, self.inventory, driver, self._writers, self._restore_record)
+        self._resync = Resync(self._store, self.inventory, driver, self._journal)
         await self.inventory.refresh(after=time.time())
         driver.recover(stopped_at=time.time())
         self._executor.open()
@@ -78,6 +73,7 @@ class Supervisor(Worker):
         self.job, self._is_stale = job, True
         self._driver.edit(job)
         self._executor.edit(job)
+        self._journal.job = job
         self.wake()
 
     def on_trial(self, body: Json, gone: bool) -> None:
@@ -86,40 +82,23 @@ class Supervisor(Worker):
         if entry is None or entry.is_finished or not is_trial_of(self.job.metadata, body):
             return
         if gone:
-            self._restore_record(entry, body["metadata"]["name"])
+            self._journal.restore(entry, body["metadata"]["name"])
         elif body["spec"].get("stop"):
             self._driver.request_stop(entry.index)
             self.wake()
 
-    def note(self, entry: Entry) -> None:
-        if not entry.allows_action and entry.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE):
-            self._executor.note_loss(entry.index)
-        if entry.index not in self._writers:
-            self._writers.hire(entry.index, RecordWriter(self._operator, self._store, entry, self._on_news))
-        self._writers[entry.index].wake()
-
     def close(self) -> None:
         self._executor.crew.dismiss()
-        self._writers.dismiss()
+        self._journal.writers.dismiss()
         for task in self._tasks:
             task.cancel()
 
     @property
     def _is_busy(self) -> bool:
-        return bool(self._executor.crew or self._writers)
+        return bool(self._executor.crew or self._journal.writers)
 
     def _draw(self, draw: Draw) -> asyncio.Task[Parameters | None]:
         self._tasks.add(task := asyncio.create_task(asyncio.to_thread(draw)))
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: self.wake())
         return task
-
-    def _on_news(self, draft: Draft) -> None:
-        if draft.record.status.phase.finished:
-            self._accountant.count(self.job, draft.record.status)
-
-    def _restore_record(self, entry: Entry, name: str) -> None:
-        entry.lose()
-        self.note(entry)
-        message = f"{name} was deleted, and is being restored. To stop a trial, set its spec.stop."
-        self._operator.events.record(self.job.metadata, "TrialRestored", message, warning=True)
