@@ -168,6 +168,7 @@ def test_it_follows_the_systems_theme_until_the_user_picks_one(screen):
     screen.page.emulate_media(color_scheme="dark")
     expect(screen.page.locator(".sweepjob")).to_have_attribute("data-theme", "dark")
     assert background() != light
+    expect(screen.panel("curves")).to_have_css("background-color", "rgb(22, 26, 35)")
     screen.page.get_by_label("Switch between light and dark").click()
     assert background() == light
 
