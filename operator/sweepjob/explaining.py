@@ -179,13 +179,10 @@ def _misplaced(name: str, place: _Place, model: type[BaseModel]) -> str:
         return "belongs at spec.trial.template.spec.containers: check the indentation"
     if place.path in homes:
         return f"belongs to another type: the fields here are {', '.join(place.siblings)}"
-    if len(homes) == 1 and bare(name) not in map(bare, place.siblings) and not _is_synonym(name, place):
+    means_a_sibling = bare(name) in map(bare, place.siblings) or _SYNONYMS.get(bare(name)) in place.siblings
+    if len(homes) == 1 and not means_a_sibling:
         return f"belongs at {homes.pop()}"
     return unknown_field(name, place.siblings)
-
-
-def _is_synonym(name: str, place: _Place) -> bool:
-    return _SYNONYMS.get(bare(name)) in place.siblings
 
 
 def _bad_type(members: Json, types: Collection[str]) -> str:

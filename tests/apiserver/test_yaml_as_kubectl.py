@@ -8,7 +8,8 @@ import pytest
 
 from sweepjob.convert import convert
 from sweepjob.errors import ManifestError
-from sweepjob.manifest.documents import dump_yaml, load_objects
+from sweepjob.manifest.documents import dump_yaml
+from tests.support.manifests import load_objects
 from tests.unit.convert.sources import AZURE, KATIB, WANDB
 
 PUBLIC_FILES = Path(__file__).parents[3] / "shared" / "sweeps"

@@ -5,9 +5,10 @@ import pytest
 
 import sweepjob
 from hack.paths import ROOT
-from sweepjob.manifest.documents import dump_yaml, load_objects
+from sweepjob.manifest.documents import dump_yaml
 from tests.support.clusters import DIGITS_IMAGE
 from tests.support.local_sweeps import cli
+from tests.support.manifests import load_objects
 from tests.support.own_folder import own_folder  # noqa: F401
 from tests.support.sweeps import Watched, grid
 from tests.support.waiting import eventually

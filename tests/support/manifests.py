@@ -1,6 +1,7 @@
 """Small valid objects for tests to start from."""
 
 from sweepjob.api.names import API_VERSION
+from sweepjob.manifest.documents import ManifestFile
 
 
 def pod_spec(**fields):
@@ -46,3 +47,7 @@ def bind(name, role, service_account="default", kind="ClusterRole", **metadata):
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role},
         "subjects": [{"kind": "ServiceAccount", "name": service_account}],
     }
+
+
+def load_objects(path):
+    return ManifestFile(path).objects

@@ -11,6 +11,7 @@ import yaml
 from sweepjob.api.base import Json
 from sweepjob.errors import ManifestError, Problem
 from sweepjob.explaining import bare, closest, not_one_of, show
+from sweepjob.values.parameters import is_number
 from sweepjob.values.scalars import key_text, read_scalar
 
 
@@ -113,7 +114,7 @@ class Section:
     def number(self, key: str, default: float | None = None) -> float:
         value = self._value(key, default)
         number: float = read_scalar(value.strip()) if isinstance(value, str) else value
-        if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) < 1e308:
+        if not is_number(number) or not abs(number) < 1e308:
             raise self.refusal(key, f"must be a number, not {show(value)}")
         return number
 

@@ -91,7 +91,7 @@ class TrialProcess:
                 start_new_session=True,
             )
             undo.pop_all()
-        self._collector.started(self._keeper.pid)
+        self._collector.source.started(self._keeper.pid)
         threading.Thread(target=self._await_exit, args=(setting.on_exit,), daemon=True).start()
 
     @property
@@ -100,11 +100,11 @@ class TrialProcess:
 
     @property
     def mlflow_run_id(self) -> str | None:
-        return self._collector.mlflow_run_id
+        return self._collector.source.run_id
 
     @property
     def logged_parameters(self) -> Mapping[str, str]:
-        return self._collector.logged_parameters
+        return self._collector.source.logged_parameters
 
     @property
     def printed_at(self) -> float | None:

@@ -52,10 +52,6 @@ def load_sweep(path: str | Path) -> SweepJob:
     return parse_sweep(load_manifest(path), complete=True)
 
 
-def load_objects(path: str | Path) -> list[Json]:
-    return ManifestFile(path).objects
-
-
 def _find_sweep(objects: list[Json], source: str) -> Json:
     """The one object that is, or is surely meant to be, a SweepJob."""
     if not objects:
@@ -105,7 +101,7 @@ def list_items(documents: list[Json]) -> list[Json]:
 
 
 def dump_yaml(data: Json) -> str:
-    """YAML in the order given, which means the same to kubectl, to PyYAML and to `load_objects`."""
+    """YAML in the order given, which means the same to kubectl, to PyYAML and to `ManifestFile`."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report
+from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report, storable
 
 REPORTS_PATH = "/v1/reports"
 TOKEN_AUDIENCE = "sweepjob.dev/reports"
@@ -55,9 +55,9 @@ class Batch(NamedTuple):
                 first,
                 [decode_report(report) for report in fields["reports"]],
                 fields.get("final") is True,
-                tuple(_text(note)[:MAX_NOTE_LENGTH] for note in fields.get("notes", [])[:MAX_NOTES]),
-                None if run_id is None else _text(run_id)[:64],
-                {_text(name): _text(text) for name, text in fields.get("parameters", {}).items()},
+                tuple(storable(note)[:MAX_NOTE_LENGTH] for note in fields.get("notes", [])[:MAX_NOTES]),
+                None if run_id is None else storable(run_id)[:64],
+                {storable(name): storable(text) for name, text in fields.get("parameters", {}).items()},
             )
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError) as error:
             raise ValueError(f"malformed batch: {error!r}") from None
@@ -94,10 +94,5 @@ def decode_report(encoded: list[Any]) -> Report:
         raise ValueError(f"a metric's name holds at most {MAX_NAME_LENGTH} characters")
     if step is not None and not math.isfinite(step):
         raise ValueError("a report's step must be finite")
-    numbers = {_text(name): math.nan if value is None else float(value) for name, value in values.items()}
+    numbers = {storable(name): math.nan if value is None else float(value) for name, value in values.items()}
     return Report(numbers, step)
-
-
-def _text(value: str) -> str:
-    # JSON can carry lone surrogates, which no record could store.
-    return value.encode(errors="replace").decode()

@@ -49,7 +49,7 @@ class Collector:
         existing, prefix = environment or {}, prefix or f"/{os.urandom(8).hex()}"
         around = Surroundings(settings, scratch, output, workdir, existing, since, printout, self._notes, self.arrived)
         self._sources = [source(around) for source in listening_sources(settings.source)]
-        self._source = self._sources[-1]
+        self.source = self._sources[-1]
 
         listener = listener or socket.create_server(("127.0.0.1", 0))
         host, port = listener.getsockname()
@@ -63,24 +63,9 @@ class Collector:
         """Everything so far that the user should know."""
         return tuple(self._notes)
 
-    @property
-    def mlflow_run_id(self) -> str | None:
-        return self._source.run_id
-
-    @property
-    def logged_parameters(self) -> Mapping[str, str]:
-        return self._source.logged_parameters
-
-    def started(self, pid: int) -> None:
-        self._source.started(pid)
-
     def poll(self) -> list[Report]:
         """The next reports, a few thousand at most. With none, and `arrived` unset, there are no more for now."""
         return self._count([report for source in self._sources for report in source.poll()])
-
-    def interrupt(self) -> None:
-        """Tells other systems now that the trainer was killed, for a caller that may not live to call `close`."""
-        self._source.end(killed=True)
 
     def drain(self) -> Iterator[list[Report]]:
         """Stops listening and gives the remaining reports, a few thousand at a time."""
@@ -88,13 +73,13 @@ class Collector:
         for source in self._sources:
             yield from map(self._count, source.drain())
         # The operator may be the one that reads the printout.
-        if not (self._has_reports or self._source.reads_printout):
+        if not (self._has_reports or self.source.reads_printout):
             self._note_traces()
 
     def close(self, *, killed: bool) -> list[Report]:
         """Gives the remaining reports. `killed` says that the trainer was told to end, and did not end by itself."""
         reports = [report for some in self.drain() for report in some]
-        self._source.end(killed=killed)
+        self.source.end(killed=killed)
         return reports
 
     def _count(self, reports: list[Report]) -> list[Report]:
@@ -102,7 +87,7 @@ class Collector:
         return reports
 
     def _note_traces(self) -> None:
-        around = self._source.surroundings
+        around = self.source.surroundings
         for name, other in other_sources(around.settings.source).items():
             if traces := other.traces(around.output):
                 self._notes.wrong_source(f"wrote {traces}", around.settings.source, name)

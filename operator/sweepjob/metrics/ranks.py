@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from sweepjob.metrics.backlog import Backlog
+from sweepjob.metrics.filter import Filter, Measured
 from sweepjob.metrics.notes import Notes
 
 _RANK_NAMES = ("global_rank", "world_rank", "process_index", "RANK", "local_rank", "LOCAL_RANK", "rank")
@@ -14,39 +14,38 @@ def rank_among(values: Mapping[str, float], primary_metric: str) -> int | None:
     return next((int(rank) for rank in ranks if rank >= 0 and rank.is_integer()), None)
 
 
-class RankZero[T]:
+class RankZero[T: Measured](Filter[T]):
     """`rank=8` may as well be LoRA's. It is a process's if rank 0 reports too, before that rank reports again."""
 
-    def __init__(self, rank_of: Callable[[T], int | None], notes: Notes) -> None:
+    def __init__(self, primary_metric: str, notes: Notes, rank_of: Callable[[T], int | None]) -> None:
+        super().__init__(primary_metric, notes)
         self._rank_of = rank_of
-        self._notes = notes
         self._is_distributed: bool | None = None
         self._ranks: set[int] = set()
-        self._backlog = Backlog[T]()
 
-    def admit(self, item: T, *, is_interval: bool) -> list[T]:
-        rank = self._rank_of(item)
+    def _judge(self, interval: T) -> list[T]:
+        rank = self._rank_of(interval)
         if rank is None or self._is_distributed is False:
-            return [*self.finish(), item] if is_interval else self._backlog.follow(item)
-        if rank == 0 and is_interval:
+            return [*self.release(), interval]
+        if rank == 0:
             self._is_distributed = True
-            if self._backlog.intervals:
+            if self._intervals_waiting:
                 self._note_others()
-            return [*self._backlog.release(with_intervals=False), item]
-        if rank and self._is_distributed:
+            return [*self.release(with_intervals=False), interval]
+        if self._is_distributed:
             self._note_others()
             return []
-        return self._await_rank_zero(item, rank) if is_interval else self._backlog.follow(item)
-
-    def finish(self) -> list[T]:
-        return self._backlog.release()
-
-    def _await_rank_zero(self, interval: T, rank: int) -> list[T]:
         if rank in self._ranks or len(self._ranks) == _MAX_RANKS:
             self._is_distributed = False
-            return [*self.finish(), interval]
+            return [*self.release(), interval]
         self._ranks.add(rank)
-        return self._backlog.hold(interval)
+        return self._hold(interval)
+
+    def _follow(self, other: T) -> list[T]:
+        if self._is_distributed and self._rank_of(other):
+            self._note_others()
+            return []
+        return super()._follow(other)
 
     def _note_others(self) -> None:
         self._notes.add(

@@ -12,3 +12,8 @@ class Report(NamedTuple):
     values: dict[str, float]
     step: float | None = None
     """Set only if the script gave one. It serves to drop the reports that a resumed attempt repeats."""
+
+
+def storable(text: str) -> str:
+    """JSON can carry lone surrogates, which no record could store."""
+    return text.encode(errors="replace").decode()

@@ -47,6 +47,8 @@ class Source:
     reads_printout: ClassVar[bool] = False
     reads_folder: ClassVar[bool] = False
     """It reads `settings.folder()`, which a sidecar then mounts."""
+    logged_parameters: Mapping[str, str] = {}
+    """What the script has so far said its parameters are. Replace it, as another thread reads it."""
 
     @staticmethod
     def variables(scratch: str, url: str) -> dict[str, str]:
@@ -75,11 +77,6 @@ class Source:
     def run_id(self) -> str | None:
         """The trial's run on a server that its metrics are forwarded to."""
         return None
-
-    @property
-    def logged_parameters(self) -> Mapping[str, str]:
-        """What the script has so far said its parameters are."""
-        return {}
 
     def started(self, pid: int) -> None:
         """Names the trainer's process, the leader of its own session, where trials share a machine."""

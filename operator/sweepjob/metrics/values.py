@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import batched
 
 from sweepjob.metrics.notes import Notes, quote
-from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report
+from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report, storable
 
 
 def to_number(value: object) -> float | None:
@@ -36,18 +36,10 @@ def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) 
     kept = {}
     for name, value in values.items():
         if len(name) <= MAX_NAME_LENGTH:
-            # JSON can carry lone surrogates, which no record could store.
-            kept[name if name.isascii() else name.encode(errors="replace").decode()] = value
+            kept[name if name.isascii() else storable(name)] = value
         else:
             notes.add("name", f"The metric {quote(name)} was dropped: shorten it to {MAX_NAME_LENGTH} characters.")
-    return [Report(part, step) for part in split(kept)]
-
-
-def split(values: dict[str, float]) -> list[dict[str, float]]:
-    if len(values) <= MAX_METRICS_PER_REPORT:
-        return [values] if values else []
-    items = iter(values.items())
-    return list(iter(lambda: dict(islice(items, MAX_METRICS_PER_REPORT)), {}))
+    return [Report(dict(part), step) for part in batched(kept.items(), MAX_METRICS_PER_REPORT, strict=False)]
 
 
 def group_by_step(points: Iterable[tuple[str, int, float]], notes: Notes) -> list[Report]:

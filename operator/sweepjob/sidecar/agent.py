@@ -11,6 +11,7 @@ from sweepjob.metrics.batch import Batch, shortest_parameters
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.printout import Capture
 from sweepjob.metrics.settings import METRICS_FILE
+from sweepjob.metrics.source import Source
 from sweepjob.sidecar.channels import open_channel
 from sweepjob.sidecar.config import RANK_VARIABLE, Config, trainer_variables
 from sweepjob.sidecar.leftovers import leftover_lines
@@ -27,9 +28,9 @@ _LAST_TRY_SECONDS = 0.3
 class Life:
     """Says how long to keep relaying."""
 
-    def __init__(self, config: Config, collector: Collector) -> None:
+    def __init__(self, config: Config, source: Source) -> None:
         self._trainer = TrainerProcess(config.shared_folder, config.trainer_mount)
-        self._collector = collector
+        self._source = source
         self._terminated = False
         self.killed = False
         """The pod was told to end while the trainer ran."""
@@ -41,7 +42,7 @@ class Life:
         if self._terminated and self._trainer.seen and not self.killed:
             self.killed = True
             # If the trainer ignores the signal, both containers die together at the end of the grace period.
-            threading.Thread(target=self._collector.interrupt, daemon=True).start()
+            threading.Thread(target=self._source.end, kwargs={"killed": True}, daemon=True).start()
         return running or not (self._trainer.seen or self._terminated)
 
 
@@ -59,7 +60,7 @@ def run(config: Config, listener: int, start_time: float) -> None:
         since=start_time,
         printout=Capture(pipe) if pipe else None,
     )
-    life = Life(config, collector)
+    life = Life(config, collector.source)
     if rank == "0":
         _relay(config, collector, life)
     else:
@@ -80,14 +81,14 @@ def _offer_metrics_file(path: Path) -> None:
 
 
 def _relay(config: Config, collector: Collector, life: Life) -> None:
-    primary_metric = config.collector.primary_metric
+    primary_metric, source = config.collector.primary_metric, collector.source
     spool = Spool(Path(config.spool_folder, "reports"), primary_metric)
     relay = Relay(spool, open_channel(config))
     envelope = Batch(0, [])
     while life.goes_on():
         collector.arrived.clear()
         reports = collector.poll()
-        news = Batch(0, [], False, collector.notes, collector.mlflow_run_id, collector.logged_parameters)
+        news = Batch(0, [], False, collector.notes, source.run_id, source.logged_parameters)
         if reports or news != envelope:
             spool.append(reports)
             relay.update(_trimmed(envelope := news))
@@ -96,7 +97,7 @@ def _relay(config: Config, collector: Collector, life: Life) -> None:
 
     for reports in collector.drain():
         spool.append(reports)
-    envelope = _trimmed(Batch(0, [], True, collector.notes, collector.mlflow_run_id, collector.logged_parameters))
+    envelope = _trimmed(Batch(0, [], True, collector.notes, source.run_id, source.logged_parameters))
     relay.update(envelope)
     relay.abandon(_LAST_TRY_SECONDS)
     for line in leftover_lines(spool, envelope, primary_metric):

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from sweepjob.errors import ManifestError
 from sweepjob.values import Json
+from sweepjob.values.parameters import is_number
 from sweepjob.values.scalars import stored_number
 
 MAX_DEPTH = 100
@@ -48,7 +49,7 @@ def as_applied(value: Json, path: str = "", depth: int = 0) -> Json:
         return {key: as_applied(each, prefix + key, depth + 1) for key, each in value.items() if each is not None}
     if isinstance(value, list):
         return [as_applied(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value)]
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if not is_number(value):
         return value
     number = stored_number(value) if abs(value) < math.inf else math.nan
     if not math.isfinite(number):

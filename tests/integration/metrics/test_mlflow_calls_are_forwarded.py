@@ -52,10 +52,10 @@ def endings(server):
 
 def test_calls_reach_the_server_with_their_credentials_and_still_count(collector, server):
     send(collector, API + "create", {"run_id": "setup"})
-    assert collector.mlflow_run_id == "setup"
+    assert collector.source.run_id == "setup"
     assert send(collector, API + "log-metric", METRIC | {"run_id": "main"}) == (200, {"from": "server"})
 
-    assert (curve(collector.close(killed=False)), collector.mlflow_run_id) == ([0.5], "main")
+    assert (curve(collector.close(killed=False)), collector.source.run_id) == ([0.5], "main")
     create, metric, *_ = server.requests
     assert (metric.path, metric.headers["Authorization"]) == (f"/base{API}log-metric", "Bearer t")
     assert metric.headers["Host"] == server.url.removeprefix("http://")

@@ -59,7 +59,7 @@ def test_the_real_client_logs_and_reads_back(collector, tmp_path, plugin):
     assert (tmp_path / "output/artifacts/sub folder/é.txt").read_text() == "weights"
     assert (tmp_path / "output/artifacts.2/second.txt").read_text() == "later"
     assert (tmp_path / "output/models/net/MLmodel").exists()
-    assert (collector.notes, collector.mlflow_run_id) == ((), None)
+    assert (collector.notes, collector.source.run_id) == ((), None)
 
 
 def test_a_report_does_not_wait_for_the_next_step(collector):

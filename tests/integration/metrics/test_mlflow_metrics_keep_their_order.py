@@ -85,7 +85,7 @@ mlflow.flush_async_logging()
     with recording_server(answer) as server, collecting(tmp_path, "mlflow", forward_to=server.url) as collector:
         run_script(collector, tmp_path, script, MLFLOW_ASYNC_LOGGING_THREADPOOL_SIZE="1")
         assert collector.close(killed=False) == [Report({"accuracy": step}, step) for step in range(3)]
-        assert collector.mlflow_run_id == "a"
+        assert collector.source.run_id == "a"
     batches = [json.loads(sent.body) for sent in server.requests if sent.path == "/api/2.0/mlflow/runs/log-batch"]
     sent = sorted((metric["key"], int(metric["step"])) for batch in batches for metric in batch["metrics"])
     assert sent == [(key, step) for key in ("accuracy", "system/cpu") for step in range(3)]

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepjob.errors import ManifestError
-from sweepjob.manifest.documents import dump_yaml, load_objects, load_sweep
+from sweepjob.manifest.documents import dump_yaml, load_sweep
 from sweepjob.manifest.yaml_reader import MAX_BYTES, read_documents
 from sweepjob.values.plain import as_applied
+from tests.support.manifests import load_objects
 
 MANIFEST = """\
 apiVersion: sweepjob.dev/v1alpha1

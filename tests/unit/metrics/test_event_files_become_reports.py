@@ -133,7 +133,7 @@ def test_processes_that_share_a_folder_read_their_own_files(tmp_path):
         command = ["sh", "-c", "sh -c 'echo $$; read line' 3<\"$0\"; true", unsigned]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as trainer:
             child = int(trainer.stdout.readline())
-            collector.started(trainer.pid)
+            collector.source.started(trainer.pid)
             assert collector.poll() == [Report({"loss": 1}, 0)]
         write(tmp_path / "runs" / name(pid=f".{child}.0.v2"), 2)
         assert collector.close(killed=False) == [Report({"accuracy": 2}, 0)]

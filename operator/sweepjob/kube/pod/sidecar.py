@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sweepjob.api.names import RANK_ANNOTATION, SIDECAR_CONTAINER
 from sweepjob.api.spec import SweepSpec
-from sweepjob.kube.pod.sidecar_access import Object, literals, share_folder, share_variables
+from sweepjob.kube.pod.sidecar_access import Object, add_volume, literals, share_folder, share_variables
+from sweepjob.launch.launcher import escape
 from sweepjob.metrics.batch import TOKEN_AUDIENCE
 from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.metrics.sources import find_source, trainer_environment
@@ -87,7 +88,7 @@ def add_sidecar(
     if is_captured(spec, trainer):
         config = config._replace(capture_pipe=CAPTURE_PIPE)
         sidecar["volumeMounts"].append({"name": TOOLS_VOLUME, "mountPath": TOOLS_FOLDER})
-    arguments = [host, str(port), config.encode().replace("$", "$$")]
+    arguments = [host, str(port), escape(config.encode())]
     sidecar["command"] = ["python", "-I", "-m", "sweepjob.sidecar", *arguments]
     existing = {each["name"]: each.get("value", f"$({each['name']})") for each in trainer.get("env", [])}
     _set_variables(
@@ -135,13 +136,9 @@ def _add_volumes(pod: Object, trainer: Object, sidecar: Object, config: Config) 
             _field(POD_NAME_VARIABLE, "metadata.name"),
             _field(POD_NAMESPACE_VARIABLE, "metadata.namespace"),
         ]
-    pod.setdefault("volumes", []).extend(
-        [
-            {"name": _SHARED_VOLUME, "emptyDir": {}},
-            {"name": _SPOOL_VOLUME, "emptyDir": {}},
-            {"name": _CREDENTIALS_VOLUME, "projected": {"sources": credentials}},
-        ]
-    )
+    add_volume(pod, _SHARED_VOLUME, emptyDir={})
+    add_volume(pod, _SPOOL_VOLUME, emptyDir={})
+    add_volume(pod, _CREDENTIALS_VOLUME, projected={"sources": credentials})
     trainer.setdefault("volumeMounts", []).append({"name": _SHARED_VOLUME, "mountPath": config.trainer_mount})
     sidecar["volumeMounts"] += [
         {"name": _SHARED_VOLUME, "mountPath": config.shared_folder},

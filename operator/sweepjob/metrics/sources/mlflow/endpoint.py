@@ -79,10 +79,6 @@ class MlflowEndpoint(Source):
     def run_id(self) -> str | None:
         return self._forwarder.run_id if self._forwarder else None
 
-    @property
-    def logged_parameters(self) -> Mapping[str, str]:
-        return self._parameters.values
-
     def read(self) -> list[Report] | None:
         now = time.monotonic()
         if (entries := self._journal.read()) is None:
@@ -153,6 +149,7 @@ class MlflowEndpoint(Source):
         run_id, points = str(fields.get("run_id") or fields.get("run_uuid")), read_points(route, fields)
         with self._lock:
             self._parameters.add(read_parameters(route, fields))
+            self.logged_parameters = self._parameters.values
             if points and not is_journaled:
                 self._journal.append(run_id, points)
             if self._forwarder:

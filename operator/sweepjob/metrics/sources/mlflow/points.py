@@ -19,10 +19,10 @@ class Point(NamedTuple):
 
 
 def make_point(key: Any, value: Any, timestamp: Any, step: Any, of_model: Any) -> Point:
-    point = Point(str(key), float(value), int(timestamp), int(step), bool(of_model))
-    if max(abs(point.timestamp), abs(point.step)) > 2**63:
+    timestamp, step = int(timestamp), int(step)
+    if abs(timestamp) > 2**63 or abs(step) > 2**63:
         raise ValueError("a timestamp or step has at most 64 bits")
-    return point
+    return Point(str(key), float(value), timestamp, step, bool(of_model))
 
 
 def read_points(route: str, fields: dict[str, Any]) -> list[Point]:

@@ -12,7 +12,8 @@ from typing import Any
 
 from sweepjob.metrics.request import RefusedError
 from sweepjob.metrics.sources.mlflow.folders import Folders
-from sweepjob.metrics.sources.mlflow.points import LOG_BATCH, LOG_METRIC, Point
+from sweepjob.metrics.sources.mlflow.parameters import LOG_PARAMETER
+from sweepjob.metrics.sources.mlflow.points import Point
 
 Fields = dict[str, Any]
 
@@ -75,10 +76,9 @@ class Store:
         if route == "runs/update":
             run.info |= {name: fields[name] for name in ("status", "end_time", "run_name") if name in fields}
             return {"run_info": run.info}
-        if route in (LOG_METRIC, LOG_BATCH):
-            self._remember(run, points)
+        self._remember(run, points)
         pair = [{"key": fields["key"], "value": fields.get("value", "")}] if "key" in fields else []
-        _keep(run.params, pair if route == "runs/log-parameter" else fields.get("params", []))
+        _keep(run.params, pair if route == LOG_PARAMETER else fields.get("params", []))
         _keep(run.tags, pair if route == "runs/set-tag" else fields.get("tags", []))
         _keep(run.models, fields.get("models", []), "model_id")
         return {"run": run.to_dict()} if route in ("runs/create", "runs/get") else {}

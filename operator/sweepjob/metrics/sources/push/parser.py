@@ -13,7 +13,7 @@ from sweepjob.metrics.values import flatten, make_reports, to_number
 MAX_LINE_BYTES = 64 * 1024
 EXAMPLE = 'one JSON object a line, such as {"accuracy": 0.93}'
 
-_BETWEEN_OBJECTS = re.compile(r"[\s\ufeff]*")
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
 _DECODER = json.JSONDecoder(parse_int=float)
 
 
@@ -21,7 +21,7 @@ class PushParser:
     def __init__(self, primary_metric: str, notes: Notes) -> None:
         self._primary_metric = primary_metric
         self._notes = notes
-        self._rank_zero = RankZero[Report](lambda report: rank_among(report.values, primary_metric), notes)
+        self._rank_zero = RankZero[Report](primary_metric, notes, lambda one: rank_among(one.values, primary_metric))
         self._lock = threading.Lock()
 
     def parse(self, data: bytes) -> list[Report]:
@@ -33,20 +33,19 @@ class PushParser:
             raise ValueError(f"it is nested too deeply: the limit is {MAX_DEPTH} levels")
         reports = []
         try:
-            while (position := _skip_blanks(text, position)) < len(text):
-                value, position = _DECODER.raw_decode(text, position)
+            while start := _NOT_BLANK.search(text, position):
+                value, position = _DECODER.raw_decode(text, start.start())
                 for fields in value if isinstance(value, list) else [value]:
                     reports += self._read_object(fields)
         except json.JSONDecodeError as error:
             raise ValueError(f"{quote(text.strip())} is not JSON ({error.msg})") from None
         with self._lock:
-            admit, name = self._rank_zero.admit, self._primary_metric
-            return [kept for report in reports for kept in admit(report, is_interval=name in report.values)]
+            return self._rank_zero.admit(reports)
 
     def finish(self) -> list[Report]:
         """The reports that were waiting for a rank 0 that never came."""
         with self._lock:
-            return self._rank_zero.finish()
+            return self._rank_zero.release()
 
     def _read_object(self, fields: object) -> list[Report]:
         if not isinstance(fields, dict):
@@ -61,8 +60,3 @@ class PushParser:
                 )
         step = values.get("step") if self._primary_metric == "step" else values.pop("step", None)
         return make_reports(values, step, self._notes)
-
-
-def _skip_blanks(text: str, position: int) -> int:
-    blanks = _BETWEEN_OBJECTS.match(text, position)
-    return blanks.end() if blanks else position

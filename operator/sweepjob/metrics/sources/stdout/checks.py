@@ -1,9 +1,9 @@
-"""Leaves out values that training did not produce: a sanity check on two batches, or a baseline."""
+"""Leaves out values that training did not produce: a sanity check on two batches, a baseline or a setting."""
 
 import re
 
-from sweepjob.metrics.backlog import Backlog
-from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.filter import Filter
+from sweepjob.metrics.notes import quote
 from sweepjob.metrics.sources.stdout.reading import Check, Position, Reading
 
 _WORD_START = r"(?<![\w/.=-])"
@@ -18,6 +18,8 @@ _NUMBER = re.compile(r"\d\.\d")
 _WANDB_SUMMARY = "wandb: "
 _LINES_ANNOUNCED = 5
 _MAX_ASIDES = 3
+_EARLY_READINGS = 20
+_EARLY_METRICS = 12
 
 
 class Signs:
@@ -63,20 +65,14 @@ class Signs:
         return Check[str(sign.lastgroup)]
 
 
-class UnannouncedChecks:
+class UnannouncedChecks(Filter[Reading]):
     """Without its tqdm bar, Lightning's sanity check shows only in that the first epoch is printed twice."""
 
-    def __init__(self, primary_metric: str, notes: Notes) -> None:
-        self._name = primary_metric
-        self._notes = notes
-        self._backlog = Backlog[Reading]()
-        self._epoch: float | None = None
+    _epoch: float | None = None
 
-    def admit(self, reading: Reading, *, is_interval: bool) -> list[Reading]:
-        if not is_interval:
-            return self._backlog.follow(reading)
+    def _judge(self, reading: Reading) -> list[Reading]:
         epoch, is_suspect = reading.position.epoch, reading.check is Check.POSSIBLE
-        earlier = self._backlog.release(with_intervals=is_suspect or epoch is None or epoch != self._epoch)
+        earlier = self.release(with_intervals=is_suspect or epoch is None or epoch != self._epoch)
         if self._epoch is None and earlier and not is_suspect:
             self._notes.add(
                 "sanity",
@@ -86,29 +82,40 @@ class UnannouncedChecks:
         if not is_suspect:
             return [*earlier, reading]
         self._epoch = epoch
-        return earlier + self._backlog.hold(reading._replace(check=None))
-
-    def finish(self) -> list[Reading]:
-        return self._backlog.release()
+        return earlier + self._hold(reading._replace(check=None))
 
 
-class Checks:
-    def __init__(self) -> None:
-        self._backlog = Backlog[Reading]()
-        self._has_result = False
-        self._asides_are_results = False
+class Checks(Filter[Reading]):
+    _has_result = False
+    _asides_are_results = False
 
-    def admit(self, reading: Reading, *, is_interval: bool) -> list[Reading]:
-        if not is_interval:
-            return self._backlog.follow(reading)
+    def _judge(self, reading: Reading) -> list[Reading]:
         if reading.check is None:
             self._has_result = True
-            return [*self._backlog.release(with_intervals=False), reading]
+            return [*self.release(with_intervals=False), reading]
         if reading.check is Check.BEFORE_TRAINING or self._has_result:
             return []
-        if self._backlog.intervals == _MAX_ASIDES:
+        if self._intervals_waiting == _MAX_ASIDES:
             self._asides_are_results = True
-        return [*self.finish(), reading] if self._asides_are_results else self._backlog.hold(reading)
+        return [*self.release(), reading] if self._asides_are_results else self._hold(reading)
 
-    def finish(self) -> list[Reading]:
-        return self._backlog.release()
+
+class Settings(Filter[Reading]):
+    """Scripts start by printing their settings, which would use up the names that a record keeps.
+
+    So of all before the first interval, only the last few metrics are passed on.
+    """
+
+    _has_begun = False
+
+    def _follow(self, other: Reading) -> list[Reading]:
+        if self._has_begun:
+            return [other]
+        self._waiting = [*self._waiting, other][-_EARLY_READINGS:]
+        return []
+
+    def _judge(self, reading: Reading) -> list[Reading]:
+        self._has_begun = True
+        while len({name for earlier in self._waiting for name in earlier.values}) > _EARLY_METRICS:
+            del self._waiting[0]
+        return [*self.release(), reading]

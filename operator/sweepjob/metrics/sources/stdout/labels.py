@@ -2,12 +2,12 @@
 
 import re
 
-from sweepjob.metrics.backlog import Backlog
-from sweepjob.metrics.notes import Notes, quote
+from sweepjob.metrics.filter import Filter
+from sweepjob.metrics.notes import quote
 from sweepjob.metrics.sources.stdout.reading import Label, Position, Reading
 
 _LABEL = re.compile(
-    r"(?:(?<![\w/.=-])|(?<=split=)|(?<=phase=)|(?<=stage=)|(?<=mode=)|(?<=set=))"
+    r"(?=[tvde])(?:(?<![\w/.=-])|(?<=split=)|(?<=phase=)|(?<=stage=)|(?<=mode=)|(?<=set=))"
     r"(?:(?P<TRAINING>train(?:ing)?)|(?P<TEST>test(?:ing)?)"
     r"|(?P<VALIDATION>val|valid|validation|validating|dev|eval|evaluation))(?![\w/.=-])",
     re.IGNORECASE,
@@ -24,42 +24,33 @@ def label_before(text: str, position: int) -> Label:
     return Label[str(found[-1])] if found else Label.UNLABELLED
 
 
-class LabelledIntervals:
+class LabelledIntervals(Filter[Reading]):
     """Lets through only the intervals with the best label so far.
 
     Those that may be of training data wait at first, as only the next ones show whether the script validates too.
     """
 
-    def __init__(self, primary_metric: str, notes: Notes) -> None:
-        self._name = primary_metric
-        self._notes = notes
-        self._best: Label | None = None
-        self._backlog = Backlog[Reading]()
-        self._start = Position()
-        self._has_passed_any = False
+    _best: Label | None = None
+    _start = Position()
+    _has_passed_any = False
 
-    def admit(self, reading: Reading, *, is_interval: bool) -> list[Reading]:
+    def _judge(self, reading: Reading) -> list[Reading]:
         label = reading.label
-        if not is_interval:
-            return self._backlog.follow(reading)
         if label is None:
-            return [*self.finish(), reading]
+            return [*self.release(), reading]
         if self._best is None:
             self._best, self._start = label, reading.position
         if label is self._best:
-            return self._backlog.hold(reading) if self._waits(reading) else self._pass(reading)
+            return self._hold(reading) if self._waits(reading) else self._pass(reading)
         if label is Label.TEST and self._best is Label.UNLABELLED and self._has_passed_any:
             self._note("Only the values without a word such as `test` before them counted")
             return []
         self._best = max(label, self._best)
         self._note(f"From the first {self._best.name.lower()} value on, only those counted")
-        return self._backlog.release(with_intervals=False) + self._pass(reading) if label is self._best else []
-
-    def finish(self) -> list[Reading]:
-        return self._backlog.release()
+        return self.release(with_intervals=False) + self._pass(reading) if label is self._best else []
 
     def _waits(self, reading: Reading) -> bool:
-        waiting, (epoch, step) = self._backlog.intervals, reading.position
+        waiting, (epoch, step) = self._intervals_waiting, reading.position
         if self._has_passed_any or self._best not in _MAX_WAITING:
             return False
         if epoch is not None:
@@ -68,7 +59,7 @@ class LabelledIntervals:
 
     def _pass(self, reading: Reading) -> list[Reading]:
         self._has_passed_any = True
-        return [*self.finish(), reading]
+        return [*self.release(), reading]
 
     def _note(self, outcome: str) -> None:
         self._notes.add(

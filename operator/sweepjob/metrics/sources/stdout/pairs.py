@@ -4,6 +4,7 @@ Every repetition in these expressions is bounded, so a line takes time in propor
 """
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ _QUALIFIERS = _SPLITS | {"per"}
 
 # With no sign between them, a name and a number are a pair only as a field of their own, and not within prose.
 _BARE_PAIR = re.compile(
-    rf"(?:^|(?<=[|,:;\]\t*])|(?<=[\d-] ))(?P<name> {{0,20}}(?:(?i:{'|'.join(sorted(_SPLITS))}) )?"
+    rf"(?<!\w)(?:^|(?<=[|,:;\]\t*])|(?<=[\d-] ))(?P<name> {{0,20}}(?:(?i:{'|'.join(sorted(_SPLITS))}) )?"
     r"(?!(?i:epoch|step|to|from|in|at|of|by|is|was|vs|with|and|took) )[^\W\d][\w/@-]{0,120}+) {1,20}"
     # An integer needs bars around it. A number in brackets is the running mean of which this is one batch.
     rf"(?=(?=[-+]?\d{{0,40}}[.e]|nan|inf)(?>{_NUMBER})%?(?:$|[,;|\t]| (?! {{0,20}}\( {{0,8}}\d))|\d{{1,15}}(?: \||$))"
@@ -144,6 +145,7 @@ class PairReader:
         )
 
 
+@lru_cache
 def _names_its_data(name: str) -> bool:
     """As `val_acc` does, so that `training` or `test` before it is only prose."""
     return not (_SPLITS - _NOT_MEASURED).isdisjoint(re.findall("[a-z]+", name.lower()))

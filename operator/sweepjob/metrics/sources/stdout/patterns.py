@@ -13,6 +13,7 @@ from sweepjob.metrics.sources.stdout.checks import Signs
 from sweepjob.metrics.sources.stdout.positions import position_in
 from sweepjob.metrics.sources.stdout.ranks import rank_zero
 from sweepjob.metrics.sources.stdout.reading import Check
+from sweepjob.metrics.sources.stdout.terminal import shown
 from sweepjob.metrics.values import make_reports, to_number
 
 _MAX_INSTRUCTIONS = 5000
@@ -92,16 +93,11 @@ class Patterns:
                 "name its group (?P<value>...)"
             )
 
-    def wants_frames(self, chunk: bytes) -> bool:
-        return False
+    def read(self, lines: bytes, *, drawn_over: bytes) -> list[Report]:
+        texts = (shown(line, self._primary_metric, self._notes) for line in lines.split(b"\n")[:-1])
+        return [report for text in texts if text is not None for report in self._read_line(text)]
 
-    def read_frames(self, frames: bytes) -> list[Report]:
-        return []
-
-    def wants(self, line: bytes) -> bool:
-        return True
-
-    def read(self, text: str, *, redraws_earlier_line: bool) -> list[Report]:
+    def _read_line(self, text: str) -> list[Report]:
         line = (text if self._picks_a_rank else rank_zero(text, with_marks=True)).encode()
         values: dict[str, float] = {}
         for pattern in self._patterns:
@@ -122,7 +118,7 @@ class Patterns:
                 return []
             if position.epoch is not None:
                 values.setdefault("epoch", position.epoch)
-        return make_reports(values, step, self._notes)
+        return make_reports(values, step, self._notes) if values else []
 
     def finish(self) -> list[Report]:
         return []

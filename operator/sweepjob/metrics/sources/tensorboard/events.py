@@ -7,6 +7,7 @@ because the protobuf library alone would double the sidecar's size.
 import os
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,21 +59,16 @@ class EventFile:
         return scalars if position and self._offset < 2**62 else None
 
 
+@lru_cache
 def _masked_crc32c(data: bytes) -> int:
+    """Only records' lengths are checked, and a file has few different ones."""
     crc = 0xFFFFFFFF
     for byte in data:
-        crc = _CRC_TABLE[(crc ^ byte) & 0xFF] ^ (crc >> 8)
+        crc ^= byte
+        for _ in range(8):
+            crc = (crc >> 1) ^ (0x82F63B78 if crc & 1 else 0)
     crc ^= 0xFFFFFFFF
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
-
-
-def _crc_table_entry(value: int) -> int:
-    for _ in range(8):
-        value = (value >> 1) ^ (0x82F63B78 if value & 1 else 0)
-    return value
-
-
-_CRC_TABLE = [_crc_table_entry(byte) for byte in range(256)]
 
 
 def _scalars(record: bytes) -> list[Scalar]:

@@ -11,7 +11,7 @@ from sweepjob.metrics.report import Report
 from sweepjob.metrics.source import Source, Surroundings
 from sweepjob.metrics.sources.tensorboard.events import EventFile, Scalar
 from sweepjob.metrics.sources.tensorboard.owners import PodOwner, ProcessOwner, writer_of
-from sweepjob.metrics.sources.tensorboard.ranks import is_later_rank, ran_beside, rank_order
+from sweepjob.metrics.sources.tensorboard.ranks import is_later_rank, modified, ran_beside, rank_order
 from sweepjob.metrics.values import group_by_step
 
 _IN_NAME = "tfevents"
@@ -56,7 +56,7 @@ class EventFolder(Source):
         self._primary_metric = settings.primary_metric
         self._notes = surroundings.notes
         self._files: dict[Path, EventFile] = {}
-        self._ignored = {path for path in self._list() if since is None or _modified(path) < since}
+        self._ignored = {path for path in self._list() if since is None or modified(path) < since}
         self._unread: list[Path] = []
         self._is_later_rank: dict[Path, bool] = {}
         """For each file that has given scalars, whether it seems to be a later rank's."""
@@ -70,7 +70,7 @@ class EventFolder(Source):
             self._owner = ProcessOwner(pid)
 
     def read(self) -> list[Report] | None:
-        if self._owner:
+        if isinstance(self._owner, ProcessOwner):
             self._owner.watch()
         if not self._unread and time.monotonic() >= self._next_look:
             self._look()
@@ -196,10 +196,3 @@ class EventFolder(Source):
                 f"{quote(f'{folder.name}/{name}')}.",
             )
         return folder == self._primary_folder
-
-
-def _modified(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return 0

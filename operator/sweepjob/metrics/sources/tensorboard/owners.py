@@ -25,9 +25,6 @@ def is_this_host(host: str) -> bool:
 class PodOwner:
     """Each pod has a host name of its own."""
 
-    def watch(self) -> None:
-        """There is nothing to keep up with."""
-
     def owns(self, path: Path) -> bool:
         return is_this_host(writer_of(path)[0])
 

@@ -28,12 +28,16 @@ def is_later_rank(path: Path, files: Iterable[Path], folder: Path) -> bool:
 
 def ran_beside(path: Path, other: Path) -> bool:
     """Whether `other` was still being written when `path` was begun, as it would not be before a restart."""
-    try:
-        return _created(path) + 1 <= other.stat().st_mtime
-    except OSError:
-        return False
+    return _created(path) + 1 <= modified(other)
 
 
 def _created(path: Path) -> int:
     created = _CREATED.search(path.name)
     return int(created[1]) if created else 0
+
+
+def modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0
