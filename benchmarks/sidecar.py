@@ -54,7 +54,7 @@ class Receiver(BaseHTTPRequestHandler):
     server: Peer
 
     def handle(self) -> None:
-        with suppress(OSError):  # The sidecar is killed in the end.
+        with suppress(OSError, ValueError):  # The sidecar is killed in the end, perhaps within a request.
             super().handle()
 
     def receive(self) -> None:

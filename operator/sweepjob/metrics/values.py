@@ -39,6 +39,8 @@ def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) 
             kept[name if name.isascii() else storable(name)] = value
         else:
             notes.add("name", f"The metric {quote(name)} was dropped: shorten it to {MAX_NAME_LENGTH} characters.")
+    if len(kept) <= MAX_METRICS_PER_REPORT:
+        return [Report(kept, step)] if kept else []
     return [Report(dict(part), step) for part in batched(kept.items(), MAX_METRICS_PER_REPORT, strict=False)]
 
 

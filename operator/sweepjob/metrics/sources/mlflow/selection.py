@@ -30,10 +30,9 @@ class Selection:
         if not entry.is_rank_zero:
             self._later_rank_has_primary |= bool(primary)
             return []
-        is_late = False
         if primary:
             self._note_writer(entry)
-            is_late = entry.process is None and self._is_late(primary)
+        is_late = bool(primary) and entry.process is None and self._is_late(primary[-1])
         return [
             (point, None if is_late else point.step)
             for point in points
@@ -62,9 +61,9 @@ class Selection:
             )
         self._writers = [*self._writers[-_REMEMBERED_WRITERS:], writer]
 
-    def _is_late(self, primary: list[Point]) -> bool:
+    def _is_late(self, last: Point) -> bool:
         """A step that goes back means a restart only if it was logged later."""
-        last, newest = primary[-1], self._newest
+        newest = self._newest
         if newest is None or last.timestamp >= newest.timestamp or last.step >= newest.step:
             self._newest = last
             return False

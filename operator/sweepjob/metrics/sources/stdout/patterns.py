@@ -118,7 +118,7 @@ class Patterns:
                 return []
             if position.epoch is not None:
                 values.setdefault("epoch", position.epoch)
-        return make_reports(values, step, self._notes) if values else []
+        return make_reports(values, step, self._notes)
 
     def finish(self) -> list[Report]:
         return []
