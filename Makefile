@@ -24,7 +24,7 @@ test: tools ## Run all tests. KIND=NAME runs the last tier on that kind cluster
 	$(BIN)/pytest tests/cluster --numprocesses 3 --maxschedchunk 1 $(if $(KIND),--kind $(KIND))
 
 test-unit: .venv/.development ## Run the quick tests of the logic
-	$(BIN)/pytest tests/unit --numprocesses 2 --dist loadfile
+	$(BIN)/pytest tests/unit --numprocesses 2 --dist worksteal
 
 test-integration: .venv/.development ## Run the tests that start trainers, servers or a browser, but need no Kubernetes
 	$(BIN)/pytest tests/integration --numprocesses 2 --dist loadfile

@@ -76,6 +76,28 @@ def test_a_cancelled_trial_keeps_what_it_reports_until_its_trainer_is_gone():
     assert (driver[0].phase, driver[0].score) == ("Cancelled", 0.5)
 
 
+def test_a_loser_keeps_the_curve_that_it_was_judged_on():
+    driver = Driver(total=2, earlyTermination={"type": "median"}, slow_to_go=[0])
+    driver.report_together([0.1], [0.9])
+    driver.report(0, 0.95)
+    assert (driver[0].reason, driver[0].score) == ("EarlyTerminated", 0.1)
+
+
+def test_a_retry_that_reports_nothing_does_not_succeed_on_the_first_attempts_score():
+    driver = Driver(total=1, trial={"retries": 1})
+    driver.fail(0, 0.5)
+    driver.complete(0)
+    assert (driver[0].phase, driver[0].reason) == ("Failed", "MetricNotReported")
+
+
+def test_a_trainer_whose_reports_are_blocked_is_not_taken_for_silent():
+    driver = Driver(total=2, limits={"silenceTimeout": "60s"})
+    driver.tell(0, events.Blocked("MetricsBlocked", "The sidecar cannot reach the operator."))
+    driver.wait(60)
+    driver.settle()
+    assert [trial.reason for trial in (driver[0], driver[1])] == ["MetricsBlocked", "SilenceTimeout"]
+
+
 def test_the_trial_timeout_counts_running_time_over_all_attempts_that_resume():
     driver = Driver(total=1, limits={"trialTimeout": "10s"}, trial={"resumes": True}, slow_to_go=[0])
     driver.wait(6)

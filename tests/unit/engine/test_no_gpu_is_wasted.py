@@ -52,7 +52,7 @@ class TestInterruptions:
     @pytest.mark.parametrize(("reason", "allowed"), [("Evicted", 5), ("Preempted", 20)])
     def test_a_trial_that_never_gets_further_fails(self, reason, allowed):
         driver = Driver(total=1)
-        while driver.sweep.live:
+        for _ in range(allowed):
             driver.report(0, 0.1, 0.2)
             driver.evict(0, reason)
             driver.restart()

@@ -47,6 +47,15 @@ def test_at_the_target_only_the_best_trial_runs_on():
     assert (*ending(driver), driver.status.best_trial.score) == ("Succeeded", "TargetReached", 0.95)
 
 
+@pytest.mark.parametrize(("goal", "short", "beyond"), [("maximize", 0.4, 0.6), ("minimize", 0.6, 0.4)])
+def test_the_goal_says_on_which_side_of_the_target_a_score_must_be(goal, short, beyond):
+    driver = Driver(concurrent=1, goal=goal, objective={"target": 0.5})
+    driver.complete(0, short)
+    assert ending(driver) == ("Running", None)
+    driver.complete(1, beyond)
+    assert ending(driver) == ("Succeeded", "TargetReached")
+
+
 def test_under_score_by_last_a_passing_value_does_not_reach_the_target():
     driver = Driver(concurrent=2, goal="minimize", objective={"target": 0.1, "scoreBy": "last"})
     driver.report(0, 0.05)

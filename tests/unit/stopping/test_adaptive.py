@@ -6,6 +6,7 @@ import pytest
 from sweepjob import simulate
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.sweep import Sweep
+from sweepjob.metrics.report import Report
 from tests.support.engine import Driver, sweep_job
 
 ADAPTIVE = {"type": "adaptive"}
@@ -153,6 +154,35 @@ def test_a_paused_trial_whose_late_report_is_the_best_is_trained_to_its_end():
     driver.report_together(*([score] for score in range(10)))
     driver.report(0, 100)
     assert driver[0].phase is TrialPhase.RUNNING
+
+
+def test_a_paused_trial_resumes_only_when_it_has_written_its_checkpoint():
+    driver = Driver(total=10, concurrent=10, slow_to_go=[0], **PAUSING)
+    driver.report_together(*([score] for score in range(10)))
+    driver.report(0, 100)
+    assert driver[0].phase is TrialPhase.PAUSED
+    driver.release(0)
+    driver.settle()
+    assert (driver[0].phase, driver[0].attempt.number) == (TrialPhase.RUNNING, 2)
+
+
+def test_a_paused_trial_can_be_stopped_by_hand():
+    driver = Driver(concurrent=10, **PAUSING)
+    driver.report_together(*([score] for score in range(10)))
+    assert driver[0].phase is TrialPhase.PAUSED
+    driver.engine.request_stop(0)
+    driver.settle()
+    assert (driver[0].phase, driver[0].reason) == (TrialPhase.STOPPED, "StoppedByUser")
+
+
+def test_a_resumed_trial_is_not_paused_again_before_it_reaches_the_next_rung():
+    driver = Driver(concurrent=10, **PAUSING)
+    driver.report_together(*([score] for score in range(10)))
+    driver.report(10, -1)
+    driver.report(2, Report({"loss": 1}))
+    for index in (11, 12):
+        driver.report(index, 20)
+    assert (driver[2].phase, driver[2].attempt.number) == (TrialPhase.RUNNING, 2)
 
 
 def test_a_resumed_trial_continues_its_curve():
