@@ -24,8 +24,7 @@ _STATUS_DELAY = 3
 
 def is_settled(body: Json) -> bool:
     """The sweep has finished, and has not been edited since."""
-    status = SweepStatus.model_validate(body.get("status", {}))
-    return status.phase.finished and status.observed_generation == body["metadata"]["generation"]
+    return SweepStatus.model_validate(body.get("status", {})).has_ended(body["metadata"]["generation"])
 
 
 class SweepReconciler(Worker):
