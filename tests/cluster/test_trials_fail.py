@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.sweeps import Watched, container, evict, grid
+from tests.support.sweeps import RUNS_OUT_OF_MEMORY, Watched, container, evict, grid
 from tests.support.volumes import claim  # noqa: F401
 from tests.support.waiting import eventually
 
@@ -80,11 +80,9 @@ def test_a_crash_shows_its_exit_code_and_log_and_is_retried(kube):
 
 
 def test_an_oom_kill_is_named(kube):
-    script = 'log(accuracy=0.5); time.sleep(1); hog = b"x" * 2**30'
-    sweep = Watched(kube, grid([1, 2], script, trainer={"resources": {"limits": {"memory": "64Mi"}}}))
-    trials = [sweep.await_trial(index, phase="Failed", exitCode=137, score=0.5) for index in range(2)]
-    # Now and then, containerd sees the exit before the OOM event and reports a plain error.
-    assert "OOMKilled" in {trial["reason"] for trial in trials}
+    script = "log(accuracy=0.5)" + RUNS_OUT_OF_MEMORY
+    sweep = Watched(kube, grid(script=script, trainer={"resources": {"limits": {"memory": "64Mi"}}}))
+    sweep.await_trial(phase="Failed", reason="OOMKilled", exitCode=137, score=0.5)
 
 
 def test_a_command_that_does_not_exist_ends_the_sweep_early(kube):

@@ -7,7 +7,7 @@ import yaml
 
 from sweepjob.api import names
 from sweepjob.client.code import pack
-from tests.support.sweeps import Watched, container, evict, grid
+from tests.support.sweeps import RUNS_OUT_OF_MEMORY, Watched, container, evict, grid
 from tests.support.waiting import eventually
 
 DOCKERFILE = """
@@ -140,11 +140,9 @@ def test_a_command_that_cannot_start_is_named(start, source):
 
 
 def test_a_captured_trainers_oom_kill_is_named(start):
-    script = 'import time; print("accuracy=0.5"); time.sleep(1); hog = b"x" * 2**30'
-    sweep = start(script, values=[1, 2], trainer={"resources": {"limits": {"memory": "64Mi"}}}, metrics=STDOUT)
-    trials = [sweep.await_trial(index, phase="Failed", exitCode=137, score=0.5) for index in range(2)]
-    # Now and then, containerd sees the exit before the OOM event and reports a plain error.
-    assert "OOMKilled" in {trial["reason"] for trial in trials}
+    script = 'print("accuracy=0.5")' + RUNS_OUT_OF_MEMORY
+    sweep = start(script, trainer={"resources": {"limits": {"memory": "64Mi"}}}, metrics=STDOUT)
+    sweep.await_trial(phase="Failed", reason="OOMKilled", exitCode=137, score=0.5)
 
 
 def test_the_parameters_are_where_wandb_looks(start):

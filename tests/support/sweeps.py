@@ -15,6 +15,14 @@ x, attempt = float(os.environ["SWEEP_PARAM_X"]), int(os.environ["SWEEP_ATTEMPT"]
 def is_signalled():
     return os.path.exists("/dev/shm/signal")
 """
+# containerd learns of an OOM kill and of a container's exit by separate ways, and reports a plain error if the exit
+# comes first (containerd issue 8893). So the victim is a child, which the container outlives.
+RUNS_OUT_OF_MEMORY = """
+import subprocess, sys, time
+killed = subprocess.run([sys.executable, "-c", "b'x' * 2**30"])
+time.sleep(3)
+sys.exit(128 - killed.returncode)
+"""
 
 
 def container(name, script, **fields):

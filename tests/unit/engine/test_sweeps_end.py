@@ -116,6 +116,15 @@ def test_cancelling_keeps_the_results():
     assert driver.status.best_trial.score == 0.5
 
 
+def test_a_cancelled_sweep_has_ended_only_when_its_trainers_are_gone():
+    driver = Driver(total=1, slow_to_go=[0])
+    driver.edit(cancel=True)
+    assert (driver.phases, driver.status.phase) == (["Cancelled"], "Running")
+    driver.release(0)
+    driver.settle()
+    assert driver.status.phase == "Cancelled"
+
+
 def test_cancelling_a_finished_sweep_changes_nothing():
     driver = Driver(total=1)
     driver.complete(0, 0.5)
