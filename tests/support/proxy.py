@@ -42,7 +42,7 @@ class FaultyProxy:
         self._folder = tempfile.TemporaryDirectory()
         address = {"server": f"http://127.0.0.1:{self._port}"}
         self.kubeconfig = str(write_kubeconfig(Path(self._folder.name, "config"), address, {"token": "unused"}))
-        self.faults = Counter()
+        self.faults, self.refuses_leases = Counter(), False
         self._writes_left, self._action = 0, None
 
     def __enter__(self):
@@ -82,7 +82,7 @@ class FaultyProxy:
     async def _relay(self, request):
         is_bookkeeping = request.path.endswith("/events") or "/leases" in request.path or "dryRun" in request.query
         is_write = request.method != "GET" and not is_bookkeeping
-        fault = self._draw_fault(is_write)
+        fault = 503 if self.refuses_leases and "/leases" in request.path else self._draw_fault(is_write)
         if fault in _REFUSALS:
             return web.json_response(_status(fault), status=fault, headers={"Retry-After": "1"} if fault == 429 else {})
         headers = {name: request.headers[name] for name in ("Accept", "Content-Type") if name in request.headers}

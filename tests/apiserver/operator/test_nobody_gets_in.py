@@ -50,6 +50,19 @@ def test_a_look_alike_pod_is_ignored(kube, operator, sweep, pod):
     assert kube.exists("Pod", "look-alike")
 
 
+def test_so_is_one_that_lies_in_wait_for_a_trial(kube, operator):
+    sweep = Watched(kube, grid([1, 2], limits={"maxConcurrentTrials": 1}))
+    first = StandIn(sweep, operator).start()
+    real = kube.get("Pod", first.name)["metadata"]
+    labels = {key: value for key, value in real["labels"].items() if key.startswith(names.GROUP)}
+    labels |= {names.INDEX_LABEL: "1", names.TRIAL_LABEL: sweep.trial_name(1)}
+    kube.create(manifests.pod("look-alike", labels=labels, annotations=real["annotations"]))
+    first.finish(0.5)
+    (name,) = eventually(lambda: {pod["metadata"]["name"] for pod in sweep.owned("Pod", 1)} - {"look-alike"})
+    StandIn(sweep, operator, name=name).start().report(0.6)
+    assert operator.post(StandIn(sweep, operator, name="look-alike").token, batch(1, [99])).status_code == 404
+
+
 @pytest.mark.parametrize(
     ("body", "status", "words"),
     [

@@ -95,6 +95,28 @@ def test_the_kubelets_verdict_is_charged_only_if_the_trial_is_to_blame(kube, ope
     sweep.await_trial(attempt=2, failures=failures)
 
 
+@pytest.mark.parametrize(("reason", "words"), [("OOMKilled", "raise its memory limit"), ("Error", "137 (SIGKILL)")])
+def test_a_kill_is_put_down_to_memory_only_on_the_kubelets_word(kube, operator, reason, words):
+    sweep = Watched(kube, grid())
+    pod = StandIn(sweep, operator).start()
+    pod.report(0.5, final=True)
+    ended = {"exitCode": 137, "reason": reason, "startedAt": timestamp(), "finishedAt": timestamp()}
+    pod.set_status("Failed", {"terminated": ended})
+    trial = sweep.await_trial(phase="Failed")
+    assert (trial["reason"], trial["exitCode"], words in trial["message"]) == (reason, 137, True)
+
+
+def test_a_stopped_trial_holds_its_slot_until_its_trainer_has_exited(kube, operator):
+    sweep = Watched(kube, grid([1, 2], limits={"maxConcurrentTrials": 1}))
+    pod = StandIn(sweep, operator).bind().start()
+    pod.report(0.5)
+    kube.patch("SweepTrial", sweep.trial_name(), {"spec": {"stop": True}})
+    eventually(lambda: "deletionTimestamp" in kube.get("Pod", pod.name)["metadata"])
+    consistently(lambda: len(sweep.trials()) == 1)
+    pod.exit(143)
+    sweep.await_pod(1)
+
+
 def test_a_pod_on_an_unreachable_node_gives_up_its_slot(kube, operator):
     sweep = Watched(kube, grid(limits=NO_CHARGE, pod={"terminationGracePeriodSeconds": 1}))
     pod = StandIn(sweep, operator).bind().start()

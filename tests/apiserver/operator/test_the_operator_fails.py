@@ -84,6 +84,17 @@ def test_killed_just_after_any_of_its_writes(kube, start_operator, release):
         assert_nothing_lost_or_doubled(sweep, manifest, alive)
 
 
+def test_the_seed_is_stored_before_any_trial(kube, start_operator, release):
+    sweep = Watched(kube, random_sweep(total=1, concurrent=1))
+    with FaultyProxy(release) as proxy:
+        operator = start_operator(KUBECONFIG=proxy.kubeconfig, SWEEPJOB_WATCH_NAMESPACES=json.dumps([kube.namespace]))
+        killed = proxy.after_writes(1, lambda: operator.process.kill())
+        with operator:
+            assert killed.wait(60)
+    status = sweep.status()
+    assert ("seed" in status, status.get("observedGeneration"), sweep.trials()) == (True, None, [])
+
+
 def test_errors_lost_answers_and_expired_watches_only_delay_it(kube, start_operator, release):
     manifest = random_sweep(total=8, concurrent=4)
     sweep = Watched(kube, manifest)
@@ -123,9 +134,24 @@ def test_after_a_restart_it_asks_again_for_what_it_had_not_stored(kube, start_op
         operator.start()
         loser.report()
         assert operator.post(loser.token, batch(5, [0.3])).json() == {"received": 1, "stored": 1}
-        loser.report(0.2)
+        assert operator.post(loser.token, batch(1, [0.2])).json() == {"received": 2, "stored": 1}
         verdict = sweep.await_trial(1, phase="Stopped")["verdict"]
         assert verdict == {"policy": "median", "interval": 2, "value": 0.2, "threshold": pytest.approx(0.5)}
+
+
+def test_after_a_restart_it_awaits_the_reports_that_may_have_reached_the_target(kube, start_operator):
+    with start_operator() as operator:
+        manifest = grid([1, 2], limits={"maxConcurrentTrials": 1})
+        manifest["spec"]["objective"]["target"] = 0.9
+        sweep = Watched(kube, manifest)
+        pod = StandIn(sweep, operator).start()
+        sweep.await_trial(phase="Running")
+        operator.stop()
+        sweep.edit(limits={"maxConcurrentTrials": 2})
+        operator.start()
+        eventually(lambda: sweep.status()["observedGeneration"] == 2)
+        pod.finish(0.95)
+        assert (sweep.await_end()["reason"], len(sweep.trials())) == ("TargetReached", 1)
 
 
 def test_pods_lost_while_it_was_away_cost_nothing(kube, start_operator):
@@ -163,6 +189,17 @@ def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_thaws(kube, star
             assert leader.process.wait(60) == 1
             StandIn(sweep, standby, 1).start().finish(0.3)
             assert (sweep.await_end()["progress"], sweep.trial()) == ("2/2", record)
+
+
+def test_a_leader_that_cannot_renew_its_lease_writes_nothing_until_it_can(kube, start_operator, release):
+    with FaultyProxy(release) as proxy, start_operator(KUBECONFIG=proxy.kubeconfig) as operator:
+        operator.await_leadership()
+        proxy.refuses_leases = True
+        eventually(lambda: operator.metric("sweepjob_leader") == 0)
+        sweep = Watched(kube, grid())
+        consistently(lambda: sweep.trials() == [], duration=3)
+        proxy.refuses_leases = False
+        sweep.await_pod()
 
 
 def test_it_keeps_to_the_listed_namespaces(kube, admin, start_operator):
