@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from sweepjob.errors import MAX_PROBLEMS
 from sweepjob.values import Json
+from sweepjob.values.parameters import shorten
 from sweepjob.values.scalars import read_scalar
 
 _MAX_SHOWN_LENGTH = 60
@@ -107,8 +108,7 @@ def show(value: Json) -> str:
     """A value as an error quotes it."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a map"
-    text = json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= _MAX_SHOWN_LENGTH else f"{text[:_MAX_SHOWN_LENGTH]}..."
+    return shorten(json.dumps(value, ensure_ascii=False, default=repr), _MAX_SHOWN_LENGTH)
 
 
 def bare(word: str) -> str:

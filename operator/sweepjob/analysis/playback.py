@@ -14,9 +14,8 @@ from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine import events
 from sweepjob.engine.driver import Drawn, Driver, Host, with_seed
 from sweepjob.engine.executor import Attempt, Channel, Executor
-from sweepjob.engine.pace import Pace
 from sweepjob.engine.records import from_record
-from sweepjob.engine.savings import FullRun
+from sweepjob.engine.savings import FullRun, Pace
 from sweepjob.stopping.curve import Point
 from sweepjob.stopping.schedule import Schedule
 

@@ -26,8 +26,7 @@ def follow(sweep: SweepHandle) -> NoReturn:
         for result in sweep.watch_latest(MOST_ROWS):
             patiently(partial(show, result))
             job = result.sweep
-            is_current = job.status.observed_generation == job.metadata.generation
-            if (job.status.phase.finished and is_current) or job.status.reason == SweepReason.INTERRUPTED:
+            if job.status.has_ended(job.metadata.generation) or job.status.reason == SweepReason.INTERRUPTED:
                 break
     _exit(job, patiently(lambda: list(conclusion(job, sweep.trials(job)))))
 

@@ -39,10 +39,8 @@ def list_(all_namespaces: bool, output: str | None, scope: Scope) -> None:
     rows = []
     for listed in found:
         status, created = listed.status, datetime.fromisoformat(listed.manifest["metadata"]["creationTimestamp"])
-        best, age = (
-            wording.number(status.best_trial.score if status.best_trial else None),
-            (datetime.now(UTC) - created).total_seconds(),
-        )
+        best = wording.number(status.best_trial.score if status.best_trial else None)
+        age = (datetime.now(UTC) - created).total_seconds()
         standing = [status.phase, status.progress or "", str(status.trials.running), best]
         rows.append([listed.handle.name, *standing, status.reason or "", wording.duration(age), listed.handle.location])
     print_table(["NAME", "PHASE", "TRIALS", "RUNNING", "BEST", "REASON", "AGE", "WHERE"], rows)

@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 
 from sweepjob.api.base import Json, Parameters
+from sweepjob.api.choices import Algorithm, SourceName
 from sweepjob.api.expressions import Expression
 from sweepjob.api.names import API_VERSION
 from sweepjob.api.policies import Policy
@@ -23,7 +24,7 @@ from sweepjob.local.running import run_locally
 from sweepjob.manifest.documents import dump_yaml, load_manifest
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.terminal.progress import conclusion, progress
-from sweepjob.values.placeholders import PLACEHOLDER
+from sweepjob.values.placeholders import PLACEHOLDER, written
 from sweepjob.values.plain import as_applied, as_plain
 lazy from sweepjob.client.submitting import submit
 
@@ -61,7 +62,7 @@ class Sweep:
         score_by: Literal["best", "last", "folds"] | None = None,
         progress_metric: str | None = None,
         target: float | None = None,
-        sampling: Literal["random", "sobol", "grid", "bayesian"] | None = None,
+        sampling: Algorithm | None = None,
         seed: int | None = None,
         initial_parameters: Sequence[Parameters] | None = None,
         early_termination: Policy | None = None,
@@ -72,7 +73,7 @@ class Sweep:
         trial_timeout: str | None = None,
         silence_timeout: str | None = None,
         patience: Patience | None = None,
-        metrics: Literal["push", "mlflow", "tensorboard", "stdout"] | Metrics | None = None,
+        metrics: SourceName | Metrics | None = None,
         image: str | None = None,
         gpus: int = 0,
         env: Mapping[str, str] | None = None,
@@ -179,7 +180,7 @@ def _words(command: str | Sequence[str]) -> Sequence[str]:
     if not isinstance(command, str):
         return command
     try:
-        words = shlex.split(PLACEHOLDER.sub(r"${{\1}}", command))
+        words = shlex.split(PLACEHOLDER.sub(written(r"\1"), command))
     except ValueError as error:
         raise ManifestError(("command", f"cannot be split into words ({error}): give a list")) from None
     if operators := sorted(_SHELL_OPERATORS.intersection(words)):

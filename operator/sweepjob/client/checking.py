@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator
 
+lazy from kubernetes import client
+
 from sweepjob.api.base import Json
 from sweepjob.api.spec import SweepSpec
 from sweepjob.api.sweep import SweepJob
@@ -24,8 +26,7 @@ _EVERYDAY_FIELDS = {
 def check_manifest(job: SweepJob) -> None:
     """Raises ManifestError. With no API server to refuse it, a misspelt `args` would just never reach the trials."""
     check_sweep(job)
-    assert job.spec.trial.template is not None
-    path, pod = "spec.trial.template.spec", job.spec.trial.template["spec"]
+    path, pod = "spec.trial.template.spec", Trainer.find(job.spec.trial).pod
     problems = list(_unknown_fields(path, pod, "V1PodSpec"))
     for position, container in enumerate(pod["containers"]):
         problems += _unknown_fields(f"{path}.containers[{position}]", container, "V1Container")
@@ -43,14 +44,12 @@ def reviewed(job: SweepJob) -> SweepJob:
 
 def image_problems(spec: SweepSpec) -> list[Problem]:
     trainer, advice = Trainer.find(spec.trial), "is missing, and a cluster needs an image to run the trainer in"
-    return [] if trainer.has_image else [(f"{trainer.path}.image", advice)]
+    return [] if trainer.container.get("image") else [(f"{trainer.path}.image", advice)]
 
 
 def _unknown_fields(path: str, members: dict[str, Json], model: str) -> Iterator[tuple[str, str]]:
     if members.keys() <= _EVERYDAY_FIELDS[model]:
         return
-    from kubernetes import client
-
     known = list(getattr(client, model).attribute_map.values())
     for name in members:
         if name not in known:

@@ -81,7 +81,7 @@ class ClusterSweep(SweepHandle):
         )
         if pod is None or settings.template is None:
             return None
-        container = settings.template["spec"]["containers"][Trainer.find(settings).position]["name"]
+        container = Trainer.find(settings).container["name"]
         path = connection.path("pods", pod["metadata"]["name"], "log")
         pieces = connection.stream(path, patience=None, container=container, follow=str(follow).lower())
         try:
@@ -124,9 +124,7 @@ class ClusterSweep(SweepHandle):
 
     def _has_ended(self) -> bool:
         found = patiently(self._object)
-        status = SweepStatus.model_validate(found.get("status", {}))
-        # After a limit was raised, the status tells of the earlier end until the operator has seen the edit.
-        return status.phase.finished and status.observed_generation == found["metadata"]["generation"]
+        return SweepStatus.model_validate(found.get("status", {})).has_ended(found["metadata"]["generation"])
 
     def _set(self, field: str, value: bool) -> None:
         self._connection.request("PATCH", self._path, {"spec": {field: value}})

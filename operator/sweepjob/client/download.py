@@ -103,13 +103,11 @@ def _stdout(socket: WebSocket) -> Iterator[bytes]:
 
 def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:
     """Has the trainer's image and user, which the cluster is known to accept, and no privileges."""
-    assert sweep.spec.trial.template is not None
-    template = sweep.spec.trial.template["spec"]
-    trainer = template["containers"][Trainer.find(sweep.spec.trial).position]
-    identity = template.get("securityContext", {}) | trainer.get("securityContext", {})
+    trainer = Trainer.find(sweep.spec.trial)
+    identity = trainer.pod.get("securityContext", {}) | trainer.container.get("securityContext", {})
     container = {
         "name": "download",
-        **_only(trainer, "image", "imagePullPolicy"),
+        **_only(trainer.container, "image", "imagePullPolicy"),
         "command": ["sleep", str(_LIFE_SECONDS)],
         "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "128Mi"}},
         "volumeMounts": [{"name": "outputs", "mountPath": _MOUNT, "subPath": folder, "readOnly": True}],
@@ -121,7 +119,7 @@ def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:
         # Without the sweep's labels, which would make it a trial's pod to the operator.
         "metadata": _only(owned_by(sweep.metadata.name, sweep.metadata.uid, ""), "ownerReferences"),
         "spec": {
-            **_only(template, "imagePullSecrets", "serviceAccountName", "tolerations"),
+            **_only(trainer.pod, "imagePullSecrets", "serviceAccountName", "tolerations"),
             "restartPolicy": "Never",
             "automountServiceAccountToken": False,
             "activeDeadlineSeconds": _LIFE_SECONDS,

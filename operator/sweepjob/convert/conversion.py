@@ -13,8 +13,7 @@ from sweepjob.manifest.admission import check_new_sweep, cluster_problems
 from sweepjob.manifest.advice import search_space_mistakes
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.documents import list_items, read_file, source_name
-from sweepjob.manifest.formats import Format, other_format
-from sweepjob.manifest.parsing import parse_sweep
+from sweepjob.manifest.parsing import Format, other_format, parse_sweep
 from sweepjob.manifest.yaml_reader import read_documents
 from sweepjob.search.space import Space
 from sweepjob.values.plain import as_applied

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from sweepjob.api.base import Json
-from sweepjob.api.choices import DEFAULT_SOURCE
+from sweepjob.api.base import Json, Model
 from sweepjob.api.meta import to_name
 from sweepjob.api.names import API_VERSION
+from sweepjob.api.policies import AshaPolicy
+from sweepjob.api.spec import Metrics, Sampling, TrialSettings
 from sweepjob.convert.source import Section, Source
 
 Members = dict[str, Json]
@@ -29,13 +30,11 @@ class Draft:
         spec = {
             "objective": self.objective,
             "searchSpace": self.search_space,
-            "sampling": _without(self.sampling, algorithm="bayesian"),
-            "earlyTermination": _without(
-                self.early_termination, evaluationInterval=1, delayEvaluation=0, minTrials=2, reductionFactor=3
-            ),
+            "sampling": _without(self.sampling, Sampling),
+            "earlyTermination": _without(self.early_termination, AshaPolicy),  # It has all policies' shared fields.
             "limits": _without(self.limits),
-            "metrics": _without(self.metrics, source=DEFAULT_SOURCE),
-            "trial": _without(self.trial, nodes=1, retries=0),
+            "metrics": _without(self.metrics, Metrics),
+            "trial": _without(self.trial, TrialSettings),
         }
         return {
             "apiVersion": API_VERSION,
@@ -45,7 +44,9 @@ class Draft:
         }
 
 
-def _without(members: Members, **defaults: Json) -> Members:
+def _without(members: Members, model: type[Model] = Model) -> Members:
+    """Leaves out what is empty, or is the model's default."""
+    defaults = {each.alias: each.default for name, each in model.model_fields.items() if name != "type"}
     return {key: value for key, value in members.items() if value not in (None, {}, [], defaults.get(key))}
 
 

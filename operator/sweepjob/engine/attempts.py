@@ -11,7 +11,7 @@ from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import AttemptState, Trial
 from sweepjob.metrics.hints import explain_missing_metric
-from sweepjob.metrics.sources.stdout.printed import printed_metrics
+from sweepjob.metrics.sources.stdout.reader import printed_metrics
 
 _CUT_SHORT = (TrialReason.TRIAL_TIMEOUT, TrialReason.STOPPED_BY_USER)
 _AT_NO_CHARGE = "The trial runs again at no charge."

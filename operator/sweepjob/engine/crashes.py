@@ -16,8 +16,7 @@ _OF_A_LAUNCHER = re.compile(r"[\w.]*\b(?:ChildFailedError|CalledProcessError|Pro
 
 def describe_exit(exit_code: int | None, log_tail: str | None) -> str:
     message = f"The trainer exited with code {exit_code}"
-    was_signalled = exit_code is not None and exit_code - 128 in signal.Signals
-    if exit_code is not None and was_signalled:
+    if exit_code is not None and exit_code - 128 in signal.Signals:
         message += f" ({signal.Signals(exit_code - 128).name})"
     frames = (line.rstrip("\r").rpartition("\r")[2] for line in (log_tail or "").split("\n"))
     lines = [line for frame in frames if (line := _DECORATION.sub("", frame).rstrip())]

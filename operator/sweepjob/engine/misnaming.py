@@ -10,7 +10,7 @@ from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.sweep import Sweep
 from sweepjob.engine.trial import Trial
-from sweepjob.metrics.hints import explain_missing_metric
+from sweepjob.metrics.hints import explain_missing_metric, words_in
 from sweepjob.metrics.notes import quote
 from sweepjob.stopping.track import STEP
 
@@ -120,4 +120,4 @@ def _is_same_word(ours: str, theirs: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    return [_SYNONYMS.get(word, word) for word in re.findall(r"[^\W_]+", name.lower())]
+    return [_SYNONYMS.get(word, word) for word in words_in(name)]

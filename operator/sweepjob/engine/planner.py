@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import seconds
-from sweepjob.api.policies import AdaptivePolicy, AshaPolicy
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, Verdict
 from sweepjob.engine import attempts, endings, silence
@@ -137,8 +136,8 @@ def _is_too_early(sweep: Sweep, trial: Trial) -> bool:
     policy = sweep.spec.early_termination
     if policy is None or trial.intervals < policy.delay_evaluation:
         return True
-    # These two judge from the first report on. That may turn out to be a check from before training.
-    if not isinstance(policy, AdaptivePolicy | AshaPolicy) or trial.intervals > 2:
+    # Some policies judge from the first report on. That may turn out to be a check from before training.
+    if not policy.starts_early or trial.intervals > 2:
         return False
     return trial.is_at_step_0 and not sweep.has_left_step_0
 

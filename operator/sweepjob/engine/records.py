@@ -1,5 +1,7 @@
 """Turns a trial into its SweepTrial and back. Nothing that a decision rests on is lost on the way."""
 
+from collections.abc import Iterable
+
 from sweepjob.api import names
 from sweepjob.api.base import Json, Parameters, stored_size, to_datetime, to_timestamp
 from sweepjob.api.meta import Metadata
@@ -9,7 +11,7 @@ from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.trial import AttemptState, Trial
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.schedule import Schedule
-from sweepjob.values.parameters import flatten, format_value
+from sweepjob.values.parameters import flatten, format_briefly, shorten
 
 # These shares keep a record under 64 KiB, whatever a trial reports or prints.
 LOG_TAIL_BYTES = 3072
@@ -17,6 +19,11 @@ _MESSAGE_BYTES = 1024
 _WARNING_BYTES = 450
 _OTHER_POINTS = 600
 _SUMMARY_LENGTH = 100
+
+# What a trial and its record hold under the same name. The last group is left out of a record where 0 or empty.
+_STATUS = ("phase", "reason", "verdict", "failures", "exit_code", "outputs", "mlflow_run_id", "running_seconds")
+_BOOKKEEPING = ("last_step", "first_report_seconds", "closing_seconds", "spared_for", "finish_order", "sweep_score")
+_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged")
 
 
 def trial_labels(name: str, index: int, sweep: Metadata) -> dict[str, str]:
@@ -36,52 +43,37 @@ def to_record(trial: Trial, sweep: Metadata) -> SweepTrial:
         spec=TrialSpec(
             index=trial.index, parameters=trial.parameters, resume_from=trial.resume_from, stop=trial.stop_requested
         ),
-        status=to_status(trial),
+        status=_to_status(trial),
     )
 
 
-def to_status(trial: Trial) -> TrialStatus:
+def _to_status(trial: Trial) -> TrialStatus:
     curve = trial.curve.to_record()
     spans = [*trial.spans, *([] if trial.running_since is None else [(trial.running_since, None)])]
     return TrialStatus(
-        phase=trial.phase,
-        reason=trial.reason,
+        **_known(trial, _STATUS),
         message=trial.message and _clip(trial.message, _MESSAGE_BYTES),
         score=trial.score,
         intervals=trial.curve.count,
         summary=_summarize(trial.parameters),
         curve=curve if trial.curve.count or curve.tracks else None,
         metrics=trial.others.to_records(max(0, _OTHER_POINTS - 2 * len(curve.checkpoints))) or None,
-        verdict=trial.verdict,
         warnings=[_clip(warning, _WARNING_BYTES) for warning in trial.warnings] or None,
         attempt=trial.attempt.number,
-        failures=trial.failures,
-        exit_code=trial.exit_code,
         log_tail=_clip(trial.log_tail[::-1], LOG_TAIL_BYTES)[::-1] if trial.log_tail else None,
-        outputs=trial.outputs,
-        mlflow_run_id=trial.mlflow_run_id,
         start_time=to_datetime(trial.started_at),
         completion_time=to_datetime(trial.finished_at),
-        running_seconds=trial.running_seconds,
         spans=[Span.model_validate({"start": to_datetime(start), "end": to_datetime(end)}) for start, end in spans]
         or None,
         bookkeeping=Bookkeeping(
+            **_known(trial, _BOOKKEEPING),
+            **{name: getattr(trial, name) or None for name in _TALLIES},
             reports=trial.attempt.reports,
             pod_uid=trial.attempt.place,
             log_position=trial.attempt.bookmark,
             resumed_after_step=trial.attempt.resumed_after_step,
             is_joining=trial.attempt.is_joining or None,
             repeats=trial.attempt.repeats or None,
-            last_step=trial.last_step,
-            inherited_intervals=trial.inherited_intervals or None,
-            furthest=trial.furthest or None,
-            setbacks=trial.setbacks or None,
-            logged=trial.logged or None,
-            first_report_seconds=trial.first_report_seconds,
-            closing_seconds=trial.closing_seconds,
-            spared_for=trial.spared_for,
-            finish_order=trial.finish_order,
-            sweep_score=trial.sweep_score,
         ),
     )
 
@@ -90,6 +82,8 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
     status, kept = record.status, record.status.bookkeeping
     spans = status.spans or []
     return Trial(
+        **_known(status, _STATUS),
+        **_known(kept, _BOOKKEEPING + _TALLIES),
         name=record.metadata.name,
         index=record.spec.index,
         parameters=record.spec.parameters,
@@ -97,10 +91,7 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
         stop_requested=record.spec.stop,
         curve=Curve.restore(status.curve, objective, schedule),
         others=OtherMetrics(status.metrics or ()),
-        phase=status.phase,
-        reason=status.reason,
         message=status.message,
-        verdict=status.verdict,
         warnings=list(status.warnings or ()),
         attempt=AttemptState(
             number=status.attempt,
@@ -112,36 +103,21 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
             is_joining=bool(kept.is_joining),
             repeats=kept.repeats or 0,
         ),
-        inherited_intervals=kept.inherited_intervals or 0,
-        furthest=kept.furthest or 0,
-        setbacks=kept.setbacks or 0,
-        logged=kept.logged or {},
-        failures=status.failures,
-        last_step=kept.last_step,
-        exit_code=status.exit_code,
         log_tail=status.log_tail,
-        outputs=status.outputs,
-        mlflow_run_id=status.mlflow_run_id,
         started_at=to_timestamp(status.start_time),
         finished_at=to_timestamp(status.completion_time),
         running_since=next((span.start.timestamp() for span in spans if span.end is None), None),
-        running_seconds=status.running_seconds,
         spans=[(span.start.timestamp(), span.end.timestamp()) for span in spans if span.end],
-        first_report_seconds=kept.first_report_seconds,
-        closing_seconds=kept.closing_seconds,
-        spared_for=kept.spared_for,
-        finish_order=kept.finish_order,
-        sweep_score=kept.sweep_score,
     )
 
 
+def _known(source: object, fields: Iterable[str]) -> dict[str, Json]:
+    return {name: value for name in fields if (value := getattr(source, name)) is not None}
+
+
 def _summarize(parameters: Parameters) -> str:
-    line = " ".join(f"{name}={_briefly(value)}" for name, value in sorted(flatten(parameters).items()))
-    return line if len(line) <= _SUMMARY_LENGTH else f"{line[: _SUMMARY_LENGTH - 3]}..."
-
-
-def _briefly(value: Json) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else format_value(value)
+    pairs = (f"{name}={format_briefly(value)}" for name, value in sorted(flatten(parameters).items()))
+    return shorten(" ".join(pairs), _SUMMARY_LENGTH)
 
 
 def _clip(text: str, limit: int) -> str:

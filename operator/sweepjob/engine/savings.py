@@ -1,4 +1,4 @@
-"""Estimates the running time that early termination saved."""
+"""Splits a trial's running time into getting going and training, and estimates what early termination saved."""
 
 from collections.abc import Iterable, Sequence
 from statistics import median
@@ -6,7 +6,24 @@ from typing import NamedTuple
 
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, TrialStatus
-from sweepjob.engine.pace import measure_pace
+
+
+class Pace(NamedTuple):
+    """In seconds. A trial's running time is `startup` for each start plus `interval` for each report."""
+
+    startup: float
+    interval: float
+
+
+def measure_pace(seconds: float, intervals: int, starts: int, first_report_seconds: float | None) -> Pace | None:
+    """None unless some report followed another of the same attempt, since only that tells the two parts apart."""
+    if first_report_seconds is None:
+        return None
+    later_seconds, later_reports = seconds - starts * first_report_seconds, intervals - starts
+    if later_seconds <= 0 or later_reports <= 0:
+        return None
+    interval = min(later_seconds / later_reports, seconds / intervals)
+    return Pace(max(0.0, first_report_seconds - interval), interval)
 
 
 class FullRun(NamedTuple):

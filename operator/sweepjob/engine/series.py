@@ -13,12 +13,12 @@ _MAX_POINTS = 100
 
 
 class _Series:
-    __slots__ = ("at_score", "count", "high", "last", "low", "step", "stride", "values", "with_score")
+    __slots__ = ("at_score", "count", "last", "max", "min", "step", "stride", "values", "with_score")
 
     def __init__(self, record: MetricRecord) -> None:
         self.count, self.stride = record.count, record.stride
-        self.last, self.low, self.high = record.last, record.min, record.max
-        self.step, self.with_score, self.at_score = record.step, bool(record.with_score), record.at_score
+        self.last, self.min, self.max = record.last, record.min, record.max
+        self.step, self.with_score, self.at_score = record.step, record.with_score, record.at_score
         self.values = array("d", (math.nan if value is None else value for value in record.values))
 
     def append(self, value: float, step: float | None) -> None:
@@ -26,8 +26,8 @@ class _Series:
         self.step = step
         self.last = value if math.isfinite(value) else None
         if self.last is not None:
-            self.low = value if self.low is None else min(self.low, value)
-            self.high = value if self.high is None else max(self.high, value)
+            self.min = value if self.min is None else min(self.min, value)
+            self.max = value if self.max is None else max(self.max, value)
         if self.count % self.stride == 0:
             self.values.append(value)
             self.thin_to(_MAX_POINTS)
@@ -35,6 +35,11 @@ class _Series:
     def thin_to(self, points: int) -> None:
         while len(self.values) > points:
             self.values, self.stride = self.values[1::2], self.stride * 2
+
+    def to_record(self, name: str) -> MetricRecord:
+        fields = {field: getattr(self, field) for field in self.__slots__}
+        fields["values"] = [float(f"{value:.6g}") if math.isfinite(value) else None for value in self.values]
+        return MetricRecord(name=name, **fields)
 
 
 class OtherMetrics:
@@ -76,23 +81,9 @@ class OtherMetrics:
             if beside is not None or not series.with_score:
                 has_steps = step and series.step
                 is_beside = name in (beside or ()) or (series.step == step if has_steps else series.count == interval)
-                series.with_score, series.at_score = is_beside, series.last if is_beside else None
+                series.with_score, series.at_score = (True, series.last) if is_beside else (None, None)
 
     def to_records(self, total_points: int) -> list[MetricRecord]:
         for series in self._series.values():
             series.thin_to(total_points // len(self._series))
-        return [
-            MetricRecord(
-                name=name,
-                count=series.count,
-                last=series.last,
-                min=series.low,
-                max=series.high,
-                stride=series.stride,
-                step=series.step,
-                with_score=series.with_score or None,
-                at_score=series.at_score,
-                values=[float(f"{value:.6g}") if math.isfinite(value) else None for value in series.values],
-            )
-            for name, series in self._series.items()
-        ]
+        return [series.to_record(name) for name, series in self._series.items()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sweepjob.api.base import Parameters
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
-from sweepjob.engine.pace import Pace, measure_pace
+from sweepjob.engine.savings import Pace, measure_pace
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
 from sweepjob.stopping.shelving import Shelvable
@@ -131,12 +131,9 @@ class Trial(Shelvable):
     def uncertainty(self) -> float:
         return 0
 
-    def warn(self, warning: str) -> bool:
-        """False if it has that warning already, or no room for it."""
-        is_new = warning not in self.warnings and len(self.warnings) < MAX_WARNINGS
-        if is_new:
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings and len(self.warnings) < MAX_WARNINGS:
             self.warnings.append(warning)
-        return is_new
 
     def continue_curve(self) -> None:
         """The current attempt's reports follow on from the curve so far, and may repeat its end."""

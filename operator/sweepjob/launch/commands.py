@@ -13,7 +13,7 @@ from sweepjob.api.spec import TrialSettings
 from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
 from sweepjob.values.parameters import format_value
-from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, written
+from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, placeholder, written
 from sweepjob.values.plain import as_applied
 
 SHELL_SAFE = re.compile(r"[A-Za-z0-9_.,:=+/@%-]+")
@@ -35,7 +35,6 @@ class _Variable(Model):
 
 class _Container(Model):
     name: str
-    image: Json = None
     command: list[str] = Field(default_factory=list)
     args: list[str] = Field(default_factory=list)
     env: list[_Variable] = Field(default_factory=list)
@@ -60,7 +59,8 @@ class Trainer:
     """The values of its `env`."""
     script: int | None
     """Which of the words is a shell script, if any."""
-    has_image: bool
+    pod: Json
+    container: Json
 
     @classmethod
     def find(cls, settings: TrialSettings) -> Self:
@@ -73,7 +73,8 @@ class Trainer:
         trainer = containers[position]
         words = trainer.command + trainer.args
         variables = [variable.value for variable in trainer.env]
-        return cls(position, words, variables, _script_position(words), bool(trainer.image))
+        pod = (settings.template or {})["spec"]
+        return cls(position, words, variables, _script_position(words), pod, pod["containers"][position])
 
     @property
     def path(self) -> str:
@@ -96,7 +97,7 @@ def argument_mode(settings: TrialSettings, trainer: Trainer, space: Space) -> Mo
     missing = sorted(set(space.leaves) - named)
     if not missing:
         return "none"
-    ways = f'${{{{parameters.{missing[0]}}}}} or "${variable_name(missing[0])}"'
+    ways = f'{placeholder(missing[0])} or "${variable_name(missing[0])}"'
     if named:
         trainer.refuse(
             f"the template names some parameters but not {', '.join(missing)}. Name all, as in {ways}; "
@@ -169,18 +170,18 @@ def _named_parameters(trainer: Trainer, targets: Mapping[str, set[str]]) -> set[
 
 
 def _check_placeholders(trainer: Trainer, space: Space, targets: Mapping[str, set[str]]) -> None:
-    for position, text, placeholder in _placeholders(trainer):
-        name, shown = placeholder.removeprefix(PARAMETER_PREFIX), written(placeholder)
-        if placeholder in TRIAL_VARIABLES:
+    for position, text, reference in _placeholders(trainer):
+        name, shown = reference.removeprefix(PARAMETER_PREFIX), written(reference)
+        if reference in TRIAL_VARIABLES:
             continue
-        if name == placeholder or name not in targets:
+        if name == reference or name not in targets:
             known = [*(PARAMETER_PREFIX + name for name in sorted(targets)), *TRIAL_VARIABLES]
             trainer.refuse(f"{shown} is not a placeholder here. These are: {', '.join(known)}")
         instead = f'Write "${variable_name(name)}" instead'
         if position is not None and position == trainer.script and not _is_shell_safe(space, name, targets):
             trainer.refuse(f"{shown} can be absent, or hold characters that the shell would interpret. {instead}")
         is_absent_at_times = name not in space.root.members and space.leaves[name].conditional
-        if is_absent_at_times and position is not None and not re.fullmatch(r"[^=\s]+=\$\{\{[^{}]*\}\}", text):
+        if is_absent_at_times and position is not None and not re.fullmatch(rf"[^=\s]+={PLACEHOLDER.pattern}", text):
             trainer.refuse(
                 f"{shown} is absent from some trials. Write it as one argument, --NAME={shown}, "
                 "which those trials go without"

@@ -8,8 +8,8 @@ from types import NoneType
 from sweepjob.api.base import Json
 from sweepjob.api.expressions import Style
 from sweepjob.errors import Problem
-from sweepjob.search.styles import Listed
-from sweepjob.values.parameters import format_value
+from sweepjob.search.nodes import Listed
+from sweepjob.values.parameters import format_value, shorten
 
 _KINDS = {bool: "a boolean", list: "a list", NoneType: "null"}
 _SUITED: dict[Style, set[type]] = {
@@ -86,8 +86,5 @@ def _choices(name: str, values: Sequence[Json]) -> str:
 
 
 def _example(name: str, value: Json, style: Style) -> str:
-    return f"{_cut(format_value(value))} gives {_cut(' '.join(flag_words(name, value, style))) or 'nothing'}"
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _MAX_EXAMPLE_LENGTH else f"{text[:_MAX_EXAMPLE_LENGTH]}..."
+    words = " ".join(flag_words(name, value, style)) or "nothing"
+    return f"{shorten(format_value(value), _MAX_EXAMPLE_LENGTH)} gives {shorten(words, _MAX_EXAMPLE_LENGTH)}"

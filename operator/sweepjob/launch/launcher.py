@@ -9,8 +9,8 @@ from sweepjob.engine.executor import Attempt
 from sweepjob.launch.commands import SHELL_SAFE, Trainer, argument_mode, variable_name
 from sweepjob.launch.flags import flag_words
 from sweepjob.launch.overrides import format_for_hydra
+from sweepjob.search.nodes import listed
 from sweepjob.search.space import Space
-from sweepjob.search.styles import listed
 from sweepjob.values.parameters import flatten, format_value
 from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, TRIAL_VARIABLES, fill, written
 from sweepjob.values.plain import as_applied

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from sweepjob.api.base import Json
 from sweepjob.errors import Problem
+from sweepjob.search.nodes import listed
 from sweepjob.search.space import Space
-from sweepjob.search.styles import listed
 from sweepjob.values.parameters import format_value, keys_within
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_-]*"

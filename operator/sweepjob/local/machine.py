@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import takewhile
 
 from sweepjob.api.spec import SweepSpec
-from sweepjob.errors import ManifestError
+from sweepjob.errors import ManifestError, Problem
 from sweepjob.launch.resources import requested
-from sweepjob.local.template import Problem, Template
+from sweepjob.local.template import Template
 
 _GPU = "nvidia.com/gpu"
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -25,7 +25,7 @@ class Machine:
         self._gpus_each = int(self._request(template, _GPU))
         self._gpus = _visible_gpus() if self._gpus_each else []
         self._holders: dict[str, int] = {}
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._cores = os.process_cpu_count() or 1
         if 0 < len(self._gpus) < self._gpus_each:
             advice = f"a trial asks for {self._gpus_each} GPUs, and this machine shows {len(self._gpus)}: ask for fewer"
             raise ManifestError((self._path, advice))

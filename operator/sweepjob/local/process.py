@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 from sweepjob import trainer_path
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.crashes import LOG_SEARCH_BYTES
+from sweepjob.engine.events import Noted
 from sweepjob.engine.executor import Attempt
 from sweepjob.launch import wandb_config
 from sweepjob.launch.launcher import Launcher, escape
@@ -95,16 +96,9 @@ class TrialProcess:
         threading.Thread(target=self._await_exit, args=(setting.on_exit,), daemon=True).start()
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return self._collector.notes
-
-    @property
-    def mlflow_run_id(self) -> str | None:
-        return self._collector.source.run_id
-
-    @property
-    def logged_parameters(self) -> Mapping[str, str]:
-        return self._collector.source.logged_parameters
+    def noted(self) -> Noted:
+        source = self._collector.source
+        return Noted(self._collector.notes, source.logged_parameters, source.run_id)
 
     @property
     def printed_at(self) -> float | None:

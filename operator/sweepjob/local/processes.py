@@ -58,12 +58,12 @@ class Processes(Executor):
             if exit_code is not None:
                 channel.tell(events.Exited())
             if exit_code is None or process.has_backlog:
-                channel.tell(_notes(process))
+                channel.tell(process.noted)
                 continue
             del self._running[attempt]
             log_tail = process.log_tail()
             channel.tell(events.Reported(process.close()))
-            channel.tell(_notes(process)._replace(log_tail=log_tail))
+            channel.tell(process.noted._replace(log_tail=log_tail))
             if not (process.halted or is_shutting_down()):
                 channel.tell(events.Failed(exit_code) if exit_code else events.Completed())
             self._release(attempt, channel)
@@ -71,7 +71,3 @@ class Processes(Executor):
     def _release(self, attempt: Attempt, channel: Channel) -> None:
         self._machine.release_gpus(attempt.index)
         channel.tell(events.Gone())
-
-
-def _notes(process: TrialProcess) -> events.Noted:
-    return events.Noted(process.notes, process.logged_parameters, process.mlflow_run_id)

@@ -1,10 +1,13 @@
 """Starts a sweep on this machine, or continues the stored one."""
 
 import logging
+import signal
 import sys
+import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sweepjob.api.base import to_datetime
@@ -17,7 +20,6 @@ from sweepjob.local import locks, projects, state
 from sweepjob.local.edits import apply_edit
 from sweepjob.local.machine import Machine
 from sweepjob.local.runner import Runner
-from sweepjob.local.signals import caught_signals
 from sweepjob.local.store import Store
 from sweepjob.local.template import Template
 from sweepjob.manifest.admission import check_new_sweep
@@ -52,7 +54,7 @@ def run_locally(
             else:
                 _create(job, store)
             ended_at = store.sweep().status.completion_time
-            with caught_signals() as signals:
+            with _caught_signals() as signals:
                 Runner(store, machine, lock, signals, lambda: show(store.result())).run()
             result = store.result()
     except OSError as error:
@@ -94,3 +96,18 @@ def _create(job: SweepJob, store: Store) -> None:
     Driver(Host(Executor(), time.time), job, parents=state.parents_of(job, store))
     store.erase()
     store.create(job, now)
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Gives a list that Ctrl-C, SIGTERM and a closed terminal add their signal to, instead of ending the runner."""
+    caught: list[int] = []
+    wanted = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is threading.main_thread() else []
+    if wanted and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup ignores it.
+        wanted.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, lambda received, _: caught.append(received)) for number in wanted}
+    try:
+        yield caught
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

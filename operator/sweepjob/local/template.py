@@ -9,11 +9,9 @@ from pathlib import Path
 
 from sweepjob.api.base import Json
 from sweepjob.api.spec import SweepSpec
-from sweepjob.errors import ManifestError
+from sweepjob.errors import ManifestError, Problem
 from sweepjob.launch.commands import Trainer
 from sweepjob.trainer_path.sweepjob_log import later_ranks
-
-Problem = tuple[str, str]
 
 _REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
 _POD = "spec.trial.template.spec"
@@ -21,12 +19,8 @@ _POD = "spec.trial.template.spec"
 
 class Template:
     def __init__(self, spec: SweepSpec) -> None:
-        position = Trainer.find(spec.trial).position
-        assert spec.trial.template is not None
-        self._spec = spec
-        self._pod: Json = spec.trial.template["spec"]
-        self.container: Json = self._pod["containers"][position]
-        self.path = f"{_POD}.containers[{position}]"
+        self._spec, trainer = spec, Trainer.find(spec.trial)
+        self._pod, self.container, self.path = trainer.pod, trainer.container, trainer.path
 
     def check(self, project: Path) -> None:
         if problems := [*self._unrunnable(project), *self._unset_variables()]:

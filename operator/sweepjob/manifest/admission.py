@@ -9,8 +9,8 @@ from sweepjob.errors import MAX_PROBLEMS, ManifestError, Problem
 from sweepjob.launch.commands import Trainer, argument_mode
 from sweepjob.launch.flags import style_problems
 from sweepjob.launch.overrides import override_problems
+from sweepjob.search.nodes import listed
 from sweepjob.search.space import Space
-from sweepjob.search.styles import listed
 from sweepjob.values.parameters import keys_within
 from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, placeholder
 from sweepjob.values.scalars import key_text, read_scalar

@@ -1,7 +1,5 @@
 """The checks on a manifest that need more than its schema."""
 
-import re
-
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.errors import ManifestError
@@ -9,7 +7,7 @@ from sweepjob.launch.launcher import Launcher
 from sweepjob.metrics.sources.stdout import LogReader
 from sweepjob.search import make_sampler
 from sweepjob.search.space import Space
-from sweepjob.values.placeholders import TRIAL_VARIABLES, fill, written
+from sweepjob.values.placeholders import ATTEMPTED, TRIAL_VARIABLES, fill, written
 
 
 def check_sweep(sweep: SweepJob) -> None:
@@ -43,7 +41,7 @@ def check_search(spec: SweepSpec) -> Space:
 
 
 def _check_metrics_path(path: str) -> None:
-    if unknown := re.search(r"\$\{\{[^}]*\}*", fill(path, dict.fromkeys(TRIAL_VARIABLES, "x"))):
+    if unknown := ATTEMPTED.search(fill(path, dict.fromkeys(TRIAL_VARIABLES, "x"))):
         known = ", ".join(map(written, TRIAL_VARIABLES))
         raise ManifestError(("spec.metrics.path", f"{unknown[0]} is not a placeholder here. These are: {known}"))
 

@@ -1,5 +1,7 @@
 """Turns a manifest's data into a SweepJob, or into an error that names each bad field and its fix."""
 
+from enum import StrEnum
+
 from pydantic import ValidationError
 
 from sweepjob.api.base import Json
@@ -7,7 +9,6 @@ from sweepjob.api.names import API_VERSION
 from sweepjob.api.sweep import SweepJob
 from sweepjob.errors import ManifestError
 from sweepjob.explaining import explain, unknown_field
-from sweepjob.manifest.formats import other_format
 from sweepjob.values.plain import as_plain
 
 _HEADER = {"apiVersion": API_VERSION, "kind": "SweepJob"}
@@ -17,6 +18,32 @@ _OBJECT_META_FIELDS = (
     *("generation", "resourceVersion", "selfLink", "managedFields"),
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
 )
+
+
+class Format(StrEnum):
+    AZURE = "an Azure ML job"
+    KATIB = "a Katib Experiment"
+    WANDB = "a W&B sweep"
+
+
+def other_format(document: Json) -> Format | None:
+    """Tells other systems' sweep files apart by their content."""
+    if not isinstance(document, dict):
+        return None
+    document = {str(key).lower(): value for key, value in document.items()}
+    if "spec" in document:
+        is_katib = str(document.get("kind")).lower() == "experiment"
+        is_katib &= "kubeflow.org" in str(document.get("apiversion", "kubeflow.org")).lower()
+        return Format.KATIB if is_katib else None
+    if (
+        "azureml" in str(document.get("$schema"))
+        or str(document.get("type")).lower() in ("sweep", "pipeline")
+        or {"search_space", "trial"} <= document.keys()
+    ):
+        return Format.AZURE
+    if "parameters" in document and document.keys() & {"method", "program", "metric"}:
+        return Format.WANDB
+    return None
 
 
 def parse_sweep(manifest: Json, *, complete: bool = False) -> SweepJob:

@@ -51,13 +51,15 @@ def _fix_from_log(primary_metric: str, source: str, log_tail: str) -> str:
 
 def _near_names(wanted: str, names: list[str]) -> list[str]:
     """Those that differ in case or punctuation, or else hold all its words, or else look like it."""
-    words = _words(wanted)
-    same = [name for name in names if sorted(_words(name)) == sorted(words) or "".join(_words(name)) == "".join(words)]
-    longer = [name for name in names if words and set(words) < set(_words(name))]
+    words = words_in(wanted)
+    same = [
+        name for name in names if sorted(words_in(name)) == sorted(words) or "".join(words_in(name)) == "".join(words)
+    ]
+    longer = [name for name in names if words and set(words) < set(words_in(name))]
     longer.sort(key=lambda name: "train" in name.lower())
     shorter = [name for name in names if len(name) >= 3 and wanted.lower().startswith(name.lower())]
     return (same or longer or get_close_matches(wanted, names, cutoff=0.7) or shorter)[:3]
 
 
-def _words(name: str) -> list[str]:
+def words_in(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.lower())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sweepjob.metrics.batch import MAX_NOTE_LENGTH, MAX_NOTES
+from sweepjob.values.parameters import shorten
 
 
 class Notes:
@@ -25,4 +26,4 @@ class Notes:
 
 def quote(text: str) -> str:
     """A piece of the user's text, short enough to leave room for the advice."""
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+    return repr(shorten(text, 80))

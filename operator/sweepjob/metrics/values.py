@@ -1,11 +1,16 @@
 """Turns the names and values that a script gave, on any source, into reports within the limits."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import batched
+from itertools import accumulate, batched
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import MAX_METRICS_PER_REPORT, MAX_NAME_LENGTH, Report, storable
+
+MAX_DEPTH = 64
+
+_ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^][{}"]++)++', re.DOTALL)
 
 
 def to_number(value: object) -> float | None:
@@ -52,3 +57,10 @@ def group_by_step(points: Iterable[tuple[str, int, float]], notes: Notes) -> lis
             groups.append((step, {}))
         groups[-1][1][name] = value
     return [report for step, values in groups for report in make_reports(values, step, notes)]
+
+
+def is_too_deep(text: str) -> bool:
+    """Asked before JSON is decoded, since the decoder's own bound on nesting is the size of the stack."""
+    if text.count("[") + text.count("{") <= MAX_DEPTH:
+        return False
+    return MAX_DEPTH + 1 in accumulate(1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))

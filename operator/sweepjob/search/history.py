@@ -1,7 +1,6 @@
 """What a sampler is told about the trials so far."""
 
 from collections.abc import Container, Hashable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from sweepjob.api.base import Parameters
@@ -23,8 +22,7 @@ class Observation(NamedTuple):
     """For a warm-start parent's trial, the intervals of the longest run in its sweep."""
 
 
-@dataclass(frozen=True)
-class History:
+class History(NamedTuple):
     """Nothing changes it while a proposal is under way, so that a sampler can read it in another thread."""
 
     observations: Sequence[Observation]

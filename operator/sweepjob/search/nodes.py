@@ -3,14 +3,14 @@
 import json
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Json, stored_size
 from sweepjob.api.expressions import Style
 from sweepjob.search.numbers import Lattice, Real
-from sweepjob.values.parameters import identity
+from sweepjob.values.parameters import flatten, identity, shorten
 
 _NUMBER_BYTES = len("-1.2345678901234567e-308")
 
@@ -42,8 +42,7 @@ class Node(Protocol):
 
 
 def _show(value: Json) -> str:
-    text = json.dumps(value, default=str)
-    return text if len(text) <= 80 else f"{text[:77]}..."
+    return shorten(json.dumps(value, default=str), 80)
 
 
 class Origin(NamedTuple):
@@ -186,3 +185,23 @@ def _constants_agree(group: Group, value: Mapping[str, Json]) -> bool:
     """Whether the value was meant as this option, going by members such as `name: adam`."""
     fixed = ((name, member) for name, member in group.members.items() if isinstance(member, Fixed))
     return all(identity(value.get(name)) == member.identity for name, member in fixed)
+
+
+class Listed(NamedTuple):
+    name: str
+    """In the dotted form."""
+    value: Json
+    origin: Origin
+
+
+def listed(node: Node, name: str = "", chosen: Positions | None = None) -> Iterator[Listed]:
+    """Those of every branch, or only of the chosen ones."""
+    match node:
+        case Fixed():
+            yield from (Listed(leaf, value, node.origin) for leaf, value in flatten({name: node.value}).items())
+        case Group():
+            for inner, member in node.members.items():
+                yield from listed(member, f"{name}.{inner}" if name else inner, chosen)
+        case Options():
+            for option in node.options if chosen is None else [node.option(chosen[node.axis])]:
+                yield from listed(option, name, chosen)

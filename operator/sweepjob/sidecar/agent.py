@@ -15,8 +15,7 @@ from sweepjob.metrics.source import Source
 from sweepjob.sidecar.channels import open_channel
 from sweepjob.sidecar.config import RANK_VARIABLE, Config, trainer_variables
 from sweepjob.sidecar.leftovers import leftover_lines
-from sweepjob.sidecar.output import say
-from sweepjob.sidecar.relay import Relay
+from sweepjob.sidecar.relay import Relay, say
 from sweepjob.sidecar.spool import Spool
 from sweepjob.sidecar.trainer import TrainerProcess
 

@@ -1,12 +1,12 @@
 """Sends the spool's reports over a channel, on a thread of its own so that nothing waits for the operator."""
 
 import os
+import sys
 import threading
 import time
 
 from sweepjob.metrics.batch import Batch, Receipt
 from sweepjob.sidecar.channels import Channel, DeliveryError
-from sweepjob.sidecar.output import say
 from sweepjob.sidecar.spool import Spool
 
 _BATCH_BYTES = 64 * 1024
@@ -104,3 +104,9 @@ class Relay:
         elif stuck:
             self._ending.wait(self._channel.interval)
         self._ending.wait(due - time.monotonic())
+
+
+def say(line: str) -> None:
+    # One write, so that another thread's message cannot land inside a batch.
+    sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
+    sys.stdout.buffer.flush()

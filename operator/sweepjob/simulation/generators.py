@@ -2,19 +2,22 @@
 
 import math
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import chain, groupby
+from typing import SupportsFloat
 
 from sweepjob.api.base import Parameters
 from sweepjob.engine import events
 from sweepjob.engine.executor import Attempt, Channel, Executor
 from sweepjob.metrics.report import Report
-from sweepjob.simulation.trainers import Train, reports_of
+from sweepjob.stopping.track import STEP
 
 # Sums of fractions are rounded, so that what should happen at one moment does.
 _DIGITS = 9
+type Value = SupportsFloat | Mapping[str, SupportsFloat]
+type Train = Callable[[Parameters], Iterable[Value]]
 
 
 @dataclass(slots=True)
@@ -39,7 +42,7 @@ class Generators(Executor):
         return bool(self._running)
 
     def start(self, attempt: Attempt, channel: Channel) -> None:
-        reports = self._paused.pop(attempt.index, None) or reports_of(
+        reports = self._paused.pop(attempt.index, None) or _reports_of(
             self._train, deepcopy(attempt.parameters), self._metric, attempt.checkpoint
         )
         self._running[attempt] = _Trainer(attempt, channel, reports, round(self.now + self._start_seconds, _DIGITS))
@@ -85,3 +88,21 @@ class Generators(Executor):
 
 def _length(trainer: _Trainer) -> int:
     return trainer.attempt.checkpoint + trainer.channel.reports_taken
+
+
+def _reports_of(train: Train, parameters: Parameters, primary_metric: str, skipped: int) -> Iterator[Report]:
+    """Leaves out the first `skipped` values of the primary metric and all before them, as a checkpoint would."""
+    for value in train(parameters):
+        report = _report(value, primary_metric)
+        if skipped:
+            skipped -= primary_metric in report.values
+        else:
+            yield report
+
+
+def _report(value: Value, primary_metric: str) -> Report:
+    if not isinstance(value, Mapping):
+        return Report({primary_metric: float(value)})
+    values = {name: float(number) for name, number in value.items()}
+    step = values.get(STEP) if primary_metric == STEP else values.pop(STEP, None)
+    return Report(values, step if step is not None and math.isfinite(step) else None)

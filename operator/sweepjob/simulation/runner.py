@@ -9,8 +9,7 @@ from sweepjob.engine.driver import Driver, Host, with_seed
 from sweepjob.engine.warm_start import choose_parents
 from sweepjob.manifest.checks import check_search
 from sweepjob.manifest.parsing import parse_sweep
-from sweepjob.simulation.generators import Generators
-from sweepjob.simulation.trainers import Train
+from sweepjob.simulation.generators import Generators, Train
 
 
 def simulate(

@@ -7,7 +7,7 @@ from sweepjob.api.base import Json
 from sweepjob.api.reasons import SweepReason, TrialReason
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial
-from sweepjob.values.parameters import flatten, format_value
+from sweepjob.values.parameters import flatten, format_briefly
 
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]")
 
@@ -36,7 +36,7 @@ def one_line(text: str | None) -> str:
 
 
 def value(parameter: Json) -> str:
-    return f"{parameter:.4g}" if isinstance(parameter, float) else one_line(format_value(parameter))
+    return one_line(format_briefly(parameter))
 
 
 def parameters(values: Mapping[str, Json]) -> str:

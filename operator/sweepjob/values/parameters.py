@@ -45,3 +45,11 @@ def flatten(parameters: Mapping[str, Json]) -> dict[str, Json]:
 def format_value(value: Json) -> str:
     """As a training script receives it: text as it is, and everything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def format_briefly(value: Json) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else format_value(value)
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."

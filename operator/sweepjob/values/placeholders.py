@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 
 PLACEHOLDER = re.compile(r"\$\{\{\s*([^{}\s]*)\s*\}\}")
+ATTEMPTED = re.compile(r"\$\{\{[^}]*\}*")
+"""Also matches one that is malformed."""
 PARAMETER_PREFIX = "parameters."
 TRIAL_NAME, TRIAL_INDEX, OUTPUT_DIR = "trial.name", "trial.index", "trial.outputDir"
 TRIAL_VARIABLES = {TRIAL_NAME: "SWEEP_TRIAL", TRIAL_INDEX: "SWEEP_TRIAL_INDEX", OUTPUT_DIR: "SWEEP_OUTPUT_DIR"}

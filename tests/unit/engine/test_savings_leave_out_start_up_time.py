@@ -1,6 +1,5 @@
 from sweepjob.api.trial import Bookkeeping, TrialStatus
-from sweepjob.engine.pace import Pace, measure_pace
-from sweepjob.engine.savings import FullRun, full_run, seconds_saved
+from sweepjob.engine.savings import FullRun, Pace, full_run, measure_pace, seconds_saved
 
 FULL = FullRun(intervals=30, interval_seconds=2)
 

@@ -122,5 +122,4 @@ def _climb(promise: Callable[[Array], Array], leaders: Array, rng: np.random.Gen
     return candidates[best_first]
 
 
-def create(space: Space, seed: int) -> BayesianSampler:
-    return BayesianSampler(space, seed)
+create = BayesianSampler

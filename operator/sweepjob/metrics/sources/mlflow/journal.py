@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sweepjob.metrics.nesting import is_too_deep
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.sources.mlflow.points import Point, make_point
+from sweepjob.metrics.values import is_too_deep
 from sweepjob.trainer_path.sweepjob_mlflow import JOURNAL_FILE, encode_entry, open_journal
 
 _PIECE_BYTES = 64 * 1024

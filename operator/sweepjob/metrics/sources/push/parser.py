@@ -4,11 +4,10 @@ import json
 import re
 import threading
 
-from sweepjob.metrics.nesting import MAX_DEPTH, is_too_deep
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.ranks import RankZero, rank_among
 from sweepjob.metrics.report import Report
-from sweepjob.metrics.values import flatten, make_reports, to_number
+from sweepjob.metrics.values import MAX_DEPTH, flatten, is_too_deep, make_reports, to_number
 
 MAX_LINE_BYTES = 64 * 1024
 EXAMPLE = 'one JSON object a line, such as {"accuracy": 0.93}'

@@ -3,7 +3,6 @@
 import json
 import re
 
-from sweepjob.metrics.nesting import is_too_deep
 from sweepjob.metrics.notes import Notes
 from sweepjob.metrics.sources.stdout.checks import Signs
 from sweepjob.metrics.sources.stdout.labels import label_before
@@ -11,7 +10,7 @@ from sweepjob.metrics.sources.stdout.pairs import PairReader
 from sweepjob.metrics.sources.stdout.positions import Headings, position_in
 from sweepjob.metrics.sources.stdout.ranks import rank_in
 from sweepjob.metrics.sources.stdout.reading import Label, Position, Reading
-from sweepjob.metrics.values import flatten, to_number
+from sweepjob.metrics.values import flatten, is_too_deep, to_number
 
 _AZURE = re.compile(r"Attempted to log scalar metric (.{1,250}):$")
 _BEST_ROUND_FOLLOWS = "est iteration is:"

@@ -1,5 +1,6 @@
 """Cuts a log into lines as a terminal would show them, and reads the metrics in each."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sweepjob.metrics.notes import Notes
@@ -10,6 +11,7 @@ from sweepjob.metrics.sources.stdout.shapes import Shapes
 from sweepjob.metrics.sources.stdout.terminal import MAX_LINE_BYTES
 
 _MAX_START_BYTES = 32
+_LINES_READ = 200
 
 
 class LogReader:
@@ -42,3 +44,12 @@ class LogReader:
     def finish(self) -> list[Report]:
         """Call this when the log has ended."""
         return (self.feed(b"\n") if self._partial else []) + self._parser.finish()
+
+
+def printed_metrics(primary_metric: str, log_tail: str) -> Counter[str]:
+    """How many of the last lines show each. A reader keeps little before its first interval, so each line gets one."""
+    counts: Counter[str] = Counter()
+    for line in log_tail.encode(errors="replace").split(b"\n")[-_LINES_READ:]:
+        reader = LogReader(primary_metric)
+        counts.update({name for report in reader.feed(line) + reader.finish() for name in report.values})
+    return counts
