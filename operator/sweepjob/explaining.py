@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from sweepjob.errors import MAX_PROBLEMS
+from sweepjob.errors import MAX_PROBLEMS, Problem
 from sweepjob.values import Json
 from sweepjob.values.parameters import shorten
 from sweepjob.values.scalars import read_scalar
@@ -62,7 +62,7 @@ _EXPECTED = {
 }
 
 
-def explain(error: ValidationError, model: type[BaseModel]) -> list[tuple[str, str]]:
+def explain(error: ValidationError, model: type[BaseModel], within: str = "") -> list[Problem]:
     details = error.errors(include_url=False)
     problems: dict[str, str] = {}
     misspelt = set()
@@ -78,7 +78,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[tuple[str, s
         elif detail["type"] != "missing" or detail["loc"] not in misspelt:
             problems.setdefault(place.path, _advice(detail, place))
     more = [("", f"and {len(details) - MAX_PROBLEMS} more problems")] if len(details) > MAX_PROBLEMS else []
-    return [*problems.items(), *more]
+    return [(".".join(filter(None, (within, path))), advice) for path, advice in (*problems.items(), *more)]
 
 
 def closest(word: str, known: Collection[str]) -> str | None:

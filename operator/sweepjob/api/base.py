@@ -45,8 +45,7 @@ class SpecModel(Model):
             try:
                 super().__init__(**as_plain(fields, name))
             except ValidationError as error:
-                problems = explain(error, type(self))
-                raise ManifestError(*((f"{name}.{path}".rstrip("."), advice) for path, advice in problems)) from None
+                raise ManifestError(*explain(error, type(self), name)) from None
 
         # Only for calls from Python. Without this mark, pydantic would also call it for each part of a manifest.
         __init__.__pydantic_base_init__ = True

@@ -36,7 +36,7 @@ class SweepWidget(anywidget.AnyWidget):
         result = sweep if isinstance(sweep, SweepResult) else sweep.result()
         self._name, self._logs = result.sweep.metadata.name, logs
         super().__init__(view=view_json(result, logs=logs))
-        if isinstance(sweep, SweepHandle) and not result.sweep.status.phase.finished:
+        if isinstance(sweep, SweepHandle) and not result.sweep.status.has_ended(result.sweep.metadata.generation):
             threading.Thread(target=self._follow, args=(sweep,), name=repr(self), daemon=True).start()
 
     def __repr__(self) -> str:
@@ -48,7 +48,7 @@ class SweepWidget(anywidget.AnyWidget):
                 if self.comm is None:
                     return
                 self.view = view_json(result, logs=self._logs)
-                if result.sweep.status.phase.finished:
+                if result.sweep.status.has_ended(result.sweep.metadata.generation):
                     return
                 time.sleep(_REST_PER_TRIAL * len(result.trials))
         except SweepError as error:

@@ -158,5 +158,4 @@ def _parse(data: dict[str, Json], path: str) -> Expression:
     try:
         return cast(Expression, model.model_validate(data, by_name=False))
     except ValidationError as error:
-        problems = explain(error, model)
-        raise ManifestError(*((f"{path}.{inner}".rstrip("."), advice) for inner, advice in problems)) from None
+        raise ManifestError(*explain(error, model, path)) from None

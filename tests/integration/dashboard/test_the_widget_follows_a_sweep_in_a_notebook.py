@@ -1,4 +1,5 @@
 import json
+import threading
 from textwrap import dedent
 
 import nbformat
@@ -6,8 +7,11 @@ import pytest
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 
+import sweepjob
 from sweepjob.dashboard.view import view_json
-from tests.support.recorded import sweep
+from sweepjob.local import locks
+from tests.support.recorded import store, sweep
+from tests.support.waiting import eventually
 
 CELLS = [
     """
@@ -75,3 +79,17 @@ def test_its_script_draws_in_the_notebooks_theme_and_redraws(state, visit, tmp_p
 
     screen.page.evaluate("view => update('view', view)", view_json(sweep(25)))
     assert len(screen.plotted_trials("parallel")) == 25
+
+
+def test_it_follows_a_sweep_whose_limit_was_just_raised(tmp_path):
+    stored = store(sweep(20), tmp_path)
+    limits = stored.sweep().spec.limits.model_copy(update={"max_total_trials": 25})
+    with locks.exclusive(stored):
+        stored.edit(lambda job: job.model_copy(update={"spec": job.spec.model_copy(update={"limits": limits})}))
+        widget = sweepjob.SweepWidget(sweepjob.get("resnet", folder=tmp_path))
+        [follower] = [thread for thread in threading.enumerate() if thread.name == repr(widget)]
+
+        continued, generation = sweep(25), stored.sweep().metadata.generation
+        stored.save(continued.sweep.status.model_copy(update={"observed_generation": generation}), continued.trials, 0)
+        eventually(lambda: not follower.is_alive())
+    assert len(json.loads(widget.view)["trials"]) == 25
