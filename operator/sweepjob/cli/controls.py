@@ -35,9 +35,8 @@ def stop(sweep: SweepHandle, trial: str) -> None:
 @sweep_to_change
 def cancel(sweep: SweepHandle) -> None:
     """End a sweep for good, and keep its results."""
-    phase = sweep.status().phase
-    sweep.cancel()
-    click.echo(f"{sweep.name} had already ended: {phase}" if phase.finished else f"{sweep.name} cancelled")
+    outcome = "cancelled" if sweep.cancel() else f"had already ended: {sweep.status().phase}"
+    click.echo(f"{sweep.name} {outcome}")
 
 
 @click.command()

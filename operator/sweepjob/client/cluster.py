@@ -122,8 +122,8 @@ class ClusterSweep(SweepHandle):
             if item["metadata"]["name"] == names.trial_name(self.name, job.metadata.uid or "", item["spec"]["index"])
         )
 
-    def _has_ended(self) -> bool:
-        found = patiently(self._object)
+    def _is_finished(self) -> bool:
+        found = self._object()  # Its spec may not be valid.
         return SweepStatus.model_validate(found.get("status", {})).has_ended(found["metadata"]["generation"])
 
     def _set(self, field: str, value: bool) -> None:

@@ -113,10 +113,12 @@ class SweepHandle(ABC):
         """Undoes `suspend`."""
         self._set_while_unfinished("suspend", False)
 
-    def cancel(self) -> None:
-        """Cancels all trials and ends the sweep for good. Its results stay."""
-        if not self.status().phase.finished:
-            self._set("cancel", True)
+    def cancel(self) -> bool:
+        """Cancels all trials and ends the sweep for good. Its results stay. False if it had already ended."""
+        if self._is_finished():
+            return False
+        self._set("cancel", True)
+        return True
 
     def stop(self, trial: str | int) -> None:
         """Stops one trial. Its score counts, and the sweep goes on."""
@@ -141,9 +143,13 @@ class SweepHandle(ABC):
         self._download(record, destination)
         return destination
 
+    def _is_finished(self) -> bool:
+        job = self.sweep()
+        return job.status.has_ended(job.metadata.generation)
+
     def _set_while_unfinished(self, field: str, value: bool) -> None:
-        if (phase := self.status().phase).finished:
-            raise SweepError(f"the sweep {self.name!r} has ended ({phase}): raise a limit to continue it")
+        if self._is_finished():
+            raise SweepError(f"the sweep {self.name!r} has ended ({self.status().phase}): raise a limit to continue it")
         self._set(field, value)
 
     def _excerpt(self, shown: list[int], count: int) -> SweepResult:
@@ -170,8 +176,9 @@ class SweepHandle(ABC):
     def _numbered(self, job: SweepJob, indices: Sequence[int]) -> Iterable[SweepTrial]:
         """Some trials, among them those with these indices that exist."""
 
-    @abstractmethod
-    def _has_ended(self) -> bool: ...
+    def _has_ended(self) -> bool:
+        """What `wait` waits for."""
+        return patiently(self._is_finished)
 
     @abstractmethod
     def _set(self, field: str, value: bool) -> None: ...

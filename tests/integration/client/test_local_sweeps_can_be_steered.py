@@ -6,6 +6,8 @@ import pytest
 
 import sweepjob
 from sweepjob import SweepError
+from sweepjob.local import locks
+from tests.support import recorded
 from tests.support.local_sweeps import UNTIL_RELEASED, manifest, phases, run, running
 from tests.support.waiting import consistently, eventually
 
@@ -88,3 +90,15 @@ def test_an_interrupted_sweep_can_be_steered_but_not_waited_for():
     assert phases(sweep.result()) == ["Stopped", "Pending"]
     sweep.cancel()
     assert phases(sweep.wait()) == ["Stopped", "Cancelled"]
+
+
+def test_a_sweep_whose_limit_was_just_raised_can_be_cancelled(tmp_path):
+    stored = recorded.store(recorded.sweep(20), tmp_path)
+    handle = sweepjob.get(stored.name, folder=tmp_path)
+    assert not handle.cancel()
+
+    limits = stored.sweep().spec.limits.model_copy(update={"max_total_trials": 25})
+    with locks.exclusive(stored):
+        stored.edit(lambda job: job.model_copy(update={"spec": job.spec.model_copy(update={"limits": limits})}))
+        handle.cancel()
+        assert stored.sweep().spec.cancel
