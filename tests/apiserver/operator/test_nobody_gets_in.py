@@ -37,12 +37,15 @@ def test_only_a_token_of_the_trials_own_pod_is_accepted(kube, operator, sweep, p
     sweep.await_trial(phase="Succeeded", score=0.5, intervals=1)
 
 
-def test_a_look_alike_pod_is_ignored(kube, operator, sweep, pod):
-    real = kube.get("Pod", pod.name)["metadata"]
+def look_alike(sweep, operator, real):
     labels = {key: value for key, value in real["labels"].items() if key.startswith(names.GROUP)}
     annotations = real["annotations"] | {names.REPORTS_ANNOTATION: batch(1, [99], final=True)}
-    kube.create(manifests.pod("look-alike", labels=labels, annotations=annotations))
-    fake = StandIn(sweep, operator, name="look-alike").start()
+    sweep.kube.create(manifests.pod("look-alike", labels=labels, annotations=annotations))
+    return StandIn(sweep, operator, name="look-alike").start()
+
+
+def test_a_look_alike_pod_is_ignored(kube, operator, sweep, pod):
+    fake = look_alike(sweep, operator, kube.get("Pod", pod.name)["metadata"])
     assert operator.post(fake.token, batch(1, [99])).status_code == 404
     fake.exit(1)
     pod.finish(0.6)
@@ -50,17 +53,15 @@ def test_a_look_alike_pod_is_ignored(kube, operator, sweep, pod):
     assert kube.exists("Pod", "look-alike")
 
 
-def test_so_is_one_that_lies_in_wait_for_a_trial(kube, operator):
-    sweep = Watched(kube, grid([1, 2], limits={"maxConcurrentTrials": 1}))
-    first = StandIn(sweep, operator).start()
-    real = kube.get("Pod", first.name)["metadata"]
-    labels = {key: value for key, value in real["labels"].items() if key.startswith(names.GROUP)}
-    labels |= {names.INDEX_LABEL: "1", names.TRIAL_LABEL: sweep.trial_name(1)}
-    kube.create(manifests.pod("look-alike", labels=labels, annotations=real["annotations"]))
-    first.finish(0.5)
-    (name,) = eventually(lambda: {pod["metadata"]["name"] for pod in sweep.owned("Pod", 1)} - {"look-alike"})
+def test_so_is_one_that_lies_in_wait_while_the_trials_job_has_no_pod(kube, operator, sweep, pod):
+    real, job = kube.get("Pod", pod.name)["metadata"], f"{sweep.trial_name()}-1"
+    kube.patch("Job", job, {"spec": {"suspend": True}})
+    sweep.await_trial(phase="Pending", reason="Queued")
+    fake = look_alike(sweep, operator, real)
+    kube.patch("Job", job, {"spec": {"suspend": False}})
+    (name,) = eventually(lambda: {each["metadata"]["name"] for each in sweep.owned("Pod", 0)} - {fake.name, pod.name})
     StandIn(sweep, operator, name=name).start().report(0.6)
-    assert operator.post(StandIn(sweep, operator, name="look-alike").token, batch(1, [99])).status_code == 404
+    assert operator.post(fake.token, batch(1, [99])).status_code == 404
 
 
 @pytest.mark.parametrize(
