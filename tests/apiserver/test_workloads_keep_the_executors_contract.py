@@ -52,7 +52,7 @@ class TestWorkloads(ExecutorContract):
 
     def restart(self):
         settings = Settings(**SETTINGS, reports_url="http://127.0.0.1:1")
-        self.operator = Operator(self.api, Lister(self.api), settings, Recorder(self.api))
+        self.operator = Operator(self.api, self.api, Lister(self.api), settings, Recorder(self.api))
         job = parse_sweep(self.sweep.kube.get("SweepJob", "sweep"))
         self.workloads = Workloads(self.operator, self.api, job, replan=lambda: None)
         self.executor = InLoop(self.runner, self.workloads)

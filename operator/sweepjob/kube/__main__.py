@@ -50,7 +50,7 @@ async def _operate(settings: Settings) -> None:
         lease = Lease(unfenced, settings.namespace, settings.lease_name, settings.pod_name)
         telemetry.LEADER.set_function(lease.held)
         api = unfenced.fenced(lease.held)
-        operator = Operator(api, Lister(api), settings, Recorder(api))
+        operator = Operator(api, unfenced.fenced(lease.held), Lister(api), settings, Recorder(api))
         # After a restart every pod's token is reviewed, and the Lease's renewal must not queue behind them.
         reports = Endpoint(unfenced.share(_TOKEN_REVIEWS_AT_ONCE), operator.intakes, lease.held).application()
         async with (

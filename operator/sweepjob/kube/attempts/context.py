@@ -19,6 +19,8 @@ _PODS_AT_FULL_PACE = 100
 @dataclass(frozen=True)
 class Operator:
     api: ApiServer
+    express: ApiServer
+    """For the calls that stop a losing trial, which must not queue behind all others."""
     lister: Lister
     settings: Settings
     events: Recorder
@@ -36,6 +38,7 @@ class Operator:
 @dataclass
 class Context:
     api: ApiServer
+    express: ApiServer
     namespace: str
     job: SweepJob
     factory: Factory

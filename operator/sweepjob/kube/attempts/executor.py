@@ -26,7 +26,9 @@ class Workloads(Executor):
         self.inventory = Inventory(operator.lister, namespace, job.metadata.uid or "", self._on_change)
         warnings = operator.warnings.setdefault(namespace, Warnings(operator.api, namespace))
         factory = Factory(api, job, operator.settings)
-        self._context = Context(api, namespace, job, factory, self.inventory, warnings, operator.intakes, replan)
+        self._context = Context(
+            api, operator.express, namespace, job, factory, self.inventory, warnings, operator.intakes, replan
+        )
         self.crew = Crew[TrialReconciler](self._on_done)
         self._false_starts: dict[int, int] = {}
         self._is_open = False

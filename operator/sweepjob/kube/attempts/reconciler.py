@@ -115,10 +115,11 @@ class TrialReconciler(Worker):
     async def _clean_up(self) -> None:
         workloads, pods = self._leftovers()
         for workload in workloads:
+            api = self._context.api
             if self.lost_at and not self._wanted:
                 telemetry.DECISION_SECONDS.observe(time.time() - self.lost_at)
-                self.lost_at = None
-            await self._context.api.delete(KIND.resource.path(self._context.namespace, workload.name), workload.uid)
+                self.lost_at, api = None, self._context.express
+            await api.delete(KIND.resource.path(self._context.namespace, workload.name), workload.uid)
             self._holdings.workloads[workload.uid].gone = True
         for pod in pods:
             await self._delete_pod(pod)

@@ -32,7 +32,7 @@ class Records:
         self.job, self.writers = job, Crew[RecordWriter](lambda _: wake())
 
     def note(self, entry: Entry) -> None:
-        if not entry.allows_action and entry.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE):
+        if _has_just_lost(entry):
             self._on_loss(entry.index)
         if entry.index not in self.writers:
             self.writers.hire(entry.index, RecordWriter(self._operator, self._store, entry, self._announce))
@@ -92,9 +92,18 @@ class RecordWriter(Worker):
 
     async def _write(self, draft: Draft) -> None:
         began_at = time.time()
-        if await self._store.write_trial_status(draft.record.metadata.name, draft.record.status):
+        store = (
+            Store(self._operator.express, self._operator.lister, self._store.sweep)
+            if _has_just_lost(self._entry)
+            else self._store
+        )
+        if await store.write_trial_status(draft.record.metadata.name, draft.record.status):
             self._changed_at = began_at
             draft.confirm()
             self._on_stored(draft)
         else:
             self._entry.lose()
+
+
+def _has_just_lost(entry: Entry) -> bool:
+    return not entry.allows_action and entry.reason in (TrialReason.EARLY_TERMINATED, TrialReason.SET_ASIDE)
