@@ -81,7 +81,6 @@ def describe_load(operator: OperatorProcess, idle_cpu: float, slots: list[Counte
     buckets = samples(operator.metrics_text(), "sweepjob_decision_seconds_bucket")
     half, most = (next(b.labels["le"] for b in buckets if b.value >= share * decisions) for share in (0.5, 0.99))
     click.echo(f"{decisions:.0f} decisions: half of them within {half} s, and 99% within {most} s")
-    click.echo(f"Share within each bound: { {b.labels['le']: round(b.value / decisions, 3) for b in buckets} }")
     cpu, trials = total(operator, "process_cpu_seconds_total") - idle_cpu, total(operator, "sweepjob_trials_total")
     click.echo(f"Operator: {cpu:.0f} s of CPU, {1000 * cpu / trials:.1f} ms for each of {trials:.0f} finished trials")
     click.echo(f"Its peak memory: {megabytes(operator, 'VmHWM')} MB")

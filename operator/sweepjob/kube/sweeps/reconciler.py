@@ -20,6 +20,7 @@ from sweepjob.kube.sweeps.supervisor import Supervisor
 from sweepjob.manifest.parsing import parse_sweep
 
 _STATUS_DELAY = 3
+_SUMMARY_DELAY = 0.2
 
 
 def is_settled(body: Json) -> bool:
@@ -38,7 +39,7 @@ class SweepReconciler(Worker):
         self._supervisor: Supervisor | None = None
         self._trial_events: deque[tuple[Json, bool]] = deque()
         self._stored = SweepStatus()
-        self._stored_at = self._fetched_at = 0.0
+        self._stored_at = self._summed_up_at = self._fetched_at = 0.0
 
     def on_change(self, resource: Resource, body: Json, gone: bool) -> None:
         if resource == SWEEPS:
@@ -109,7 +110,9 @@ class SweepReconciler(Worker):
             supervisor.edit(parse_sweep(self._body))
         while self._trial_events:
             supervisor.on_trial(*self._trial_events.popleft())
-        status = supervisor.status()
+        if not self.has_come(self._summed_up_at + _SUMMARY_DELAY * self._operator.slowdown):
+            return
+        status, self._summed_up_at = supervisor.status(), time.time()
         if status and status.phase.finished:
             await self._finish(supervisor, status)
             return
