@@ -31,6 +31,8 @@ def sleep() -> None:
 def lose() -> None:
     """Trial 0 sets the bar. Each other falls short of it, and shows signs of life until it is stopped."""
     if os.environ["SWEEP_TRIAL"].endswith("-0"):
+        # Twice, or a loser's first report would look like its last, after which it is left to save its model.
+        report(1)
         report(1)
         return
     time.sleep(random.uniform(3, 5))
