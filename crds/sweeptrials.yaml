@@ -369,6 +369,14 @@ spec:
               runningSeconds:
                 type: number
                 description: The running time of all attempts that have ended.
+              sharedSeconds:
+                type: number
+                description: The part of `runningSeconds` that is charged to other trials in the same worker.
+                nullable: true
+              worker:
+                type: integer
+                description: The number of the worker that ran the last attempt, from 0.
+                nullable: true
               spans:
                 type: array
                 description: When the trainer ran, for the last 20 attempts.
@@ -436,6 +444,32 @@ spec:
                     description: What the script logged to MLflow under the names of its parameters.
                     additionalProperties:
                       type: string
+                    nullable: true
+                  sharing:
+                    type: object
+                    description: How the current attempt shares its worker.
+                    required:
+                    - trials
+                    - mostTrials
+                    - since
+                    properties:
+                      trials:
+                        type: integer
+                        description: How many trials run there, this one included.
+                      mostTrials:
+                        type: integer
+                        description: The most that ever did.
+                      since:
+                        type: number
+                        description: When that number last changed, in seconds since 1970.
+                      ownSeconds:
+                        type: number
+                        description: The attempt's share of the worker's time until then.
+                    nullable: true
+                  room:
+                    type: integer
+                    description: The most trials, this one included, that may be in its worker. It ran out of memory with
+                      more.
                     nullable: true
                   firstReportSeconds:
                     type: number

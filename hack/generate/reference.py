@@ -10,6 +10,7 @@ from hack.generate.crds import sweep_schema, trial_schema
 from hack.generate.structural import RULES, Converter, Schema
 from sweepjob.api.expressions import Expression
 from sweepjob.api.policies import Policy
+from sweepjob.api.spec import INTEGER_OR_TEXT
 
 _BLOCK = re.compile(r"<!-- generated: (\S+) -->\n.*?<!-- end -->", re.DOTALL)
 _UNIONS: dict[str, Any] = {"SweepJob.spec.searchSpace": Expression, "SweepJob.spec.earlyTermination": Policy}
@@ -73,7 +74,7 @@ def _kind(field: Schema) -> str:
         return ", ".join(f"`{value}`" for value in field["enum"])
     match field.get("type"):
         case None:
-            return "any"
+            return "integer or `auto`" if INTEGER_OR_TEXT in field else "any"
         case "integer" | "number":
             return f"{field['type']}{_range(field)}"
         case "array":

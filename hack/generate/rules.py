@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from hack.generate.structural import RULES, Schema, has, rule
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN
-from sweepjob.api.spec import SOURCE_OF_FIELD, TIMEOUTS
+from sweepjob.api.spec import MAX_TRIALS_EACH, SOURCE_OF_FIELD, TIMEOUTS, TRIALS_EACH_ADVICE
 
 _LOGARITHMIC = "self.type in ['loguniform', 'qloguniform']"
 _INFINITE = (
@@ -94,6 +94,9 @@ SWEEP_RULES: dict[str, list[Schema]] = {
             "the template has no container of this name: give the name of the one that trains",
             "container",
         ),
+    ],
+    "spec.workers.trialsEach": [
+        rule(f"type(self) == int ? self >= 1 && self <= {MAX_TRIALS_EACH} : self == 'auto'", TRIALS_EACH_ADVICE),
     ],
     "spec.warmStart": [rule("has(self.parents) != has(self.selector)", "give exactly one of parents and selector")],
 }

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from sweepjob.api.base import DURATION_PATTERN
+from sweepjob.api.spec import INTEGER_OR_TEXT
 
 Schema = dict[str, Any]
 
@@ -49,6 +50,8 @@ class Converter:
             return _merge_variants(self.variants(source)) | _keywords(source)
         schema = _keywords(source)
         match source.get("type"):
+            case None if INTEGER_OR_TEXT in source:
+                return schema | {INTEGER_OR_TEXT: True}
             case None:
                 return schema | {PRESERVE: True, "nullable": True}
             case "array":

@@ -526,7 +526,8 @@ spec:
                     nullable: true
                   maxConcurrentTrials:
                     type: integer
-                    description: How many trials run at once. If unset, 4 for `bayesian` and otherwise all, up to 1,000.
+                    description: How many trials run at once. If unset, as many as the `workers` hold. With none, 4 for `bayesian`
+                      and otherwise all, up to 1,000.
                     minimum: 1
                     maximum: 1000
                     nullable: true
@@ -817,6 +818,28 @@ spec:
                 - rule: has(self.code) == has(oldSelf.code)
                   message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                   fieldPath: .code
+              workers:
+                type: object
+                description: Run trials in long-lived pods, which saves their starts and lets them share a GPU. If unset,
+                  each gets a Job.
+                required:
+                - count
+                properties:
+                  count:
+                    type: integer
+                    description: How many to make from the template.
+                    minimum: 1
+                    maximum: 1000
+                  trialsEach:
+                    description: How many trials each runs at once, up to 32. `auto` finds the number that gives the most
+                      progress.
+                    default: auto
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - rule: 'type(self) == int ? self >= 1 && self <= 32 : self == ''auto'''
+                      message: give auto, or a whole number from 1 to 32
+                nullable: true
+                x-kubernetes-validations: []
               warmStart:
                 type: object
                 description: Finished sweeps to learn from.
@@ -922,6 +945,9 @@ spec:
             - rule: has(self.trial) == has(oldSelf.trial)
               message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .trial
+            - rule: has(self.workers) == has(oldSelf.workers)
+              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+              fieldPath: .workers
             - rule: has(self.warmStart) == has(oldSelf.warmStart)
               message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .warmStart
@@ -952,6 +978,28 @@ spec:
                 description: What may make the result differ from the one that was meant, each with its fix.
                 items:
                   type: string
+                nullable: true
+              advice:
+                type: string
+                description: How the sweep could cost much less.
+                nullable: true
+              workers:
+                type: object
+                description: What the workers are doing.
+                required:
+                - ready
+                - trialsEach
+                properties:
+                  ready:
+                    type: integer
+                    description: How many are up and take trials.
+                  trialsEach:
+                    type: integer
+                    description: How many trials each is given at once, if its memory allows.
+                nullable: true
+              preloading:
+                type: string
+                description: Which libraries trials start with already imported, or why they start fresh.
                 nullable: true
               progress:
                 type: string

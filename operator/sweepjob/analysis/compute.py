@@ -13,7 +13,7 @@ from sweepjob.engine.savings import full_run, seconds_saved
 
 
 class Compute(Model):
-    """Seconds of the trainers' running time, summed over trials."""
+    """Seconds of the trainers' running time, summed over trials. Those that share a worker share its seconds."""
 
     used: float
     saved: float | None
@@ -36,7 +36,7 @@ def tally_compute(statuses: Collection[TrialStatus], now: datetime) -> Compute:
     stopped = [status for status in statuses if status.reason == TrialReason.EARLY_TERMINATED]
     full = full_run(statuses)
     return Compute(
-        used=sum(running_time(status, now) for status in statuses),
+        used=sum(running_time(status, now) - (status.shared_seconds or 0) for status in statuses),
         saved=sum(seconds_saved(status, full) for status in stopped) if full else None,
         stopped=len(stopped),
         full_length=full.intervals if full else None,

@@ -65,6 +65,7 @@ def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, s
             "limits": Limits(
                 max_total_trials=len(recordings), max_concurrent_trials=slots, max_failed_trials=MAX_TRIALS
             ),
+            "workers": None,
             "warm_start": None,
             "suspend": False,
             "cancel": False,

@@ -11,6 +11,7 @@ SWEEP_UID_LABEL = f"{GROUP}/sweep-uid"
 TRIAL_LABEL = f"{GROUP}/trial"
 INDEX_LABEL = f"{GROUP}/index"
 ATTEMPT_LABEL = f"{GROUP}/attempt"
+WORKER_LABEL = f"{GROUP}/worker"
 
 REPORTS_ANNOTATION = f"{GROUP}/reports"
 STORED_ANNOTATION = f"{GROUP}/stored"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from sweepjob.api.base import Duration, Json, Parameters, SpecModel, seconds
 from sweepjob.api.choices import DEFAULT_SOURCE, Algorithm, SourceName
@@ -12,12 +12,27 @@ from sweepjob.api.policies import Policy
 MAX_TRIALS = 20_000
 MAX_CONCURRENT_TRIALS = 1000
 MAX_PARENTS = 5
-EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template")
+MAX_TRIALS_EACH = 32
+EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template", "workers.count", "workers.trialsEach")
 """The parts of a spec that may change once the sweep exists."""
 TIMEOUTS = ("timeout", "trialTimeout", "silenceTimeout")
+INTEGER_OR_TEXT = "x-kubernetes-int-or-string"
+TRIALS_EACH_ADVICE = f"give auto, or a whole number from 1 to {MAX_TRIALS_EACH}"
 SOURCE_OF_FIELD = {"patterns": "stdout", "path": "tensorboard", "forwardTo": "mlflow"}
 
+
+def _check_trials_each(value: object) -> object:
+    if value != "auto" and not (type(value) is int and 1 <= value <= MAX_TRIALS_EACH):
+        raise ValueError(TRIALS_EACH_ADVICE)
+    return value
+
+
 ObjectName = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+TrialsEach = Annotated[
+    int | Literal["auto"],
+    PlainValidator(_check_trials_each),
+    WithJsonSchema({INTEGER_OR_TEXT: True}),
+]
 
 
 class Objective(SpecModel):
@@ -69,7 +84,8 @@ class Limits(SpecModel):
     max_total_trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
     """How many trials to run. Optional for a grid."""
     max_concurrent_trials: int | None = Field(None, ge=1, le=MAX_CONCURRENT_TRIALS)
-    """How many trials run at once. If unset, 4 for `bayesian` and otherwise all, up to 1,000."""
+    """How many trials run at once. If unset, as many as the `workers` hold. With none, 4 for `bayesian` and otherwise
+    all, up to 1,000."""
     timeout: Duration | None = None
     """Cancel all trials after this long, time spent suspended excluded. Reads like `90s` or `1h30m`."""
     trial_timeout: Duration | None = None
@@ -160,6 +176,19 @@ class TrialSettings(SpecModel):
     """A folder of code that trials start in."""
 
 
+class Workers(SpecModel):
+    """Long-lived pods, or slots on your own machine, that run one trial after another."""
+
+    count: int = Field(ge=1, le=MAX_CONCURRENT_TRIALS)
+    """How many to make from the template."""
+    trials_each: TrialsEach = "auto"
+    """How many trials each runs at once, up to 32. `auto` finds the number that gives the most progress."""
+
+    @property
+    def most_trials_each(self) -> int:
+        return MAX_TRIALS_EACH if self.trials_each == "auto" else self.trials_each
+
+
 class WarmStart(SpecModel):
     """Finished sweeps to learn from. They share this sweep's namespace, metric and goal."""
 
@@ -196,6 +225,8 @@ class SweepSpec(SpecModel):
     """How trials report their metrics."""
     trial: TrialSettings = Field(default_factory=TrialSettings)
     """What one trial runs."""
+    workers: Workers | None = None
+    """Run trials in long-lived pods, which saves their starts and lets them share a GPU. If unset, each gets a Job."""
     warm_start: WarmStart | None = None
     """Finished sweeps to learn from."""
     suspend: bool = False
@@ -213,5 +244,9 @@ class SweepSpec(SpecModel):
 
     @property
     def concurrency(self) -> int:
+        """The most trials that can run at once."""
+        if self.workers:
+            room = self.workers.count * self.workers.most_trials_each
+            return min(room, self.limits.max_concurrent_trials or MAX_CONCURRENT_TRIALS)
         default = 4 if self.sampling.algorithm == "bayesian" else MAX_CONCURRENT_TRIALS
         return self.limits.max_concurrent_trials or default

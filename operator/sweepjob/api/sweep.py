@@ -74,6 +74,15 @@ class ParentTrials(Model):
     """Those that the sampler learns from: they have a score, did not fail and lie in this search space."""
 
 
+class WorkersStatus(Model):
+    """What the workers are doing."""
+
+    ready: int
+    """How many are up and take trials."""
+    trials_each: int
+    """How many trials each is given at once, if its memory allows."""
+
+
 class Condition(Model):
     """A standard Kubernetes condition."""
 
@@ -102,6 +111,12 @@ class SweepStatus(Model):
     """Why it ended or is held up, in a sentence."""
     warnings: list[str] | None = None
     """What may make the result differ from the one that was meant, each with its fix."""
+    advice: str | None = None
+    """How the sweep could cost much less."""
+    workers: WorkersStatus | None = None
+    """What the workers are doing."""
+    preloading: str | None = None
+    """Which libraries trials start with already imported, or why they start fresh."""
     progress: str | None = None
     """Finished trials out of those planned, such as `12/40`."""
     trials: TrialCounts = Field(default_factory=TrialCounts)

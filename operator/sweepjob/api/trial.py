@@ -156,6 +156,19 @@ class Span(Model):
     """When it ended."""
 
 
+class Sharing(Model):
+    """How the current attempt shares its worker."""
+
+    trials: int
+    """How many trials run there, this one included."""
+    most_trials: int
+    """The most that ever did."""
+    since: float
+    """When that number last changed, in seconds since 1970."""
+    own_seconds: float = 0
+    """The attempt's share of the worker's time until then."""
+
+
 class Bookkeeping(Model):
     """What lets a restarted operator carry on exactly where it left off."""
 
@@ -181,6 +194,10 @@ class Bookkeeping(Model):
     """The weight of the interruptions since it last got further."""
     logged: dict[str, str] | None = None
     """What the script logged to MLflow under the names of its parameters."""
+    sharing: Sharing | None = None
+    """How the current attempt shares its worker."""
+    room: int | None = None
+    """The most trials, this one included, that may be in its worker. It ran out of memory with more."""
     first_report_seconds: float | None = None
     """How long the latest attempt ran before its first report."""
     closing_seconds: float | None = None
@@ -234,10 +251,19 @@ class TrialStatus(Model):
     """When the trial finished."""
     running_seconds: float = 0
     """The running time of all attempts that have ended."""
+    shared_seconds: float | None = None
+    """The part of `runningSeconds` that is charged to other trials in the same worker."""
+    worker: int | None = None
+    """The number of the worker that ran the last attempt, from 0."""
     spans: list[Span] | None = None
     """When the trainer ran, for the last 20 attempts."""
     bookkeeping: Bookkeeping = Field(default_factory=Bookkeeping)
     """What lets a restarted operator carry on exactly where it left off."""
+
+    @property
+    def own_seconds(self) -> float:
+        """What the attempts that have ended cost."""
+        return self.running_seconds - (self.shared_seconds or 0)
 
 
 class SweepTrial(Model):

@@ -85,6 +85,8 @@ class Sweep:
         resumes: bool | None = None,
         nodes: int | None = None,
         outputs: str | None = None,
+        workers: int | None = None,
+        trials_each: int | Literal["auto"] | None = None,
         warm_start: WarmStart | None = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
@@ -127,6 +129,7 @@ class Sweep:
                 "outputs": outputs and {"claimName": outputs},
                 "template": {"spec": {"containers": [trainer], **(pod or {})}},
             },
+            "workers": {"count": workers, "trialsEach": trials_each},
             "warmStart": warm_start,
         }
         metadata = {"name": name, "labels": labels}

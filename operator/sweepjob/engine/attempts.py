@@ -3,9 +3,9 @@
 from collections import Counter
 
 from sweepjob.api.reasons import SweepReason, TrialReason
-from sweepjob.api.trial import TrialPhase
+from sweepjob.api.trial import Sharing, TrialPhase
 from sweepjob.engine import events
-from sweepjob.engine.crashes import describe_exit
+from sweepjob.engine.crashes import describe_exit, ran_out_of_memory
 from sweepjob.engine.recording import count_a_lone_report, record
 from sweepjob.engine.records import LOG_TAIL_BYTES
 from sweepjob.engine.sweep import Sweep
@@ -14,6 +14,7 @@ from sweepjob.metrics.hints import explain_missing_metric
 from sweepjob.metrics.sources.stdout.reader import printed_metrics
 
 _CUT_SHORT = (TrialReason.TRIAL_TIMEOUT, TrialReason.STOPPED_BY_USER)
+_OF_A_WHOLE_WORKER = (TrialReason.OUT_OF_MEMORY, TrialReason.WORKER_CRASHED)
 _AT_NO_CHARGE = "The trial runs again at no charge."
 _MOST_SETBACKS = 20
 # A node that runs short of memory or disk evicts the pod that uses the most, so the trial itself is the likely cause.
@@ -23,7 +24,7 @@ _SETBACKS_PER_EVICTION = 4
 def obstruct(sweep: Sweep, trial: Trial, reason: str, message: str) -> None:
     """Something outside the sweep holds the trial up. It goes on by itself when that clears."""
     if trial.index in sweep.live:
-        sweep.obstructed[trial.index] = trial
+        sweep.obstructed[trial.index], trial.attempt.asked_at = trial, None
         if (trial.reason, trial.message) != (reason, message):
             trial.reason, trial.message = reason, message
             sweep.changed(trial)
@@ -41,6 +42,14 @@ def started(sweep: Sweep, trial: Trial, now: float) -> None:
     if trial.phase is TrialPhase.PENDING:
         trial.start_clock(now)
         sweep.move(trial, TrialPhase.RUNNING)
+
+
+def shared(sweep: Sweep, trial: Trial, trials: int, now: float) -> None:
+    before = trial.attempt.sharing
+    if trial.running_since is not None and not (before and before.trials == trials):
+        most = max(trials, before.most_trials) if before else trials
+        trial.attempt.sharing = Sharing(trials=trials, most_trials=most, since=now, own_seconds=trial.own_time(now))
+        sweep.changed(trial)
 
 
 def reported(sweep: Sweep, trial: Trial, event: events.Reported, now: float) -> None:
@@ -73,6 +82,7 @@ def _count_reports(sweep: Sweep, trial: Trial, count: int, now: float) -> None:
         sweep.note_wait(now - attempt.reported_at)
     attempt.reported_at = now
     attempt.reports += count
+    sweep.throughput.observe(trial, now)
     sweep.changed(trial)
 
 
@@ -195,9 +205,17 @@ def describe_divergence(sweep: Sweep, trial: Trial, *, has_ended: bool = False) 
 
 
 def _failed(sweep: Sweep, trial: Trial, failure: events.Failed, now: float) -> None:
+    message = failure.cause or describe_exit(failure.exit_code, trial.log_tail)
+    crowd = trial.attempt.sharing.most_trials if trial.attempt.sharing else 1
+    if crowd > 1 and (failure.reason in _OF_A_WHOLE_WORKER or ran_out_of_memory(failure.exit_code, trial.log_tail)):
+        # Nothing tells whose fault it was. Halving finds out: in the end the culprit fails by itself.
+        trial.room = min(crowd, trial.room or crowd) // 2 or 1
+        sweep.throughput.overflowed(crowd)
+        explanation = f"It shared its worker with {crowd - 1} more, and runs again with more room, at no charge."
+        requeue(sweep, trial, now, TrialReason.CROWDED, f"{explanation} {message}")
+        return
     trial.exit_code = failure.exit_code
     trial.failures += 1
-    message = failure.cause or describe_exit(failure.exit_code, trial.log_tail)
     retries = sweep.spec.trial.retries
     if trial.failures <= retries:
         requeue(sweep, trial, now, TrialReason.RETRYING, f"Retry {trial.failures} of {retries}. {message}")

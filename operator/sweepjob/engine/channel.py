@@ -22,6 +22,7 @@ class Handout:
             parameters=trial.parameters,
             resume_from=trial.resume_from,
             checkpoint=checkpoint and checkpoint + trial.has_check,
+            room=trial.room,
             place=self._state.place,
             bookmark=self._state.bookmark,
             running_since=trial.running_since,
@@ -68,8 +69,10 @@ class Handout:
                 attempts.replayed(sweep, trial, event, now)
             case events.Noted():
                 attempts.noted(sweep, trial, event)
-            case events.Placed(outputs, place):
-                trial.outputs, trial.attempt.place = outputs, place
+            case events.Placed(outputs, place, worker):
+                trial.outputs, trial.attempt.place, trial.worker = outputs, place, worker
+            case events.Shared(trials):
+                attempts.shared(sweep, trial, trials, now)
             case events.Blocked(reason, message):
                 attempts.obstruct(sweep, trial, reason, message)
             case events.Unblocked():
@@ -79,6 +82,12 @@ class Handout:
             case events.Looked():
                 self.is_looking = False
                 attempts.looked(sweep, trial, event, now)
+            case _:
+                self._apply_ending(event, now)
+
+    def _apply_ending(self, event: events.Exited | events.Revived | events.Outcome, now: float) -> None:
+        sweep, trial = self._sweep, self._trial
+        match event:
             case events.Exited(at, seems_complete):
                 attempts.exited(sweep, trial, now if at is None else at)
                 if seems_complete and trial.intervals:

@@ -12,6 +12,18 @@ _EXCEPTION = re.compile(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception)(?::|$)|.{1,100}:
 _TRACEBACK = "Traceback (most recent call last)"
 _DURING_EXIT = ("Exception ignored", "Error in atexit", "Error in sys.excepthook")
 _OF_A_LAUNCHER = re.compile(r"[\w.]*\b(?:ChildFailedError|CalledProcessError|ProcessExitedException)\b")
+_NO_MEMORY = re.compile(
+    r"out.?of.?memory|MemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|_ALLOC_FAILED|bad_alloc|MemoryAllocation"
+    r"|(?:can(?:no|')t|unable to|failed to) allocate|killed by signal: (?:Killed|Bus error)"
+    # What cuBLAS and cuDNN say when there is no room for their own workspace.
+    r"|(?:CUBLAS|CUDNN|CUSOLVER)_STATUS_(?:NOT_INITIALIZED|INTERNAL_ERROR)|unable to find an engine",
+    re.IGNORECASE,
+)
+
+
+def ran_out_of_memory(exit_code: int | None, log_tail: str | None) -> bool:
+    """SIGKILL is how the kernel deals with that."""
+    return exit_code == 128 + signal.SIGKILL or bool(exit_code and _NO_MEMORY.search(log_tail or ""))
 
 
 def describe_exit(exit_code: int | None, log_tail: str | None) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from sweepjob.api.base import Parameters
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
-from sweepjob.api.trial import SweepTrial, TrialPhase
+from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase
 from sweepjob.engine import attempts, silence
 from sweepjob.engine.channel import Handout
 from sweepjob.engine.executor import Executor, Found
@@ -113,12 +113,16 @@ class Driver:
         While a restarted executor is still telling old reports, nothing is decided that those could change.
         """
         now, self._has_acted = self._host.clock(), False
+        self._measure_room()
         self._plan = plan = advance(self._sweep, now, has_all_reports=has_all_reports)
         added = self._add_trials(plan.new_trials)
         self._note_changes()
         gone = [self._sweep.trials[index] for index, handout in self._handouts.items() if handout.is_gone]
         for trial in (*gone, *plan.start, *added):
             self._act(trial)
+        self._host.executor.expect(
+            min(self._sweep.spec.concurrency, len(self._sweep.slots) + plan.upcoming - len(added))
+        )
         self.wake_at = min(filter(None, (plan.wake_at, *self._listen(now))), default=None)
         return self._has_acted
 
@@ -147,7 +151,7 @@ class Driver:
 
     def status(self) -> SweepStatus:
         """As of the last step. It counts no trial that has yet to get a record."""
-        status = summarize(self._sweep, self._plan.ending, self._host.clock())
+        status = summarize(self._sweep, self._plan.ending, self._host.executor.workforce(), self._host.clock())
         if not self._uncreated:
             return status
         trials = status.trials.model_copy(update={"total": status.trials.total - len(self._uncreated)})
@@ -163,6 +167,17 @@ class Driver:
     def summaries(self) -> Iterator[Summary]:
         for trial in self._sweep.trials.values():
             yield Summary(trial.name, trial.index, trial.reason, trial.intervals, trial.running_seconds)
+
+    @property
+    def resume_sources(self) -> list[ResumeSource]:
+        """The trials of earlier sweeps whose files an attempt may be given."""
+        return self._sweep.resume_sources
+
+    def _measure_room(self) -> None:
+        sweep, workers = self._sweep, self._sweep.spec.workers
+        if (room := self._host.executor.capacity(sweep.trials_each)) is None:
+            room = workers.count * sweep.trials_each if workers else sweep.spec.concurrency
+        sweep.capacity = min(room, sweep.spec.concurrency)
 
     def _new_entry(self, trial: Trial, *, exists: bool) -> Entry:
         return Entry(self._sweep, trial, self._on_entry_change, exists=exists)
@@ -213,7 +228,7 @@ class Driver:
             executor.halt(handout.attempt, is_pause=trial.phase is TrialPhase.PAUSED)
         if is_wanted:
             self._handouts[trial.index] = handout = Handout(sweep, trial, self._host.clock, self._host.wake)
-            self._has_acted = True
+            self._has_acted, trial.attempt.asked_at = True, self._host.clock()
             executor.start(handout.attempt, handout)
         elif handout is None or handout.is_gone:
             self._has_acted |= trial.index in sweep.slots

@@ -14,6 +14,7 @@ class Placed(NamedTuple):
     """The trial's output folder."""
     place: str | None = None
     """What identifies the attempt after a restart, such as its pod's uid."""
+    worker: int | None = None
 
 
 class Blocked(NamedTuple):
@@ -31,6 +32,12 @@ class Started(NamedTuple):
     """The trainer runs, since `at` or since now."""
 
     at: float | None = None
+
+
+class Shared(NamedTuple):
+    """From now on this many trials run in the attempt's worker, itself included."""
+
+    trials: int
 
 
 class Reported(NamedTuple):
@@ -115,7 +122,14 @@ class Gone(NamedTuple):
     """Nothing of the attempt uses its slot any more."""
 
 
+def outcome_of(exit_code: int, cause: str = "", *, must_start_fresh: bool = False) -> Outcome:
+    """That of a process which has ended by itself."""
+    if must_start_fresh:
+        return Interrupted("StartsFresh", "It cannot be forked from preloaded libraries.")
+    return Failed(exit_code, cause=cause) if exit_code else Completed()
+
+
 type Outcome = Completed | Failed | Interrupted | Concluded
 """Each is told once the attempt's last reports are in."""
-type Progress = Placed | Blocked | Unblocked | Started | Reported | Replayed | Noted | Looked
+type Progress = Placed | Blocked | Unblocked | Started | Shared | Reported | Replayed | Noted | Looked
 type Event = Progress | Exited | Revived | Outcome | Gone

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.trial import ResumeSource
@@ -21,6 +21,8 @@ class Attempt:
     resume_from: ResumeSource | None = None
     checkpoint: int = 0
     """How many values of the primary metric lie behind a trainer that resumes."""
+    room: int | None = None
+    """The most trials, this one included, that may be in its worker."""
     place: str | None = None
     bookmark: str | None = None
     running_since: float | None = None
@@ -57,6 +59,14 @@ class Found(Enum):
     """The executor takes it up as if it had just started it, and tells what has become of it meanwhile."""
 
 
+class Workforce(NamedTuple):
+    """What an executor with workers says of them, for the sweep's status."""
+
+    ready: int
+    preloading: str | None
+    is_preloading: bool
+
+
 class Executor:
     """No method may wait. What comes of one is told through the attempt's channel, at once or later.
 
@@ -79,3 +89,13 @@ class Executor:
     def recover(self, attempt: Attempt, channel: Channel, *, is_live: bool) -> Found:
         """After a restart, for each trial's latest attempt. The trial `is_live` if it is pending or running."""
         return Found.NOTHING
+
+    def capacity(self, trials_each: int) -> int | None:
+        """Sets how many trials a worker runs at once, and says how many there is room for. None if it has no limit."""
+        return None
+
+    def expect(self, trials: int) -> None:
+        """After each step: how many trials have a slot or could be given one now. Other workers can go."""
+
+    def workforce(self) -> Workforce | None:
+        return None

@@ -75,9 +75,7 @@ def _is_overdue(sweep: Sweep) -> bool:
     """A script that gives up on bad parameters exits before its last evaluation, and before the healthy trials do."""
     trials = list(_first_trials(sweep))
     ended_without = sum(trial.reason == TrialReason.METRIC_NOT_REPORTED for trial in trials)
-    return ended_without > 1 and not any(
-        trial.phase is TrialPhase.RUNNING for trial in trials[: sweep.spec.concurrency]
-    )
+    return ended_without > 1 and not any(trial.phase is TrialPhase.RUNNING for trial in trials[: sweep.capacity])
 
 
 def _doubt(sweep: Sweep, trial: Trial, is_overdue: bool) -> Doubt | None:

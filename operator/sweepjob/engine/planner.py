@@ -24,6 +24,8 @@ class Plan:
     start: list[Trial] = field(default_factory=list)
     """These have been given a slot."""
     new_trials: int = 0
+    upcoming: int = 0
+    """How many more trials would start if there were room."""
     ending: Ending | None = None
     wake_at: float | None = None
     """Call `advance` again at this time, even if nothing happens."""
@@ -52,6 +54,8 @@ def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
         plan.ending = endings.out_of_trials(sweep)
         _wind_down(sweep, plan.ending, now)
 
+    unslotted = sum(trial.index not in sweep.slots for trial in _interruptible(sweep))
+    plan.upcoming = unslotted + (0 if plan.ending or sweep.spec.suspend else sweep.trials_left)
     plan.wake_at = min((due for due in _deadlines(sweep) if due > now), default=None)
     return plan
 
@@ -181,7 +185,7 @@ def _withdraw_excess(sweep: Sweep, now: float) -> None:
 
 def _fill_slots(sweep: Sweep, plan: Plan, now: float) -> None:
     """Slots go to trials that must run again, then to paused ones worth resuming, and then to new ones."""
-    free = sweep.spec.concurrency - len(sweep.slots)
+    free = sweep.capacity - len(sweep.slots)
     if free <= 0:
         return
     waiting = [trial for trial in _interruptible(sweep) if trial.index not in sweep.slots]
@@ -208,10 +212,11 @@ def _worth_resuming(sweep: Sweep, free: int) -> list[Trial]:
 
 def _trial_deadline(sweep: Sweep, trial: Trial) -> float | None:
     timeout = sweep.spec.limits.trial_timeout
-    if timeout is None or trial.running_since is None:
+    if timeout is None:
         return None
     # An attempt that starts from scratch needs the whole time again.
-    return trial.running_since + seconds(timeout) - (trial.running_seconds if sweep.spec.trial.resumes else 0)
+    used = trial.running_seconds - trial.shared_seconds if sweep.spec.trial.resumes else 0
+    return trial.when_own_time_is(seconds(timeout) - used)
 
 
 def _deadlines(sweep: Sweep) -> Iterator[float]:

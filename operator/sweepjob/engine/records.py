@@ -21,9 +21,19 @@ _OTHER_POINTS = 600
 _SUMMARY_LENGTH = 100
 
 # What a trial and its record hold under the same name. The last group is left out of a record where 0 or empty.
-_STATUS = ("phase", "reason", "verdict", "failures", "exit_code", "outputs", "mlflow_run_id", "running_seconds")
+_STATUS = (
+    "phase",
+    "reason",
+    "verdict",
+    "failures",
+    "exit_code",
+    "outputs",
+    "mlflow_run_id",
+    "running_seconds",
+    "worker",
+)
 _BOOKKEEPING = ("last_step", "first_report_seconds", "closing_seconds", "spared_for", "finish_order", "sweep_score")
-_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged")
+_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged", "room")
 
 
 def trial_labels(name: str, index: int, sweep: Metadata) -> dict[str, str]:
@@ -60,6 +70,7 @@ def _to_status(trial: Trial) -> TrialStatus:
         metrics=trial.others.to_records(max(0, _OTHER_POINTS - 2 * len(curve.checkpoints))) or None,
         warnings=[_clip(warning, _WARNING_BYTES) for warning in trial.warnings] or None,
         attempt=trial.attempt.number,
+        shared_seconds=trial.shared_seconds or None,
         log_tail=_clip(trial.log_tail[::-1], LOG_TAIL_BYTES)[::-1] if trial.log_tail else None,
         start_time=to_datetime(trial.started_at),
         completion_time=to_datetime(trial.finished_at),
@@ -74,6 +85,7 @@ def _to_status(trial: Trial) -> TrialStatus:
             resumed_after_step=trial.attempt.resumed_after_step,
             is_joining=trial.attempt.is_joining or None,
             repeats=trial.attempt.repeats or None,
+            sharing=None if trial.phase.finished else trial.attempt.sharing,
         ),
     )
 
@@ -102,7 +114,9 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
             bookmark=kept.log_position,
             is_joining=bool(kept.is_joining),
             repeats=kept.repeats or 0,
+            sharing=kept.sharing,
         ),
+        shared_seconds=status.shared_seconds or 0,
         log_tail=status.log_tail,
         started_at=to_timestamp(status.start_time),
         finished_at=to_timestamp(status.completion_time),

@@ -41,7 +41,7 @@ def full_run(trials: Iterable[TrialStatus]) -> FullRun | None:
 
 def typical_run(trials: Sequence[TrialStatus]) -> FullRun:
     measured = [seconds for seconds in map(_interval_seconds, trials) if seconds is not None]
-    rough = [trial.running_seconds / max(1, trial.intervals) for trial in trials]
+    rough = [trial.own_seconds / max(1, trial.intervals) for trial in trials]
     return FullRun(median(trial.intervals for trial in trials), median(measured or rough))
 
 
@@ -59,4 +59,4 @@ def _interval_seconds(trial: TrialStatus) -> float | None:
     first_report_seconds = trial.bookkeeping.first_report_seconds
     # The running time of several attempts may include intervals that were lost.
     pace = measure_pace(trial.running_seconds, trial.intervals, 1, first_report_seconds) if trial.attempt == 1 else None
-    return pace.interval if pace else None
+    return pace.interval * trial.own_seconds / trial.running_seconds if pace else None

@@ -20,7 +20,9 @@ def next_look(sweep: Sweep, trial: Trial) -> float | None:
     if trial.running_since is None or attempt.exited:
         return None
     quiet_since, looked_at = _quiet_since(sweep, trial), max(attempt.looked_at, trial.running_since)
-    limits = [quiet_since + limit for limit in (_timeout(sweep), _suspicious_after(sweep)) if limit is not None]
+    limits = [
+        quiet_since + limit * trial.crowd for limit in (_timeout(sweep), _suspicious_after(sweep)) if limit is not None
+    ]
     moments = [moment if moment > looked_at else looked_at + _LOOK_AGAIN_SECONDS for moment in limits]
     if sweep.needs_printed_metrics and trial.index in islice(sweep.live, _TRIALS_WATCHED_FOR_A_METRIC):
         moments.append(looked_at + max(_FIRST_LOOK_SECONDS, (looked_at - trial.running_since) / 4))
@@ -48,7 +50,7 @@ def _known_silence(sweep: Sweep, trial: Trial) -> float:
     is_blocked = trial.index in sweep.obstructed and trial.reason != TrialReason.SILENT
     if trial.running_since is None or is_blocked:
         return 0
-    return trial.attempt.looked_at - _quiet_since(sweep, trial)
+    return (trial.attempt.looked_at - _quiet_since(sweep, trial)) / trial.crowd
 
 
 def _quiet_since(sweep: Sweep, trial: Trial) -> float:

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from sweepjob.api.base import to_datetime
 from sweepjob.api.reasons import QUEUEING_REASONS, SweepReason
-from sweepjob.api.sweep import BestTrial, Condition, SweepPhase, SweepStatus, TrialCounts
+from sweepjob.api.sweep import BestTrial, Condition, SweepPhase, SweepStatus, TrialCounts, WorkersStatus
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine import endings, misnaming
 from sweepjob.engine.endings import Ending
+from sweepjob.engine.executor import Workforce
 from sweepjob.engine.sweep import Sweep
 from sweepjob.stopping.track import STEP
 
@@ -23,7 +24,7 @@ class _Standing(NamedTuple):
     stalled: bool = False
 
 
-def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
+def summarize(sweep: Sweep, ending: Ending | None, workforce: Workforce | None, now: float) -> SweepStatus:
     """Updates and returns `sweep.status`. The sweep is finished only once none of its trainers is left."""
     standing = _standing(sweep, ending)
     if standing.phase.finished:
@@ -37,6 +38,7 @@ def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
             "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
             "best_trial": _best_trial(sweep),
             "leaders": sweep.leaderboard.leaders,
+            **_on_starts(sweep, workforce, standing),
             "active_seconds": sweep.active_seconds,
             "active_since": to_datetime(sweep.active_since),
         }
@@ -47,6 +49,16 @@ def summarize(sweep: Sweep, ending: Ending | None, now: float) -> SweepStatus:
 def refuse(status: SweepStatus, problem: str, generation: int | None, now: float) -> SweepStatus:
     """The status of a sweep whose spec cannot be run."""
     return _restate(status, _Standing(SweepPhase.FAILED, SweepReason.INVALID_SPEC, problem), generation, now)
+
+
+def _on_starts(sweep: Sweep, workforce: Workforce | None, standing: _Standing) -> dict[str, object]:
+    ready = workforce.ready if workforce and not standing.phase.finished else 0
+    is_cheap = sweep.spec.workers or (workforce and workforce.is_preloading)
+    return {
+        "workers": WorkersStatus(ready=ready, trials_each=sweep.trials_each) if sweep.spec.workers else None,
+        "preloading": (workforce and workforce.preloading) or sweep.status.preloading,
+        "advice": None if is_cheap else sweep.starts.advice(sweep.status.advice),
+    }
 
 
 def _warn_of_a_check(sweep: Sweep) -> None:

@@ -16,6 +16,8 @@ from sweepjob.engine.patience import Plateau
 from sweepjob.engine.proposals import Draw, Proposals
 from sweepjob.engine.records import from_record, to_record
 from sweepjob.engine.series import OtherMetrics
+from sweepjob.engine.starts import Starts
+from sweepjob.engine.throughput import Throughput
 from sweepjob.engine.trial import MAX_WARNINGS, Trial
 from sweepjob.engine.warm_start import Parent, in_space, trials_to_resume, trials_with_run_lengths
 from sweepjob.errors import ManifestError
@@ -73,6 +75,8 @@ class Sweep:
         self.watched_since: float | None = None
         self.arrivals = Arrivals(self.space)
         self.run_lengths = RunLengths()
+        self.throughput = Throughput(job.status.workers.trials_each if job.status.workers else 1)
+        self.starts = Starts()
 
         self.edit(job.spec)
         self._schedule = Schedule(self.spec.early_termination)
@@ -91,6 +95,8 @@ class Sweep:
     def edit(self, spec: SweepSpec) -> None:
         """Takes over an edited spec. The API server allows only edits that leave the tallies valid."""
         self.spec = spec
+        self.capacity = spec.concurrency
+        """How many trials there is room for at the moment."""
         self._reset_plateau()
 
     def reopen(self) -> list[Trial]:
@@ -119,6 +125,15 @@ class Sweep:
         """`stdout` passes nothing on before the primary metric, so the log itself must tell what the script reports."""
         metrics = self.spec.metrics
         return metrics.source == "stdout" and not (metrics.patterns or self.has_intervals)
+
+    @property
+    def trials_each(self) -> int:
+        wanted = self.spec.workers.trials_each if self.spec.workers else 1
+        return self.throughput.choice if wanted == "auto" else wanted
+
+    @property
+    def resume_sources(self) -> list[ResumeSource]:
+        return [source for _, source in self._resumed.values()]
 
     @property
     def trials_left(self) -> int:
@@ -179,6 +194,7 @@ class Sweep:
             trial.finish_order = (self.finished[-1].finish_order or 0) + 1 if self.finished else 0
             trial.sweep_score = self.leaderboard.achieved
             self.finished.append(trial)
+            self.starts.count(trial)
 
     def changed(self, trial: Trial) -> None:
         self.changes[trial.index] = trial

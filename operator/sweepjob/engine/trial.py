@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.reasons import TrialReason
-from sweepjob.api.trial import ResumeSource, TrialPhase, Verdict
+from sweepjob.api.trial import ResumeSource, Sharing, TrialPhase, Verdict
 from sweepjob.engine.savings import Pace, measure_pace
 from sweepjob.engine.series import OtherMetrics
 from sweepjob.stopping.curve import Curve
@@ -36,6 +36,11 @@ class AttemptState:
     """When the executor last looked at the trainer's log."""
     spared_until: float | None = None
     """It has lost, but may only have its model left to save."""
+    sharing: Sharing | None = None
+    mark: tuple[float, float, int] | None = None
+    """The time, its share of that and its intervals when its speed was last measured."""
+    asked_at: float | None = None
+    """When the executor was asked to start it. Unset if it then had to wait for something."""
     launched: bool = False
     """It has been given a slot."""
     exited: bool = False
@@ -80,6 +85,9 @@ class Trial(Shelvable):
     finished_at: float | None = None
     running_since: float | None = None
     running_seconds: float = 0
+    shared_seconds: float = 0
+    worker: int | None = None
+    room: int | None = None
     spans: list[tuple[float, float]] = field(default_factory=list)
     first_report_seconds: float | None = None
     closing_seconds: float | None = None
@@ -131,6 +139,25 @@ class Trial(Shelvable):
     def uncertainty(self) -> float:
         return 0
 
+    @property
+    def crowd(self) -> int:
+        return self.attempt.sharing.trials if self.attempt.sharing else 1
+
+    def own_time(self, now: float) -> float:
+        """The current attempt's running time, of which each second is split among the trials in its worker."""
+        if self.running_since is None:
+            return 0
+        if sharing := self.attempt.sharing:
+            return sharing.own_seconds + max(0.0, now - sharing.since) / sharing.trials
+        return max(0.0, now - self.running_since)
+
+    def when_own_time_is(self, seconds: float) -> float | None:
+        if self.running_since is None:
+            return None
+        if sharing := self.attempt.sharing:
+            return sharing.since + (seconds - sharing.own_seconds) * sharing.trials
+        return self.running_since + seconds
+
     def warn(self, warning: str) -> None:
         if warning not in self.warnings and len(self.warnings) < MAX_WARNINGS:
             self.warnings.append(warning)
@@ -149,5 +176,6 @@ class Trial(Shelvable):
             # A node's clock may run ahead of ours.
             end = max(now, self.running_since)
             self.running_seconds += end - self.running_since
+            self.shared_seconds += max(0.0, end - self.running_since - self.own_time(end))
             self.spans = [*self.spans, (self.running_since, end)][-MAX_SPANS:]
             self.running_since = None

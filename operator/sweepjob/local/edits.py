@@ -27,7 +27,7 @@ def apply_edit(stored: SweepJob, wanted: SweepJob) -> SweepJob:
 def _fixed_changes(before: Json, after: Json, prefix: str = "") -> Iterator[str]:
     for name in before | after:
         path = prefix + name
-        if any(editable.startswith(f"{path}.") for editable in EDITABLE):
+        if any(editable.startswith(f"{path}.") for editable in EDITABLE) and name in before.keys() & after:
             yield from _fixed_changes(before[name], after[name], f"{path}.")
         elif path not in EDITABLE and identity(before.get(name)) != identity(after.get(name)):
             yield path

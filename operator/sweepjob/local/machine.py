@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from sweepjob.api.spec import SweepSpec
 from sweepjob.errors import ManifestError, Problem
-from sweepjob.launch.resources import requested
+from sweepjob.launch.resources import requested, thread_defaults
 from sweepjob.local.template import Template
 
 _GPU = "nvidia.com/gpu"
@@ -24,36 +24,37 @@ class Machine:
         self._path = f"{template.path}.resources"
         self._gpus_each = int(self._request(template, _GPU))
         self._gpus = _visible_gpus() if self._gpus_each else []
-        self._holders: dict[str, int] = {}
         self._cores = os.process_cpu_count() or 1
         if 0 < len(self._gpus) < self._gpus_each:
             advice = f"a trial asks for {self._gpus_each} GPUs, and this machine shows {len(self._gpus)}: ask for fewer"
             raise ManifestError((self._path, advice))
 
+        wanted = spec.workers.count if spec.workers else spec.concurrency
         if self._gpus:
-            self.concurrency = min(spec.concurrency, len(self._gpus) // self._gpus_each)
+            self.slots = min(wanted, len(self._gpus) // self._gpus_each)
+        elif spec.workers or spec.limits.max_concurrent_trials:
+            self.slots = wanted
         else:
-            fitting = max(1, int(self._cores / max(1, self._request(template, "cpu"))))
-            self.concurrency = spec.limits.max_concurrent_trials or min(fitting, _UNASKED_CONCURRENCY)
+            self.slots = min(max(1, int(self._cores / max(1, self._request(template, "cpu")))), _UNASKED_CONCURRENCY)
 
     def shortcomings(self) -> Iterator[Problem]:
+        workers = self._spec.workers
         if self._gpus_each and not self._gpus:
             yield self._path, f"this machine shows no GPU, so trials run without. {_VISIBLE} or nvidia-smi lists them"
-        if self.concurrency < (self._spec.limits.max_concurrent_trials or 0):
-            yield "spec.limits.maxConcurrentTrials", f"this machine's GPUs hold {self.concurrency} at a time"
+        if self.slots < (workers.count if workers else self._spec.limits.max_concurrent_trials or 0):
+            path = "spec.workers.count" if workers else "spec.limits.maxConcurrentTrials"
+            yield path, f"this machine's GPUs hold {self.slots} at a time"
 
     def defaults(self) -> dict[str, str]:
-        """Numerical libraries start a thread for every core, which makes trials side by side many times slower."""
-        return {"OMP_NUM_THREADS": str(max(1, self._cores // self.concurrency))} if self.concurrency > 1 else {}
+        each = self._spec.workers.most_trials_each if self._spec.workers else 1
+        return thread_defaults(self._cores, min(self.slots * each, self._spec.concurrency))
 
-    def take_gpus(self, trial_index: int) -> dict[str, str]:
-        """The variables that confine a trial to its own GPUs."""
-        taken = [gpu for gpu in self._gpus if gpu not in self._holders][: self._gpus_each]
-        self._holders |= dict.fromkeys(taken, trial_index)
-        return {_VISIBLE: ",".join(taken)} if taken else {}
+    def gpus_of(self, slot: int) -> tuple[str, ...]:
+        return tuple(self._gpus[slot * self._gpus_each : (slot + 1) * self._gpus_each])
 
-    def release_gpus(self, trial_index: int) -> None:
-        self._holders = {gpu: holder for gpu, holder in self._holders.items() if holder != trial_index}
+    def devices(self, slot: int) -> dict[str, str]:
+        """The variables that confine a trial to its slot's GPUs."""
+        return {_VISIBLE: ",".join(self.gpus_of(slot))} if self._gpus else {}
 
     def _request(self, template: Template, resource: str) -> float:
         try:

@@ -1,20 +1,46 @@
-"""The executor whose trainers are processes on this machine."""
+"""The executor whose trainers are processes on this machine, and whose workers are its slots."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
+from sweepjob.api.spec import SweepSpec
 from sweepjob.engine import events
-from sweepjob.engine.executor import Attempt, Channel, Executor
-from sweepjob.errors import ManifestError
+from sweepjob.engine.crashes import LOG_SEARCH_BYTES
+from sweepjob.engine.executor import Attempt, Channel, Executor, Workforce
+from sweepjob.engine.seating import Seating, Seats
+from sweepjob.launch.orders import Orders
+from sweepjob.launch.resources import grace_seconds
 from sweepjob.local.machine import Machine
-from sweepjob.local.process import Setting, TrialProcess
+from sweepjob.local.store import Store
+from sweepjob.local.template import inherited_environment
+from sweepjob.process.memory import Gauge
+from sweepjob.process.preloading import Preloader
+from sweepjob.process.trial import Site, TrialProcess
+
+_GRACE_SECONDS = 5
+
+
+@dataclass(eq=False, kw_only=True)
+class _Slot(Seats):
+    site: Site
 
 
 class Processes(Executor):
     """It has nothing to recover: a trainer's keeper ends it as soon as the process that started it is gone."""
 
-    def __init__(self, setting: Setting, machine: Machine) -> None:
-        self._setting, self._machine = setting, machine
-        self._running: dict[Attempt, tuple[TrialProcess, Channel]] = {}
+    def __init__(self, spec: SweepSpec, store: Store, machine: Machine, lock: int, on_exit: Callable[[], None]) -> None:
+        self._store, self._machine, self._lock, self._on_exit = store, machine, lock, on_exit
+        self._has_workers = spec.workers is not None
+        self._orders = Orders(spec, grace_seconds(spec.trial, _GRACE_SECONDS))
+        self._environment = machine.defaults() | inherited_environment()
+        self._preloaders: dict[tuple[str, ...], Preloader] = {}
+        self._gauges: dict[tuple[str, ...], Gauge] = {}
+        self._slots = [_Slot(number, site=self._site(number)) for number in range(machine.slots)]
+        self._seating = Seating()
+        self._running: dict[Attempt, tuple[TrialProcess, _Slot]] = {}
+        if spec.workers and spec.workers.trials_each == "auto":
+            self._gauges = {gpus: Gauge(partial(self._crowd_on, gpus), gpus) for gpus in self._preloaders}
 
     @property
     def is_busy(self) -> bool:
@@ -24,50 +50,100 @@ class Processes(Executor):
     def has_backlog(self) -> bool:
         return any(process.has_backlog for process, _ in self._running.values())
 
+    def capacity(self, trials_each: int) -> int:
+        self._seating.trials_each = trials_each
+        for slot in self._slots:
+            if (gauge := self._gauges.get(self._machine.gpus_of(slot.number))) and gauge.fits:
+                slot.fits = max(1, gauge.fits * len(self._gauges) // len(self._slots))
+        self._seat()
+        return self._seating.capacity(self._slots)
+
+    def workforce(self) -> Workforce:
+        preloaders = self._preloaders.values()
+        description = next(filter(None, (preloader.describe() for preloader in preloaders)), None)
+        return Workforce(len(self._slots), description, any(preloader.is_preloading for preloader in preloaders))
+
     def start(self, attempt: Attempt, channel: Channel) -> None:
-        channel.tell(events.Placed(str(self._setting.store.outputs(attempt.index))))
-        channel.tell(events.Started())
-        try:
-            process = TrialProcess(self._setting, attempt, self._machine.take_gpus(attempt.index))
-        except ManifestError:
-            raise
-        except (OSError, ValueError) as error:
-            channel.tell(events.Failed(None, cause=f"The trainer could not be started: {error}"))
-            self._release(attempt, channel)
-        else:
-            self._running[attempt] = process, channel
+        self._seating.waiting[attempt] = channel
+        self._seat()
 
     def halt(self, attempt: Attempt, *, is_pause: bool) -> None:
         if attempt in self._running:
             self._running[attempt][0].halt()
+        elif channel := self._seating.waiting.pop(attempt, None):
+            channel.tell(events.Gone())
 
     def look(self, attempt: Attempt, *, with_text: bool) -> None:
-        process, channel = self._running[attempt]
-        channel.tell(events.Looked(process.printed_at, process.log_tail() if with_text else ""))
+        process, slot = self._running[attempt]
+        text = process.log_tail(LOG_SEARCH_BYTES) if with_text else ""
+        slot.taken[attempt].tell(events.Looked(process.printed_at, text))
 
     def halt_all(self, *, at_once: bool) -> None:
         for process, _ in self._running.values():
             process.halt(at_once=at_once)
 
+    def close(self) -> None:
+        for gauge in self._gauges.values():
+            gauge.close()
+        for preloader in self._preloaders.values():
+            preloader.close()
+
     def poll(self, is_shutting_down: Callable[[], bool]) -> None:
         """A shutdown signals the trainers along with us, so their exit codes then say nothing."""
-        for attempt, (process, channel) in list(self._running.items()):
+        for attempt, (process, slot) in list(self._running.items()):
             # Looked at first, so that whatever the trainer wrote before its exit is read below.
-            exit_code = process.exit_code
+            ended, channel = process.exit, slot.taken[attempt]
             channel.tell(events.Reported(process.poll()))
-            if exit_code is not None:
+            if ended:
                 channel.tell(events.Exited())
-            if exit_code is None or process.has_backlog:
-                channel.tell(process.noted)
+            if ended is None or process.has_backlog:
+                channel.tell(_noted(process))
                 continue
             del self._running[attempt]
-            log_tail = process.log_tail()
+            log_tail = process.log_tail(LOG_SEARCH_BYTES)
             channel.tell(events.Reported(process.close()))
-            channel.tell(process.noted._replace(log_tail=log_tail))
-            if not (process.halted or is_shutting_down()):
-                channel.tell(events.Failed(exit_code) if exit_code else events.Completed())
-            self._release(attempt, channel)
+            channel.tell(_noted(process)._replace(log_tail=log_tail))
+            if not (process.is_halted or is_shutting_down()):
+                channel.tell(events.outcome_of(ended.code, ended.cause, must_start_fresh=process.must_start_fresh))
+            self._release(attempt, slot)
 
-    def _release(self, attempt: Attempt, channel: Channel) -> None:
-        self._machine.release_gpus(attempt.index)
-        channel.tell(events.Gone())
+    def _site(self, number: int) -> Site:
+        store, gpus = self._store, self._machine.gpus_of(number)
+        if gpus not in self._preloaders:
+            self._preloaders[gpus] = Preloader(store.project, store.path, has_own_folders=self._has_workers)
+        devices, preloader = self._machine.devices(number), self._preloaders[gpus]
+        return Site(
+            store.project, self._has_workers, self._environment, {}, devices, preloader, self._lock, self._on_exit
+        )
+
+    def _crowd_on(self, gpus: tuple[str, ...]) -> int:
+        return sum(slot.crowd for slot in self._slots if self._machine.gpus_of(slot.number) == gpus)
+
+    def _seat(self) -> None:
+        store = self._store
+        for attempt, slot in self._seating.seat(self._slots):
+            channel, outputs = slot.taken[attempt], str(store.outputs(attempt.index))
+            channel.tell(events.Placed(outputs, worker=slot.number if self._has_workers else None))
+            channel.tell(events.Started())
+            order = self._orders.order(attempt, outputs, attempt.resume_from.outputs if attempt.resume_from else None)
+            scratch, log = store.attempt_folder(attempt.index, attempt.number), store.log(attempt.index, attempt.number)
+            try:
+                self._running[attempt] = TrialProcess(slot.site, order, scratch, log), slot
+            except (OSError, ValueError) as error:
+                channel.tell(events.Failed(None, cause=f"The trainer could not be started: {error}"))
+                self._release(attempt, slot)
+            else:
+                self._announce(slot)
+
+    def _release(self, attempt: Attempt, slot: _Slot) -> None:
+        slot.taken.pop(attempt).tell(events.Gone())
+        self._announce(slot)
+
+    def _announce(self, slot: _Slot) -> None:
+        if self._has_workers:
+            slot.announce()
+
+
+def _noted(process: TrialProcess) -> events.Noted:
+    collector = process.collector
+    return events.Noted(collector.notes, collector.source.logged_parameters, collector.source.run_id)

@@ -13,7 +13,6 @@ from sweepjob.engine.driver import Host
 from sweepjob.engine.proposals import Draw
 from sweepjob.local import state
 from sweepjob.local.machine import Machine
-from sweepjob.local.process import Setting
 from sweepjob.local.processes import Processes
 from sweepjob.local.store import Store
 
@@ -30,11 +29,11 @@ class Runner:
     """`signals` grows when the user wants the run to end, and `show` is called when there may be news."""
 
     def __init__(self, store: Store, machine: Machine, lock: int, signals: list[int], show: Callable[[], None]) -> None:
-        self._store, self._machine, self._signals, self._show = store, machine, signals, show
+        self._store, self._signals, self._show = store, signals, show
         self._woken = threading.Event()
         self._drawer = ThreadPoolExecutor(1)
         job = store.sweep()
-        self._processes = Processes(Setting.of(job.spec, store, machine, lock, self._woken.set), machine)
+        self._processes = Processes(job.spec, store, machine, lock, self._woken.set)
         self._journal = state.Journal(store)
         self._driver = state.restore(
             store, Host(self._processes, time.time, self._journal, self._woken.set, self._draw)
@@ -85,9 +84,7 @@ class Runner:
         state.take_stops(self._driver, self._store)
 
     def _adopt(self, job: SweepJob) -> None:
-        """The engine is told this machine's concurrency. The stored spec stays as the user wrote it."""
-        limits = job.spec.limits.model_copy(update={"max_concurrent_trials": self._machine.concurrency})
-        self._driver.edit(job.model_copy(update={"spec": job.spec.model_copy(update={"limits": limits})}))
+        self._driver.edit(job)
         self._generation = job.metadata.generation
 
     def _draw(self, draw: Draw) -> Future[Parameters | None]:
@@ -110,5 +107,6 @@ class Runner:
                 self._processes.poll(lambda: bool(self._signals))
         finally:
             self._processes.halt_all(at_once=True)
+            self._processes.close()
         self._driver.rest(time.time())
         self._save(state.at_rest(self._driver.status()))

@@ -1,19 +1,16 @@
 """What a pod template means on this machine, which has no images, volumes or Secrets."""
 
 import os
-import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from sweepjob.api.base import Json
 from sweepjob.api.spec import SweepSpec
 from sweepjob.errors import ManifestError, Problem
 from sweepjob.launch.commands import Trainer
 from sweepjob.trainer_path.sweepjob_log import later_ranks
 
-_REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
 _POD = "spec.trial.template.spec"
 
 
@@ -64,24 +61,6 @@ def inherited_environment() -> dict[str, str]:
     own = {name: value for name, value in os.environ.items() if not name.startswith(("SWEEP_PARAM", "SWEEP_RESUME"))}
     # A sweep may run as any task of srun or mpirun, and each of its trials is still a run of its own.
     return own | dict.fromkeys(later_ranks(), "0") | {"PATH": _search_path()}
-
-
-def declared_variables(container: Json, given: Mapping[str, str]) -> dict[str, str]:
-    """The container's variables, each of which can refer to the `given` ones and to those before it."""
-    variables = dict(given)
-    for variable in container["env"]:
-        name = variable["name"]
-        if "valueFrom" not in variable:
-            variables[name] = expand(variable.get("value", ""), variables)
-        elif name in os.environ:
-            variables[name] = os.environ[name]
-        variables |= given
-    return variables
-
-
-def expand(text: str, variables: Mapping[str, str]) -> str:
-    """As the kubelet does: `$$` gives `$`, and `$(NAME)` gives the variable or, if there is none, stays as it is."""
-    return _REFERENCE.sub(lambda match: "$" if match[1] is None else variables.get(match[1], match[0]), text)
 
 
 def _search_path() -> str:

@@ -1,1 +1,1 @@
-"""Starts and ends a tree of processes."""
+"""Runs trainers as trees of processes, on the user's machine and inside worker pods."""

@@ -54,6 +54,7 @@ def conclusion(job: SweepJob, trials: Iterable[SweepTrial]) -> Iterator[str]:
         yield f"It learned from {parents.used} of its parents' {parents.total} trials."
     if saved := saved_share(ends.values()):
         yield f"Early termination saved about {saved:.0%} of the running time."
+    yield from map(wording.one_line, filter(None, (status.preloading, status.advice)))
     if best := status.best_trial:
         metric = wording.one_line(job.spec.objective.primary_metric)
         yield f"Best trial: {best.name}, with {metric} {wording.number(best.score)}"

@@ -39,8 +39,8 @@ def test_gpus_are_found_with_nvidia_smi(monkeypatch, own_folder):
 
     found = machine(container=gpus("2"))
 
-    assert found.concurrency == 2
-    assert [found.take_gpus(index)["CUDA_VISIBLE_DEVICES"] for index in range(2)] == ["0,1", "2,3"]
+    assert found.slots == 2
+    assert [found.devices(index)["CUDA_VISIBLE_DEVICES"] for index in range(2)] == ["0,1", "2,3"]
 
 
 @pytest.mark.parametrize("visible", ["", "-1"])
@@ -73,4 +73,4 @@ def test_the_default_concurrency_fits_the_cores(monkeypatch, cores, fields, conc
 
     found = machine(**fields)
 
-    assert (found.concurrency, found.defaults().get("OMP_NUM_THREADS")) == (concurrency, threads)
+    assert (found.slots, found.defaults().get("OMP_NUM_THREADS")) == (concurrency, threads)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sweepjob.local.template import expand
+from sweepjob.process.order import expand
 from tests.support.local_sweeps import manifest, phases, run
 
 
@@ -95,7 +95,7 @@ def test_a_crash_is_recorded_with_its_cause(script, code, said):
 def test_a_trainer_that_cannot_be_started_fails_its_trial():
     [trial] = run(manifest(values=[1], container={"args": ["x" * 2**21]})).trials
 
-    assert (trial.status.phase, "could not be started" in trial.status.message) == ("Failed", True)
+    assert (trial.status.phase, "Argument list too long" in trial.status.message) == ("Failed", True)
 
 
 def test_the_stdout_source_reads_the_whole_log():

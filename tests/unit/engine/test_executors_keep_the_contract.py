@@ -6,7 +6,6 @@ from sweepjob.analysis.playback import Playback, Recording
 from sweepjob.engine.executor import Attempt
 from sweepjob.engine.savings import FullRun
 from sweepjob.local.machine import Machine
-from sweepjob.local.process import Setting
 from sweepjob.local.processes import Processes
 from sweepjob.local.store import Store
 from sweepjob.local.template import Template
@@ -77,8 +76,7 @@ class TestProcesses(ExecutorContract):
         spec = parse_sweep(local_sweeps.manifest(self.SCRIPT, trial={"arguments": "none"})).spec
         machine = Machine(spec, Template(spec))
         with (tmp_path / "lock").open("w") as lock:
-            setting = Setting.of(spec, Store(tmp_path, "sweep"), machine, lock.fileno(), on_exit=lambda: None)
-            self.executor = Processes(setting, machine)
+            self.executor = Processes(spec, Store(tmp_path, "sweep"), machine, lock.fileno(), on_exit=lambda: None)
             yield self
         assert not self.executor.is_busy
 

@@ -23,7 +23,7 @@ class Accountant:
     def count(self, job: SweepJob, finished: TrialStatus) -> None:
         namespace, gpus, trial = job.metadata.namespace, _gpus(job), finished.model_copy(update=_BULK)
         telemetry.TRIALS.labels(namespace, trial.phase).inc()
-        telemetry.GPU_SECONDS_USED.labels(namespace).inc(gpus * trial.running_seconds)
+        telemetry.GPU_SECONDS_USED.labels(namespace).inc(gpus * trial.own_seconds)
         self._recent.append(trial)
         self._unestimated.append(trial)
         if (full := full_run(self._recent)) is not None:

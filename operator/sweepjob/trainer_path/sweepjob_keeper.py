@@ -1,45 +1,102 @@
 """Stands in for a container: runs one trainer, copies its output to a log, and lets nothing of it live on.
 
-Run as `python -I -S keeper.py LOG GRACE_SECONDS COMMAND...` in a session of its own. Standard input comes from the
-runner. Any byte there, or the runner's death however sudden, ends the trainer: with SIGTERM, and with SIGKILL after
-the grace period or once `KILL` arrives. Standard output is a lock, which is held for as long as the keeper lives.
-The exit code is the trainer's. It imports little, so that it starts fast.
+Standard input is a socket to the runner. The keeper writes its process id there, reads a `Request` as a line of JSON,
+and in the end writes the exit code. Any further byte, or the runner's death however sudden, ends the trainer: with
+SIGTERM, and with SIGKILL after the grace period or once `KILL` arrives. Standard output may be a lock, which is held
+for as long as the trainer lives. Run as a script, it starts the request's command. It imports little, to start fast.
 """
+
+from __future__ import annotations
 
 import _signal as signal  # type: ignore[import-not-found]
 import ctypes
+import json
 import os
 import select
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 TERMINATE = b"t"
 KILL = b"k"
+CANNOT_RUN = 127
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
-_RUNNER = 0
+_RUNNER, _LOCK = 0, 1
+_CAUGHT = (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+
+
+class Request:
+    def __init__(self, command: list[str], folder: str, environment: dict[str, str], log: str, grace: float) -> None:
+        self.command, self.folder, self.environment, self.log, self.grace = command, folder, environment, log, grace
+
+
+def fork_trainer() -> Request:
+    """Returns only in the trainer's process. This one becomes its keeper, in a session of its own."""
+    try:
+        os.setsid()
+        os.write(_RUNNER, b"%d\n" % os.getpid())
+        request = _receive()
+        # Processes that leave the group, as torchrun's workers do, become our children once their parent is gone.
+        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        output, writer = os.pipe()
+        unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, _CAUGHT)
+        trainer = os.fork()
+    except OSError as error:
+        _leave(f"{CANNOT_RUN} The trainer could not be started: {error}")
+    if not trainer:
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        for stream, source in enumerate((nothing, writer, writer)):
+            os.dup2(source, stream)
+        for descriptor in (nothing, writer, output):
+            os.close(descriptor)
+        signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
+        return request
+    os.close(writer)
+    try:
+        _leave(str(_Keeper(request, trainer, output).run()))
+    except OSError as error:
+        _leave(f"1 The trainer was ended, as {request.log} cannot be written: {error.strerror}")
+
+
+def _receive() -> Request:
+    """The runner sends nothing more until it is answered, so no order to end is read along."""
+    line = b""
+    while not line.endswith(b"\n"):
+        line += os.read(_RUNNER, 2**20) or os._exit(0)
+    os.write(_RUNNER, b"\n")
+    return Request(**json.loads(line))
+
+
+def _leave(last_words: str) -> NoReturn:
+    try:
+        os.close(_LOCK)
+        os.write(_RUNNER, os.fsencode(f"{last_words}\n"))
+    finally:
+        os.killpg(os.getpid(), signal.SIGKILL)  # Where orphans cannot be adopted, this ends them.
+        os._exit(0)
 
 
 class _Keeper:
-    def __init__(self, log: str, grace: float, command: list[str]) -> None:
-        self._grace = grace
+    def __init__(self, request: Request, trainer: int, output: int) -> None:
+        self._grace, self._trainer, self._output = request.grace, trainer, output
         self._deadline: float | None = None
         self._exit_code: int | None = None
         self._has_children = True
         self._signalled: set[int] = set()
-        self._log = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        self._log = os.open(request.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         self._signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
-        # Signals to the process group are meant for the trainer. Handlers, unlike SIG_IGN, do not pass on to it.
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
+        # Signals to the process group are meant for the trainer.
+        for number in _CAUGHT:
             signal.signal(number, lambda *_: None)
-        # Processes that leave the group, as torchrun's workers do, become our children once their parent is gone.
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-        self._output, writer = os.pipe()
-        self._trainer = os.fork() or _become(command, writer)
-        os.close(writer)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _CAUGHT)
         self._watched = [_RUNNER, self._signals, self._output]
 
     def run(self) -> int:
@@ -53,8 +110,6 @@ class _Keeper:
             self._kill_all()
         while self._output in self._watched and select.select([self._output], [], [], 0)[0]:
             self._read(self._output)
-        if _RUNNER not in self._watched:
-            os.killpg(0, signal.SIGKILL)  # Where orphans cannot be adopted, the runner would have done this.
         return 128 + signal.SIGKILL if self._exit_code is None else self._exit_code
 
     def _is_over(self) -> bool:
@@ -64,7 +119,10 @@ class _Keeper:
         return time.monotonic() >= self._deadline or not (self._has_children or self._output in self._watched)
 
     def _read(self, source: int) -> None:
-        data = os.read(source, 2**16)
+        try:
+            data = os.read(source, 2**16)
+        except ConnectionResetError:
+            data = b""
         if not data:
             self._watched.remove(source)
         if source == self._output:
@@ -97,20 +155,16 @@ class _Keeper:
                 os.waitpid(pid, 0)
 
 
-def _become(command: list[str], output: int) -> int:
-    """Turns the forked process into the trainer."""
+def _run_command(request: Request) -> None:
     try:
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(output, 1)
-        os.dup2(output, 2)
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which a program would inherit.
             signal.signal(number, signal.SIG_DFL)
-        os.execvp(command[0], command)
-    except OSError as error:
-        os.write(output, os.fsencode(f"cannot run {command[0]}: {error.strerror}\n"))
+        os.chdir(request.folder)
+        os.execvpe(request.command[0], request.command, request.environment)
+    except (OSError, ValueError) as error:
+        os.write(2, os.fsencode(f"cannot run {request.command[0]}: {getattr(error, 'strerror', error)}\n"))
     finally:
-        os._exit(127)
+        os._exit(CANNOT_RUN)
 
 
 def _prctl(option: int, value: int) -> None:
@@ -133,7 +187,4 @@ def _is_child(pid: int) -> bool:
 
 
 if __name__ == "__main__":
-    try:
-        os._exit(_Keeper(sys.argv[1], float(sys.argv[2]), sys.argv[3:]).run())
-    except OSError as failure:
-        sys.exit(f"error: the trial that logs to {sys.argv[1]} was ended: {failure.strerror}")
+    _run_command(fork_trainer())
