@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+lazy import statistics
 
 from sweepjob.api.base import Json, Model, Parameters
 from sweepjob.api.ranking import Standing, best_first
@@ -48,6 +49,21 @@ class SweepResult(Model):
         status = self._winner().status
         others = {metric.name: metric.value for metric in status.metrics or ()}
         return {self.sweep.spec.objective.primary_metric: status.score} | others
+
+    @property
+    def mean_score(self) -> float | None:
+        """That of the trials that ran to their end, such as the seeds of a rerun."""
+        return statistics.fmean(scores) if (scores := self.final_scores) else None
+
+    @property
+    def score_deviation(self) -> float | None:
+        """The sample standard deviation of the same scores. None if there are fewer than two."""
+        return statistics.stdev(scores) if len(scores := self.final_scores) > 1 else None
+
+    @property
+    def final_scores(self) -> list[float]:
+        ended = (trial.status for trial in self.trials if trial.status.phase is TrialPhase.SUCCEEDED)
+        return [status.score for status in ended if status.score is not None]
 
     def ranked(self) -> list[SweepTrial]:
         """The best trial, then the others from the best score to the worst, then those that failed or have none."""

@@ -3,12 +3,10 @@
 import copy
 
 from sweepjob.api.base import Json, Parameters
-from sweepjob.api.expressions import Style
 from sweepjob.api.spec import TrialSettings
 from sweepjob.engine.executor import Attempt
+from sweepjob.launch.arguments import as_flags, as_overrides, chosen_styles
 from sweepjob.launch.commands import SHELL_SAFE, Trainer, argument_mode, variable_name
-from sweepjob.launch.flags import flag_words
-from sweepjob.launch.overrides import format_for_hydra
 from sweepjob.search.nodes import listed
 from sweepjob.search.space import Space
 from sweepjob.values.parameters import flatten, format_value
@@ -66,20 +64,14 @@ class Launcher:
         return template, container
 
     def _arguments(self, parameters: Parameters, resume_dir: str | None) -> list[str]:
-        flat = flatten(parameters)
         if self._mode == "hydra":
-            return [f"{name}={format_for_hydra(value)}" for name, value in sorted(flat.items())]
-        flags = dict(sorted(flat.items())) if self._mode == "flags" else {}
+            return as_overrides(parameters)
+        styles = chosen_styles(parameters, self._space) if self._has_styles else {}
+        flags = as_flags(parameters, styles) if self._mode == "flags" else []
         is_plain_command = self._settings.arguments == "auto" and self._trainer.words and self._trainer.script is None
         if resume_dir and (self._mode == "flags" or is_plain_command):
-            flags["resume-from"] = resume_dir
-        styles = self._styles(parameters)
-        return [word for name, value in flags.items() for word in flag_words(name, value, styles.get(name))]
-
-    def _styles(self, parameters: Parameters) -> dict[str, Style | None]:
-        """Two branches of a choice may give one name different styles."""
-        chosen = listed(self._space.root, chosen=self._space.locate(parameters)) if self._has_styles else ()
-        return {each.name: each.origin.style for each in chosen}
+            flags.append(f"--resume-from={resume_dir}")
+        return flags
 
     def _check_script(self, facts: dict[str, str]) -> None:
         """On a user's own machine, the output folder's path can hold anything."""
