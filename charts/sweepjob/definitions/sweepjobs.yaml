@@ -1088,6 +1088,10 @@ spec:
                 type: integer
                 description: The seed that parameters are drawn with.
                 nullable: true
+              origin:
+                type: string
+                description: The uid that the sweep began with, if it has been restored or imported since.
+                nullable: true
               parents:
                 type: array
                 description: The sweeps that `warmStart` resolved to.

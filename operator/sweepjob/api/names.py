@@ -16,6 +16,13 @@ WORKER_LABEL = f"{GROUP}/worker"
 REPORTS_ANNOTATION = f"{GROUP}/reports"
 STORED_ANNOTATION = f"{GROUP}/stored"
 RANK_ANNOTATION = "batch.kubernetes.io/job-completion-index"
+IDENTITY_ANNOTATION = f"{GROUP}/identity"
+IMPORTED_STATUS_ANNOTATION = f"{GROUP}/imported-status"
+ACCEPT_LOSSES_ANNOTATION = f"{GROUP}/accept-losses"
+LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration"
+
+NOT_BACKED_UP = {"velero.io/exclude-from-backup": "true"}
+"""Labels for what the operator makes anew. A restored Job or pod would train with nobody to hear it."""
 
 SIDECAR_CONTAINER = "sweepjob-sidecar"
 CODE_ARCHIVE_KEY = "code.tar.gz"
@@ -35,9 +42,9 @@ def owned_by(sweep_name: str, sweep_uid: str | None, name: str) -> dict[str, obj
     return {"name": name, "labels": {SWEEP_LABEL: sweep_name, SWEEP_UID_LABEL: sweep_uid}, "ownerReferences": [owner]}
 
 
-def trial_name(sweep_name: str, sweep_uid: str, index: int) -> str:
+def trial_name(sweep_name: str, origin: str, index: int) -> str:
     stem = sweep_name[:_STEM_LENGTH].replace(".", "-").rstrip("-")
-    return f"{stem}-{fingerprint(sweep_uid)}-{index}"
+    return f"{stem}-{fingerprint(origin)}-{index}"
 
 
 def trial_index(name: str) -> int:

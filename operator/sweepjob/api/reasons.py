@@ -43,5 +43,7 @@ class SweepReason(StrEnum):
     METRIC_NOT_REPORTED = "MetricNotReported"
     PARAMETER_IGNORED = "ParameterIgnored"
     INVALID_SPEC = "InvalidSpec"
+    IMPORTING = "Importing"
+    RESTORING = "Restoring"
     INTERRUPTED = "Interrupted"
     """A local sweep is unfinished, though no process runs it."""

@@ -127,6 +127,8 @@ class SweepStatus(Model):
     """The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score."""
     seed: int | None = None
     """The seed that parameters are drawn with."""
+    origin: str | None = None
+    """The uid that the sweep began with, if it has been restored or imported since."""
     parents: list[str] | None = None
     """The sweeps that `warmStart` resolved to."""
     parent_trials: ParentTrials | None = None

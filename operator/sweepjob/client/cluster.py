@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
+from sweepjob.api.meta import Metadata
 from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
@@ -27,7 +28,7 @@ _CACHED = {"resourceVersion": "0"}
 
 class ClusterSweep(SweepHandle):
     def __init__(self, connection: Connection, name: str) -> None:
-        self._connection = connection
+        self.connection = connection
         self._path = connection.path("sweepjobs", name)
         self._trials_path = connection.path("sweeptrials")
         self.name = name
@@ -47,7 +48,7 @@ class ClusterSweep(SweepHandle):
 
     def watch(self) -> Iterator[SweepResult]:
         job = self.sweep()
-        trials = _Trials(self._connection, job)
+        trials = _Trials(self.connection, job)
         while True:
             yield trials.result(job)
             # The sweep is read first, so its trials are never older than its status.
@@ -55,7 +56,7 @@ class ClusterSweep(SweepHandle):
             patiently(partial(trials.follow, job))
 
     def delete(self) -> None:
-        self._connection.request("DELETE", self._path, {"propagationPolicy": "Background"})
+        self.connection.request("DELETE", self._path, {"propagationPolicy": "Background"})
 
     def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
         record = self.trial(trial)
@@ -73,7 +74,7 @@ class ClusterSweep(SweepHandle):
 
     def _pod_log(self, trial: SweepTrial, follow: bool) -> Iterator[bytes] | None:
         """None if the trainer has yet to start, or its pod is gone."""
-        connection, settings = self._connection, self.sweep().spec.trial
+        connection, settings = self.connection, self.sweep().spec.trial
         selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={trial.status.attempt}"
         pods = connection.items(connection.path("pods"), labelSelector=selector)
         pod = next(
@@ -97,7 +98,7 @@ class ClusterSweep(SweepHandle):
 
     def _object(self) -> Json:
         try:
-            return self._connection.request("GET", self._path)
+            return self.connection.request("GET", self._path)
         except NotFoundError as error:
             if f'"{self.name}" not found' not in str(error):
                 raise
@@ -106,8 +107,8 @@ class ClusterSweep(SweepHandle):
 
     def _standings(self, job: SweepJob, phase: TrialPhase | None = None) -> Iterable[Standing]:
         query = _CACHED | {"labelSelector": _selector(job), "fieldSelector": f"status.phase={phase}" if phase else ""}
-        rows = self._connection.table(self._trials_path, "Name", "Phase", "Score", **query)
-        stem = names.trial_name(self.name, job.metadata.uid or "", 0).removesuffix("0")
+        rows = self.connection.table(self._trials_path, "Name", "Phase", "Score", **query)
+        stem = names.trial_name(self.name, job.metadata.origin, 0).removesuffix("0")
         # A copy of a record under another name keeps its labels.
         for name, own, score in rows:
             if (index := name.removeprefix(stem)).isdecimal():
@@ -115,26 +116,27 @@ class ClusterSweep(SweepHandle):
 
     def _numbered(self, job: SweepJob, indices: Sequence[int]) -> Iterable[SweepTrial]:
         selector = f"{_selector(job)},{names.INDEX_LABEL} in ({','.join(map(str, indices))})"
-        items = self._connection.items(self._trials_path, labelSelector=selector, **_CACHED)
+        items = self.connection.items(self._trials_path, labelSelector=selector, **_CACHED)
         return (
             SweepTrial.model_validate(item)
             for item in items
-            if item["metadata"]["name"] == names.trial_name(self.name, job.metadata.uid or "", item["spec"]["index"])
+            if item["metadata"]["name"] == names.trial_name(self.name, job.metadata.origin, item["spec"]["index"])
         )
 
     def _is_finished(self) -> bool:
         found = self._object()  # Its spec may not be valid.
-        return SweepStatus.model_validate(found.get("status", {})).has_ended(found["metadata"]["generation"])
+        metadata, status = Metadata.model_validate(found["metadata"]), found.get("status", {})
+        return SweepStatus.model_validate(status).has_ended(metadata.generation) and not metadata.is_arriving
 
     def _set(self, field: str, value: bool) -> None:
-        self._connection.request("PATCH", self._path, {"spec": {field: value}})
+        self.connection.request("PATCH", self._path, {"spec": {field: value}})
 
     def _stop(self, trial: SweepTrial) -> None:
-        path = self._connection.path("sweeptrials", trial.metadata.name)
-        self._connection.request("PATCH", path, {"spec": {"stop": True}})
+        path = self.connection.path("sweeptrials", trial.metadata.name)
+        self.connection.request("PATCH", path, {"spec": {"stop": True}})
 
     def _download(self, trial: SweepTrial, destination: Path) -> None:
-        download_folder(self._connection, self.sweep(), trial, destination)
+        download_folder(self.connection, self.sweep(), trial, destination)
 
 
 class _Trials:

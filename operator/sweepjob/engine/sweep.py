@@ -154,7 +154,7 @@ class Sweep:
             return None
         index = self.next_index
         trial = Trial(
-            name=names.trial_name(self.metadata.name, self.metadata.uid or "", index),
+            name=names.trial_name(self.metadata.name, self.metadata.origin, index),
             index=index,
             parameters=parameters,
             curve=Curve(self.spec.objective, self._schedule),

@@ -63,7 +63,7 @@ class Factory:
             self._is_checked = True
         name = names.job_name(attempt.trial, attempt.number)
         labels = trial_labels(attempt.trial, attempt.index, self._sweep) | {names.ATTEMPT_LABEL: str(attempt.number)}
-        template = self._template.render(attempt, labels, KIND.leader(name))
+        template = self._template.render(attempt, labels | names.NOT_BACKED_UP, KIND.leader(name))
         return self._workload(name, labels, template, self._spec.trial.nodes)
 
     def _workload(self, name: str, labels: dict[str, str], template: Json, nodes: int) -> Json:
@@ -94,7 +94,8 @@ class Factory:
         }
 
     def _metadata(self, name: str) -> dict[str, Json]:
-        return names.owned_by(self._sweep.name, self._sweep.uid, name)
+        metadata: dict[str, Json] = names.owned_by(self._sweep.name, self._sweep.uid, name)
+        return metadata | {"labels": metadata["labels"] | names.NOT_BACKED_UP}
 
     async def _dry_run(self, workload: Json) -> None:
         try:

@@ -37,7 +37,7 @@ async def _check(operator: Operator, job: SweepJob, parents: Sequence[Parent]) -
                 *error.problems, ("", "Delete this sweep, then apply the corrected manifest.")
             ) from None
     space, factory = Space(job.spec.search_space), Factory(operator.api, job, operator.settings)
-    name = names.trial_name(job.metadata.name, job.metadata.uid or "", 0)
+    name = names.trial_name(job.metadata.name, job.metadata.origin, 0)
     await factory.check(sample := Attempt(name, 0, 1, space.draw([0.5] * space.axes)))
     for _, source in trials_to_resume(job.spec, parents).values():
         await factory.check(replace(sample, resume_from=source))

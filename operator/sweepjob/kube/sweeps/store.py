@@ -120,7 +120,7 @@ class Store:
 
 def is_trial_of(sweep: Metadata, body: Json) -> bool:
     """A copy of a record under another name keeps its labels."""
-    return bool(body["metadata"]["name"] == names.trial_name(sweep.name, sweep.uid or "", body["spec"]["index"]))
+    return bool(body["metadata"]["name"] == names.trial_name(sweep.name, sweep.origin, body["spec"]["index"]))
 
 
 def _identity(body: Json) -> Identity:
