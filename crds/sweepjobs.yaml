@@ -603,6 +603,7 @@ spec:
                     - mlflow
                     - tensorboard
                     - stdout
+                    - wandb
                     default: push
                   channel:
                     type: string

@@ -4,10 +4,10 @@ metadata:
   name: wandb
 spec:
   objective:
-    primaryMetric: val_acc
+    primaryMetric: val.acc
     goal: maximize
   metrics:
-    source: stdout
+    source: wandb
   searchSpace:
     lr: {type: choice, values: [0.00001, 0.003]}
     hidden: {type: choice, values: [2, 64]}
@@ -24,6 +24,5 @@ spec:
             image: example.com/wandb:1
             command: [python, train.py]
             env:
-              # Remove this to log to your W&B server.
+              # Remove this to log to your W&B account too, if the trainer has its key.
               - {name: WANDB_MODE, value: offline}
-              - {name: WANDB_DIR, value: "${{trial.outputDir}}"}

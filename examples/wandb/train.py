@@ -12,6 +12,4 @@ with wandb.init(project="digits", config={"lr": 1e-3, "hidden": 32, "epochs": 8}
     model = MLPClassifier([run.config.hidden], learning_rate_init=run.config.lr, batch_size=32, random_state=0)
     for epoch in range(1, run.config.epochs + 1):
         model.partial_fit(train_x, train_y, classes=range(10))
-        accuracy = model.score(valid_x, valid_y)
-        run.log({"val_acc": accuracy, "train_loss": model.loss_})
-        print(f"epoch {epoch}: val_acc={accuracy:.4f}")
+        run.log({"epoch": epoch, "train": {"loss": model.loss_}, "val": {"acc": model.score(valid_x, valid_y)}})

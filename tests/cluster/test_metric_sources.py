@@ -7,7 +7,7 @@ from sweepjob.api import names
 from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.batch import LOG_PREFIX, Batch
-from tests.support import manifests
+from tests.support import manifests, wandb_files
 from tests.support.collecting import curve
 from tests.support.sweeps import IMAGE, Watched, container, grid
 from tests.support.waiting import eventually
@@ -135,6 +135,13 @@ def test_event_files_are_read_from_a_folder_in_the_trainers_image(kube):
     sweep = Watched(kube, manifest)
     sweep.await_end()
     assert sweep.trial()["curve"]["values"] == [4, 4]
+
+
+def test_wandb_runs_are_read_from_the_output_folder_and_the_working_folder(kube):
+    script = 'if x: os.environ["WANDB_DIR"] = "."' + wandb_files.script({"accuracy": 1}, {"accuracy": 2})
+    sweep = Watched(kube, grid([0, 1], script, trainer={"workingDir": "/usr"}, metrics={"source": "wandb"}))
+    sweep.await_end()
+    assert [trial["status"]["curve"]["values"] for trial in sweep.trials()] == [[1, 2]] * 2
 
 
 def test_mlflow_needs_no_server(kube):

@@ -104,5 +104,8 @@ def test_wandb():
     result = run_example("wandb")
 
     assert result.best_parameters == {"lr": 0.003, "hidden": 64}
+    assert result.best_metrics.keys() == {"val.acc", "train/loss", "epoch"}
+    assert warnings(result) == set()
+    assert own_file(result.best_trial, "*.wandb")
     assert len({trial.status.score for trial in result.trials}) == 4
     assert [trial.status.intervals for trial in result.trials] == [8] * 4

@@ -28,12 +28,16 @@ def environment_of(framework):
     return folder
 
 
-def run_in(framework, manifest):
+def variables_of(framework):
     environment, home = environment_of(framework), Path("home").resolve()
     home.mkdir(exist_ok=True)
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_CONFIG", "WANDB_"))}
     variables |= _OFFLINE | {"HOME": str(home), "YOLO_CONFIG_DIR": str(home), "VIRTUAL_ENV": str(environment)}
-    variables["PATH"] = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    return variables | {"PATH": f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
+
+def run_in(framework, manifest):
+    variables = variables_of(framework)
     printed = run(sys.executable, "-m", "sweepjob", "run", manifest, "--output", "json", env=variables).stdout
     return SweepResult.model_validate_json(printed)
 

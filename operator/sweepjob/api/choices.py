@@ -4,6 +4,6 @@ from typing import Literal
 
 Algorithm = Literal["random", "sobol", "grid", "bayesian"]
 """Each is a module in `sweepjob.search.samplers`."""
-SourceName = Literal["push", "mlflow", "tensorboard", "stdout"]
+SourceName = Literal["push", "mlflow", "tensorboard", "stdout", "wandb"]
 """Each is a module in `sweepjob.metrics.sources`."""
 DEFAULT_SOURCE: SourceName = "push"

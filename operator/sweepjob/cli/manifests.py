@@ -84,11 +84,12 @@ def validate(file: str, log: BinaryIO | None, cluster: bool) -> None:
 @click.command()
 @manifest_argument
 @click.option("--image", metavar="IMAGE", help="The trainer's image, if the file names none that a cluster can pull.")
-def convert(file: str, image: str | None) -> None:
+@click.option("--command", metavar="COMMAND", help="What each trial runs, for a W&B sweep that names no program.")
+def convert(file: str, image: str | None, command: str | None) -> None:
     """Turn an Azure ML, Katib or W&B sweep into a manifest.
 
     The manifest goes to standard output. Whatever was dropped or approximated is noted on standard error.
     """
-    conversion = conversions.convert(file, image)
+    conversion = conversions.convert(file, image, command)
     print_data(conversion.manifest, "yaml")
     print_notes("note", conversion.notes)

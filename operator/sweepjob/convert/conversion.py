@@ -29,15 +29,17 @@ class Conversion:
     """All that was dropped, approximated or added: a field of the source file, and a sentence."""
 
 
-def convert(path: str | Path, image: str | None = None) -> Conversion:
+def convert(path: str | Path, image: str | None = None, command: str | None = None) -> Conversion:
     """Raises ManifestError, naming the source's field, if the sweep cannot be carried over. `-` is standard input."""
     content, name = read_file(path), source_name(path)
     read = read_documents(content, name)
     documents = list_items(read.data)
     system, document = _find(documents, name)
+    if command is not None and system != Format.WANDB:
+        raise ManifestError(("--command", f"is only for W&B sweeps, and {name} is {system}"))
     if system != Format.KATIB:
         _, document = _find(read_as_python(content, name), name)
-    source = Source(Path("sweep" if str(path) == "-" else path), documents, image)
+    source = Source(Path("sweep" if str(path) == "-" else path), documents, image, command)
     root = Section(document)
     root.notes += [(name, f"{repeat}, and the last one counts") for repeat in read.repeats]
     if len(documents) > 1:

@@ -22,6 +22,8 @@ class Source:
     """All of the file's documents, the sweep among them."""
     image: str | None
     """The image that the user asked for."""
+    command: str | None
+    """The command line that the user asked for."""
 
 
 class _PythonLoader(yaml.CSafeLoader):

@@ -39,7 +39,7 @@ def convert(root: Section, source: Source) -> Draft:
     names = _names(parameters)
     space = {name: _parameter(parameters.section(written, required=True), algorithm) for written, name in names.items()}
     pod = Pod(choose_image(root, "image_uri", root.text("image_uri", "") or None, source))
-    pod.command, arguments, styles = convert_command(root, names, space)
+    pod.command, arguments, styles = convert_command(root, source.command, names, space)
     pod.env = _client_variables(root)
     root.note(
         "agents", f"limits.maxConcurrentTrials is {_CONCURRENT_TRIALS}: set it to the number of agents that you ran"
@@ -51,7 +51,7 @@ def convert(root: Section, source: Source) -> Draft:
         sampling={"algorithm": algorithm},
         early_termination=_policy(root.section("early_terminate")),
         limits={"maxTotalTrials": total_trials(root, "run_cap", algorithm), "maxConcurrentTrials": _CONCURRENT_TRIALS},
-        metrics={"source": "stdout"},
+        metrics={"source": "wandb"},
         trial={"arguments": arguments, "template": pod.to_template()},
     )
 
@@ -65,7 +65,6 @@ def _objective(root: Section) -> Members:
     name = metric.text("name")
     if "goal" not in metric:
         metric.note("goal", "not set, so it is W&B's default, minimize")
-    metric.note("name", f"is read from the log, not from wandb.log: have the script also print({{{name!r}: value}})")
     # W&B names the best run by its summary, which holds the last value logged.
     objective: Members = {"primaryMetric": name, "goal": metric.word("goal", ("minimize", "maximize"), "minimize")}
     objective["scoreBy"] = "last"
@@ -76,9 +75,8 @@ def _objective(root: Section) -> Members:
 
 
 def _client_variables(root: Section) -> dict[str, str]:
-    root.note("parameters", "reach wandb.config too. Runs are offline: to sync, replace WANDB_MODE with WANDB_API_KEY")
-    variables = {"WANDB_MODE": "offline"}
-    return variables | {f"WANDB_{key.upper()}": text for key in ("project", "entity") if (text := root.text(key, ""))}
+    root.note("parameters", "reach wandb.config too. Runs are offline without a WANDB_API_KEY or a login")
+    return {f"WANDB_{key.upper()}": text for key in ("project", "entity") if (text := root.text(key, ""))}
 
 
 def _names(parameters: Section) -> dict[str, str]:

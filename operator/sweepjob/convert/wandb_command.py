@@ -1,6 +1,7 @@
 """The command that a W&B agent would run, with its macros written out."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 
 from sweepjob.api.base import Json
@@ -8,6 +9,7 @@ from sweepjob.api.expressions import Style
 from sweepjob.convert.draft import Members
 from sweepjob.convert.shell import OUTPUT_FOLDER, Script, listed_values, literal, quote
 from sweepjob.convert.source import Section
+from sweepjob.errors import ManifestError
 from sweepjob.launch.commands import variable_name
 from sweepjob.launch.flags import flag_words, needs_style
 from sweepjob.launch.overrides import format_for_hydra
@@ -24,6 +26,7 @@ _PREFIXES = {
     "${args_override_hydra}": "++",
 }
 _APPENDED = {"${args}": "flags", "${args_no_boolean_flags}": "flags", "${args_no_hyphens}": "hydra"}
+_SHELL_OPERATORS = ("&&", "||", "|", ";", ">", ">>", "<", "&")
 _ENVIRONMENT_MACRO = re.compile(r"\$\{envvar:([A-Z0-9_]+)\}")
 _PYTHON_SPELLING = (
     'spell() { case "$1" in true) echo True;; false) echo False;; null) echo None;; *) printf %s "$1";; esac; }'
@@ -44,9 +47,11 @@ class _Command:
         self.script += map(quote, words)
 
 
-def convert_command(root: Section, names: dict[str, str], space: Members) -> tuple[list[str], str, dict[str, Style]]:
+def convert_command(
+    root: Section, asked: str | None, names: dict[str, str], space: Members
+) -> tuple[list[str], str, dict[str, Style]]:
     """The container's command, and the `trial.arguments` and the parameters' styles that go with it."""
-    words = [str(word) for word in root.items("command", []) or _DEFAULT_COMMAND]
+    words = _words(root, asked)
     arguments, styles = "none", {}
     if words[-1] in _APPENDED and _can_append(words, names, space):
         macro = words.pop()
@@ -68,6 +73,22 @@ def convert_command(root: Section, names: dict[str, str], space: Members) -> tup
         script = "\n".join([*dict.fromkeys(command.setup), "exec " + " \\\n  ".join(command.script)])
         return ["sh", "-c", Script(root, "command", space, splits_values=False).with_variables(script)], "none", {}
     return command.words, arguments, styles
+
+
+def _words(root: Section, asked: str | None) -> list[str]:
+    if asked is None:
+        return [str(word) for word in root.items("command", []) or _DEFAULT_COMMAND]
+    try:
+        words = shlex.split(asked)
+    except ValueError as error:
+        raise ManifestError(("--command", f"cannot be split into words: {str(error).lower()}")) from None
+    if not words:
+        raise ManifestError(("--command", "is empty"))
+    if operator := next((word for word in words if word in _SHELL_OPERATORS), None):
+        raise ManifestError(("--command", f"runs in no shell, so {operator} has no meaning: write sh -c '...'"))
+    root.drop("command", "--command replaces it")
+    root.note("--command", "must train once, and not call wandb.agent. It gets arguments only where it says ${args}")
+    return words
 
 
 def _can_append(words: list[str], names: dict[str, str], space: Members) -> bool:
@@ -104,7 +125,7 @@ def _env_has_work(following: list[str]) -> bool:
 def _add_word(command: _Command, root: Section, word: str) -> None:
     if word == "${program}":
         if root.get("program") is None:
-            raise root.refusal("program", "is missing: name the script that trains, as a trial cannot call a function")
+            raise root.refusal("program", "is missing: say how to train once, as in --command 'python train.py'")
         command.add(literal(root.text("program")))
     elif word == "${args_json_file}":
         command.setup.append(f'printf %s "$SWEEP_PARAMETERS" > {_PARAMETERS_FILE}')

@@ -11,7 +11,7 @@ from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.server import Server
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.metrics.source import Surroundings
+from sweepjob.metrics.source import Surroundings, TrainerSetup
 from sweepjob.metrics.sources import listening_sources, other_sources, trainer_environment
 
 
@@ -47,15 +47,18 @@ class Collector:
         self.arrived = threading.Event()
         """Set when there may be more reports, for a caller that would rather not wait for its next poll."""
         existing, prefix = environment or {}, prefix or f"/{os.urandom(8).hex()}"
-        around = Surroundings(settings, scratch, output, workdir, existing, since, printout, self._notes, self.arrived)
+        around = Surroundings(
+            settings, scratch, output, workdir, existing, prefix, since, printout, self._notes, self.arrived
+        )
         self._sources = [source(around) for source in listening_sources(settings.source)]
         self.source = self._sources[-1]
 
         listener = listener or socket.create_server(("127.0.0.1", 0))
         host, port = listener.getsockname()
         self._server = Server(listener, prefix, lambda request: any(each.answer(request) for each in self._sources))
+        trainer = TrainerSetup(existing, str(output), str(workdir), is_here=True)
         self.environment = trainer_environment(
-            settings.source, str(scratch), host=host, port=port, prefix=prefix, existing=existing
+            settings.source, str(scratch), host=host, port=port, prefix=prefix, trainer=trainer
         )
 
     @property

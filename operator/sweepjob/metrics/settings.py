@@ -20,15 +20,26 @@ class CollectorSettings(NamedTuple):
     shares_path: bool = False
     """Other trials may be writing under `path` at the same time."""
     patterns: Sequence[str] | None = None
+    progress_metric: str | None = None
+    has_folds: bool = False
 
     @classmethod
     def of(cls, spec: SweepSpec, trial_name: str) -> CollectorSettings:
-        metrics = spec.metrics
+        metrics, objective = spec.metrics, spec.objective
         facts = {TRIAL_NAME: trial_name, TRIAL_INDEX: trial_name.rpartition("-")[2]}
         path = metrics.path and fill(metrics.path, facts)
         shares_path = metrics.path is not None and not PLACEHOLDER.search(metrics.path) and spec.concurrency > 1
-        metric = spec.objective.primary_metric
-        return cls(metrics.source, metric, trial_name, path, metrics.forward_to, shares_path, metrics.patterns)
+        return cls(
+            metrics.source,
+            objective.primary_metric,
+            trial_name,
+            path,
+            metrics.forward_to,
+            shares_path,
+            metrics.patterns,
+            objective.progress_metric,
+            objective.score_by == "folds",
+        )
 
     def folder(self, output_folder: str) -> str:
         return fill(self.path, {OUTPUT_DIR: output_folder}) if self.path else output_folder

@@ -22,10 +22,23 @@ class Surroundings(NamedTuple):
     output: Path
     workdir: Path
     environment: Mapping[str, str]
+    prefix: str
     since: float | None
     printout: Printout | None
     notes: Notes
     arrived: threading.Event
+
+
+class TrainerSetup(NamedTuple):
+    """What is known of a trainer before it starts. Paths are as it names them."""
+
+    variables: Mapping[str, str]
+    """Those that it would have anyway. In a template, one whose value is not known is `$(NAME)`."""
+    output: str
+    workdir: str | None = None
+    has_env_from: bool = False
+    is_here: bool = False
+    """It will see the files that this process sees."""
 
 
 class PodAccess(NamedTuple):
@@ -34,7 +47,9 @@ class PodAccess(NamedTuple):
     variables: Sequence[str] = ()
     file_variables: Sequence[str] = ()
     """Those of the variables that name a file, whose volume it needs too."""
-    writes_output: bool = False
+    uses_output: bool = False
+    folder: str | None = None
+    """One more folder to read, which becomes `settings.path`."""
 
 
 class Source:
@@ -51,13 +66,13 @@ class Source:
     """What the script has so far said its parameters are. Replace it, as another thread reads it."""
 
     @staticmethod
-    def variables(scratch: str, url: str) -> dict[str, str]:
+    def variables(scratch: str, url: str, trainer: TrainerSetup) -> dict[str, str]:
         """Those that lead a trainer here, given where it finds the scratch folder and `answer`."""
         return {}
 
     @staticmethod
-    def pod_access(settings: CollectorSettings, declared: Mapping[str, str | None], *, has_env_from: bool) -> PodAccess:
-        """`declared` is the trainer's `env`, with None for a `valueFrom`. Raises ManifestError."""
+    def pod_access(settings: CollectorSettings, trainer: TrainerSetup) -> PodAccess:
+        """Raises ManifestError."""
         return PodAccess()
 
     @staticmethod

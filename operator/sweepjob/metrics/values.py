@@ -49,6 +49,13 @@ def make_reports(values: Mapping[str, float], step: float | None, notes: Notes) 
     return [Report(dict(part), step) for part in batched(kept.items(), MAX_METRICS_PER_REPORT, strict=False)]
 
 
+def with_epoch(values: dict[str, float]) -> dict[str, float]:
+    """Gives the epoch its usual name too, where Hugging Face's loggers call it `train/epoch`."""
+    if "train/epoch" in values:
+        values.setdefault("epoch", values["train/epoch"])
+    return values
+
+
 def group_by_step(points: Iterable[tuple[str, int, float]], notes: Notes) -> list[Report]:
     """Joins neighbouring (name, step, value) of one step."""
     groups: list[tuple[int, dict[str, float]]] = []

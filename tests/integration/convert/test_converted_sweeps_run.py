@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from sweepjob.manifest.documents import dump_yaml
+from tests.support import wandb_files
 from tests.unit.convert.sources import KATIB_CONTAINER
 
 AWKWARD = 'it\'s $(a) "b" $HOME; c'
@@ -26,6 +27,7 @@ def call(method, **body):
 run = call("create", experiment_id="0")["run"]["info"]["run_id"]
 call("log-metric", run_id=run, key="score", value=0.5, timestamp=1, step=0)
 """
+REPORT_TO_WANDB = wandb_files.script({"score": 0.5})
 
 
 @pytest.fixture
@@ -89,7 +91,7 @@ def test_wandb_macros_are_written_as_the_agent_writes_them(wandb, run):
         "command": ["${interpreter}", "${program}", "${args}", "${args_no_equals}", "${args_no_boolean_flags}"],
     }
     changes["command"] += ["${args_json}"]
-    seen = run(wandb(changes), "print({'score': 0.5})")
+    seen = run(wandb(changes), REPORT_TO_WANDB)
     for on, (arguments, environment) in zip((False, True), seen, strict=True):
         text = f"--text={AWKWARD}"
         assert arguments[:-1] == [f"--on={on}", text, "--on", str(on), "--text", AWKWARD, *["--on"] * on, text]
@@ -106,5 +108,5 @@ def test_wandbs_boolean_flags_become_switches(wandb, run):
     }
     result = wandb(changes)
     assert [each["style"] for each in result.spec["searchSpace"].values()] == ["switch", "value"]
-    seen = run(result, "print({'score': 0.5})")
+    seen = run(result, REPORT_TO_WANDB)
     assert [arguments for arguments, _ in seen] == [["--augment", "--widths=[8, 4]"], ["--widths=[8, 4]"]]

@@ -20,11 +20,11 @@ class Note(Source):
     advice = "Write {name} to $NOTE."
 
     @staticmethod
-    def variables(scratch, url):
+    def variables(scratch, url, trainer):
         return {"NOTE": f"{scratch}/note"}
 
     @staticmethod
-    def pod_access(settings, declared, *, has_env_from):
+    def pod_access(settings, trainer):
         return PodAccess(variables=["INK"])
 
     def read(self):

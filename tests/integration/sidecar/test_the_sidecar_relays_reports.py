@@ -11,6 +11,7 @@ import pytest
 
 from sweepjob.metrics.batch import LOG_PREFIX, REPORTS_PATH, Batch
 from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.source import TrainerSetup
 from sweepjob.metrics.sources import trainer_environment
 from sweepjob.sidecar.config import Config
 from tests.support.collecting import append, call, curve
@@ -52,7 +53,9 @@ def running_sidecar(folder, url, source="push", options=(), capture_pipe=None, *
     command = [sys.executable, "-I", *options, "-m", "sweepjob.sidecar", "127.0.0.1", str(port), config.encode()]
     with (folder / "log").open("w") as log, (folder / "errors").open("w") as errors:
         process = subprocess.Popen(command, stdout=log, stderr=errors, env=os.environ | variables)
-    environment = trainer_environment(source, path, host="127.0.0.1", port=port, prefix="/p", existing={})
+    environment = trainer_environment(
+        source, path, host="127.0.0.1", port=port, prefix="/p", trainer=TrainerSetup({}, path)
+    )
     sidecar = SimpleNamespace(environment=environment)
     try:
         eventually(lambda: is_listening(port), interval=0.01)

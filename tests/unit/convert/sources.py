@@ -67,13 +67,13 @@ class Converter:
         self.path = folder / "My Sweep.yaml"
         self._source = source
 
-    def __call__(self, changes=None, image=None):
+    def __call__(self, changes=None, image=None, command=None):
         self.path.write_text(yaml.safe_dump(changed(self._source, changes or {}), sort_keys=False))
-        return Result(convert(self.path, image))
+        return Result(convert(self.path, image, command))
 
-    def refusal(self, changes):
+    def refusal(self, changes, **options):
         with pytest.raises(ManifestError) as raised:
-            self(changes)
+            self(changes, **options)
         assert len(raised.value.problems) == 1
         return str(raised.value)
 

@@ -8,7 +8,7 @@ def test_a_plain_sweep_becomes_a_short_manifest(wandb):
     assert result.spec["limits"] == {"maxTotalTrials": 8, "maxConcurrentTrials": 4}
     assert (result.trainer["command"], result.spec["trial"]["arguments"]) == (["python", "train.py"], "flags")
     assert result.env["WANDB_PROJECT"] == "vision"
-    assert "not from wandb.log" in result.notes
+    assert result.spec["metrics"] == {"source": "wandb"}
 
 
 @pytest.mark.parametrize(
@@ -136,3 +136,25 @@ def test_hydra_overrides_are_appended_unless_that_would_change_them(wandb):
 )
 def test_what_cannot_be_carried_over_is_named(wandb, changes, cause):
     assert wandb.refusal(changes).startswith(cause)
+
+
+def test_a_sweep_of_a_function_is_given_a_command(wandb):
+    result = wandb({"program": None}, command="python -c 'from train import main; main()'")
+    assert result.trainer["command"] == ["python", "-c", "from train import main; main()"]
+    assert result.spec["trial"]["arguments"] == "none"
+    assert "not call wandb.agent" in result.notes
+
+
+def test_a_given_command_replaces_the_files_and_may_hold_macros(wandb):
+    result = wandb({"command": ["old"]}, command="torchrun ${program} ${args_no_hyphens}")
+    assert (result.trainer["command"], result.spec["trial"]["arguments"]) == (["torchrun", "train.py"], "hydra")
+    assert "--command replaces it" in result.notes
+
+
+@pytest.mark.parametrize(("command", "cause"), [(" ", "is empty"), ("python 'a", "quotation"), ("cd a && b", "sh -c")])
+def test_a_bad_command_is_refused(wandb, command, cause):
+    assert cause in wandb.refusal({}, command=command)
+
+
+def test_other_systems_take_no_command(azure):
+    assert "only for W&B" in azure.refusal({}, command="python train.py")

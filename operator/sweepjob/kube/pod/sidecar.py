@@ -9,6 +9,7 @@ from sweepjob.kube.pod.sidecar_access import Object, add_volume, literals, share
 from sweepjob.launch.launcher import escape
 from sweepjob.metrics.batch import TOKEN_AUDIENCE
 from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.source import TrainerSetup
 from sweepjob.metrics.sources import find_source, trainer_environment
 from sweepjob.sidecar.config import (
     CA_FILE,
@@ -70,11 +71,14 @@ def add_sidecar(
     sidecar.update(env=[], volumeMounts=[])
     collector = CollectorSettings.of(spec, trial_name)
     source = find_source(collector.source)
-    if source.reads_folder:
+    existing = {each["name"]: each.get("value", f"$({each['name']})") for each in trainer.get("env", [])}
+    setup = TrainerSetup(existing, output_mount["mountPath"], trainer.get("workingDir"), bool(trainer.get("envFrom")))
+    access = source.pod_access(collector, setup)
+    if source.reads_folder or access.folder:
+        collector = collector._replace(path=access.folder or collector.path)
         collector = share_folder(pod, trainer, sidecar, collector, spec, output_mount["mountPath"])
-    access = source.pod_access(collector, literals(trainer), has_env_from=bool(trainer.get("envFrom")))
     share_variables(trainer, sidecar, access)
-    if access.writes_output:
+    if access.uses_output:
         sidecar["volumeMounts"].append(dict(output_mount))
         sidecar["securityContext"] = _security_context(pod, trainer, writes_outputs=spec.trial.outputs is not None)
 
@@ -90,12 +94,9 @@ def add_sidecar(
         sidecar["volumeMounts"].append({"name": TOOLS_VOLUME, "mountPath": TOOLS_FOLDER})
     arguments = [host, str(port), escape(config.encode())]
     sidecar["command"] = ["python", "-I", "-m", "sweepjob.sidecar", *arguments]
-    existing = {each["name"]: each.get("value", f"$({each['name']})") for each in trainer.get("env", [])}
     _set_variables(
         trainer,
-        trainer_environment(
-            collector.source, config.trainer_mount, host=host, port=port, prefix=prefix, existing=existing
-        ),
+        trainer_environment(collector.source, config.trainer_mount, host=host, port=port, prefix=prefix, trainer=setup),
     )
 
     _add_volumes(pod, trainer, sidecar, config)

@@ -1,11 +1,10 @@
 """One module for each value of `metrics.source`, with its class as `SOURCE`. Each is imported on use."""
 
-from collections.abc import Mapping
 from importlib import import_module
 from typing import get_args
 
 from sweepjob.api.choices import DEFAULT_SOURCE, SourceName
-from sweepjob.metrics.source import Source
+from sweepjob.metrics.source import Source, TrainerSetup
 
 
 def find_source(name: str) -> type[Source]:
@@ -23,12 +22,13 @@ def listening_sources(name: str) -> list[type[Source]]:
 
 
 def trainer_environment(
-    source: str, folder: str, *, host: str, port: int, prefix: str, existing: Mapping[str, str]
+    source: str, folder: str, *, host: str, port: int, prefix: str, trainer: TrainerSetup
 ) -> dict[str, str]:
-    """The variables to set for a trainer that already has `existing`."""
+    """The variables to set for the trainer."""
+    existing = trainer.variables
     variables: dict[str, str] = {}
     for each in listening_sources(source):
-        variables |= each.variables(folder, f"http://{host}:{port}{prefix}")
+        variables |= each.variables(folder, f"http://{host}:{port}{prefix}", trainer)
     if any(name.lower() in ("http_proxy", "all_proxy") for name in existing):
         # curl and requests send even loopback traffic to a proxy unless told otherwise.
         for name, other in (("no_proxy", "NO_PROXY"), ("NO_PROXY", "no_proxy")):

@@ -14,7 +14,7 @@ INSECURE_TLS = "MLFLOW_TRACKING_INSECURE_TLS"
 _CERTIFICATES = (SERVER_CERTIFICATE, CLIENT_CERTIFICATE, CA_BUNDLE)
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 # Passwords and tokens are not here: they come with each request.
-FORWARDING = PodAccess((TRACKING_URI, INSECURE_TLS, *_CERTIFICATES, *_PROXIES), _CERTIFICATES, writes_output=True)
+FORWARDING = PodAccess((TRACKING_URI, INSECURE_TLS, *_CERTIFICATES, *_PROXIES), _CERTIFICATES, uses_output=True)
 
 
 def can_forward_to(uri: str) -> bool:

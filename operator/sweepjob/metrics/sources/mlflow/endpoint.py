@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.request import RefusedError, Request
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.metrics.source import PodAccess, Source, Surroundings
+from sweepjob.metrics.source import PodAccess, Source, Surroundings, TrainerSetup
 from sweepjob.metrics.sources.mlflow.access import FORWARDING, TRACKING_URI, can_forward_to, check_server
 from sweepjob.metrics.sources.mlflow.folders import Folders
 from sweepjob.metrics.sources.mlflow.forwarding import Forwarder
@@ -39,14 +39,15 @@ class MlflowEndpoint(Source):
     log_sign = ("MLflow", r"\bmlflow\b|\bmlruns\b|View run .{1,100} at: ")
 
     @staticmethod
-    def variables(scratch: str, url: str) -> dict[str, str]:
+    def variables(scratch: str, url: str, trainer: TrainerSetup) -> dict[str, str]:
         # Links to runs would point at this loopback address.
         return {TRACKING_URI: url, "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 
     @staticmethod
-    def pod_access(settings: CollectorSettings, declared: Mapping[str, str | None], *, has_env_from: bool) -> PodAccess:
-        check_server(settings.forward_to, declared.get(TRACKING_URI))
-        return FORWARDING if settings.forward_to or TRACKING_URI in declared or has_env_from else PodAccess()
+    def pod_access(settings: CollectorSettings, trainer: TrainerSetup) -> PodAccess:
+        check_server(settings.forward_to, trainer.variables.get(TRACKING_URI))
+        may_forward = settings.forward_to or TRACKING_URI in trainer.variables or trainer.has_env_from
+        return FORWARDING if may_forward else PodAccess()
 
     @staticmethod
     def servers(settings: CollectorSettings, environment: Mapping[str, str]) -> list[str]:

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import METRICS_FILE
-from sweepjob.metrics.source import Source, Surroundings
+from sweepjob.metrics.source import Source, Surroundings, TrainerSetup
 from sweepjob.metrics.sources.push.file import PushFile
 from sweepjob.metrics.sources.push.parser import EXAMPLE, MAX_LINE_BYTES, PushParser
 lazy from sweepjob.metrics.request import RefusedError, Request
@@ -20,11 +20,11 @@ _MAX_WAITING_VALUES = 10_000
 class Push(Source):
     advice = (
         'Call sweepjob.log({{"{name}": value}}) or append such a JSON line to $SWEEP_METRICS_FILE. If the script '
-        "reports in another way, set spec.metrics.source to mlflow, tensorboard or stdout."
+        "reports in another way, set spec.metrics.source to mlflow, wandb, tensorboard or stdout."
     )
 
     @staticmethod
-    def variables(scratch: str, url: str) -> dict[str, str]:
+    def variables(scratch: str, url: str, trainer: TrainerSetup) -> dict[str, str]:
         return {"SWEEP_METRICS_FILE": f"{scratch}/{METRICS_FILE}", "SWEEP_METRICS_URL": url + METRICS_ROUTE}
 
     def __init__(self, surroundings: Surroundings) -> None:

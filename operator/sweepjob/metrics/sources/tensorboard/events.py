@@ -1,22 +1,21 @@
 """Reads the scalars in a TensorBoard event file while it is being written.
 
-A file is a series of TFRecords, each an `Event` protocol buffer. The few fields that matter are decoded here,
-because the protobuf library alone would double the sidecar's size.
+A file is a series of TFRecords, each an `Event` protocol buffer.
 """
 
 import os
 import struct
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from sweepjob.metrics.protobuf import fields, varint
 
 _HEADER = struct.Struct("<QI")
 _FOOTER_BYTES = 4
 _PIECE_BYTES = 256 * 1024
 """Larger records hold images or graphs, and are skipped unread."""
 
-_VARINT, _FIXED64, _BYTES, _FIXED32 = 0, 1, 2, 5
 # By TensorFlow's DataType: how tensor_content packs a value, and the field that holds it otherwise.
 _TENSOR_TYPES = {1: ("<f", 5), 2: ("<d", 6), 3: ("<i", 7), 9: ("<q", 10)}
 
@@ -75,10 +74,10 @@ def _scalars(record: bytes) -> list[Scalar]:
     """Event has step = 2 and summary = 5; Summary has value = 1; Value has tag = 1, simple_value = 2, tensor = 8."""
     scalars = []
     try:
-        event = dict(_fields(record))
+        event = dict(fields(record))
         step = _signed(event.get(2, b"\0"))
-        for number, entry in _fields(event.get(5, b"")):
-            value = dict(_fields(entry)) if number == 1 else {}
+        for number, entry in fields(event.get(5, b"")):
+            value = dict(fields(entry)) if number == 1 else {}
             scalar = _unpack("<f", value[2]) if 2 in value else _tensor(value[8]) if 8 in value else None
             if scalar is not None and 1 in value:
                 scalars.append(Scalar(value[1].decode(errors="replace"), step, scalar))
@@ -89,7 +88,7 @@ def _scalars(record: bytes) -> list[Scalar]:
 
 def _tensor(message: bytes) -> float | None:
     """TensorProto has dtype = 1, tensor_shape = 2 and tensor_content = 4. A scalar's shape is empty."""
-    tensor = dict(_fields(message))
+    tensor = dict(fields(message))
     data_type = _signed(tensor.get(1, b"\0"))
     if data_type not in _TENSOR_TYPES or tensor.get(2):
         return None
@@ -109,33 +108,6 @@ def _unpack(layout: str, data: bytes) -> float:
     return value
 
 
-def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each field's number and its undecoded value."""
-    position = 0
-    while position < len(message):
-        key, start = _varint(message, position)
-        if key & 7 == _BYTES:
-            length, start = _varint(message, start)
-            position = start + length
-        elif key & 7 == _VARINT:
-            position = _varint(message, start)[1]
-        else:
-            position = start + {_FIXED64: 8, _FIXED32: 4}[key & 7]
-        yield key >> 3, message[start:position]
-
-
-def _varint(data: bytes, position: int) -> tuple[int, int]:
-    if data[position] < 0x80:
-        return data[position], position + 1
-    value = 0
-    for index in range(10):
-        byte = data[position + index]
-        value |= (byte & 0x7F) << (7 * index)
-        if byte < 0x80:
-            return value, position + index + 1
-    raise IndexError("a varint has at most ten bytes")
-
-
 def _signed(data: bytes) -> int:
-    value = _varint(data, 0)[0]
+    value = varint(data, 0)[0]
     return value - 2**64 if value >= 2**63 else value

@@ -11,14 +11,11 @@ from sweepjob.metrics.report import Report
 from sweepjob.metrics.source import Source, Surroundings
 from sweepjob.metrics.sources.tensorboard.events import EventFile, Scalar
 from sweepjob.metrics.sources.tensorboard.owners import PodOwner, ProcessOwner, writer_of
-from sweepjob.metrics.sources.tensorboard.ranks import is_later_rank, modified, ran_beside, rank_order
-from sweepjob.metrics.values import group_by_step
+from sweepjob.metrics.sources.tensorboard.ranks import is_later_rank, ran_beside, rank_order
+from sweepjob.metrics.values import group_by_step, with_epoch
+from sweepjob.metrics.watching import Pace, modified
 
 _IN_NAME = "tfevents"
-_MIN_PAUSE = 0.2
-_PAUSE_PER_SECOND_SPENT = 300
-_MAX_PAUSE = 10
-_HUGGING_FACE_EPOCH = "train/epoch"
 _SPLIT_FOLDERS = frozenset({"train", "training", "val", "valid", "validation", "dev", "eval", "test"})
 _NONE_TRACED = (
     "Trials share spec.metrics.path, and no event file there could be traced to this one. Have the "
@@ -62,7 +59,7 @@ class EventFolder(Source):
         """For each file that has given scalars, whether it seems to be a later rank's."""
         self._scoring: set[Path] = set()
         self._is_ending = False
-        self._next_look = 0.0
+        self._pace = Pace()
         self._primary_folder: Path | None = None
 
     def started(self, pid: int) -> None:
@@ -72,7 +69,7 @@ class EventFolder(Source):
     def read(self) -> list[Report] | None:
         if isinstance(self._owner, ProcessOwner):
             self._owner.watch()
-        if not self._unread and time.monotonic() >= self._next_look:
+        if not self._unread and self._pace.is_due:
             self._look()
         while self._unread:
             path = self._unread[0]
@@ -122,9 +119,7 @@ class EventFolder(Source):
                     self._has_seen_others = True
         # Whether a later rank's file counts depends on what the others hold.
         self._unread = sorted(self._files, key=self._turn) if self._is_ending else list(self._files)
-        # A large folder, or a slow disk, is listed less often.
-        now = time.monotonic()
-        self._next_look = now + min(max(_MIN_PAUSE, (now - start) * _PAUSE_PER_SECOND_SPENT), _MAX_PAUSE)
+        self._pace.rest_after(start)
 
     def _turn(self, path: Path) -> tuple[int, ...]:
         return (1, *rank_order(path, self._folder)) if is_later_rank(path, self._files, self._folder) else (0,)
@@ -161,8 +156,7 @@ class EventFolder(Source):
         if any(primary_metric in report.values for report in reports):
             self._scoring.add(path)
         for report in reports:
-            if _HUGGING_FACE_EPOCH in report.values:
-                report.values.setdefault("epoch", report.values[_HUGGING_FACE_EPOCH])
+            with_epoch(report.values)
         return reports
 
     def _is_news(self, writer: tuple[str, int | None], step: int) -> bool:

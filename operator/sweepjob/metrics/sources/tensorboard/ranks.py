@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sweepjob.metrics.sources.tensorboard.owners import is_this_host, writer_of
+from sweepjob.metrics.watching import modified
 
 _RANK = re.compile(r"(?<![a-z])(?:rank|worker|gpu|process)[_=-]?(\d{1,5})(?!\d)", re.IGNORECASE)
 _CREATED = re.compile(r"tfevents\.(\d{1,12})\.")
@@ -34,10 +35,3 @@ def ran_beside(path: Path, other: Path) -> bool:
 def _created(path: Path) -> int:
     created = _CREATED.search(path.name)
     return int(created[1]) if created else 0
-
-
-def modified(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return 0
