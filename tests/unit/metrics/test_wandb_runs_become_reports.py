@@ -145,6 +145,12 @@ def test_a_record_of_any_bytes_stops_nothing(read):
     assert (curve(reports), "could not be decoded" in note) == ([1], True)
 
 
+@pytest.mark.parametrize(("version", "is_late"), [("0.9.1", True), ("0.30.2", True), ("0.31.0", False), ("1.0", False)])
+def test_a_client_that_writes_late_is_named(read, version, is_late):
+    _, notes = read(field(11, field(5, version)), row(accuracy=1))
+    assert ["Install wandb 0.31" in note for note in notes] == [True] * is_late
+
+
 def test_another_format_is_named(collector):
     RunFile(collector.environment).path.write_bytes(b":W&B\xe1\xbe\1")
     assert collector.close(killed=False) == []

@@ -1,16 +1,20 @@
 """Turns one run's rows into reports: names their metrics, and finds their steps."""
 
 import math
+import re
 from collections.abc import Callable
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.metrics.sources.wandb.records import MAX_VALUES, Axis, GaveStep, Key, Record, Row, Summary, spellings
+from sweepjob.metrics.sources.wandb.records import MAX_VALUES, Axis, Key, Record, Row, Summary, Usage, spellings
 from sweepjob.metrics.values import make_reports, with_epoch
 
+_EARLY_VERSION = re.compile(r"0\.(\d{1,3})")
+_FIRST_LIVE_MINOR = 31
 _OWN_STEP = ("_step",)
 _USUAL_STEPS = ("step", "global_step")
+_POSITIONS = (*_OWN_STEP, *_USUAL_STEPS, "epoch", "train/epoch")
 _SUMMARIES: dict[str, Callable[[float, float, int], float]] = {
     "min": lambda so_far, value, count: min(so_far, value),
     "max": lambda so_far, value, count: max(so_far, value),
@@ -26,9 +30,10 @@ class Rows:
         base, _, kind = self._primary_metric.rpartition(".")
         self._summarise = _SUMMARIES.get(kind) if base else None
         self._base = base if self._summarise else self._primary_metric
+        self._progress_metric = settings.progress_metric
         self._so_far, self._finite = math.nan, 0
-        self.wanted = {self._primary_metric, self._base, settings.progress_metric or self._base, *_OWN_STEP}
-        """The names that are kept as the manifest spells them."""
+        self.wanted = {self._primary_metric, self._base, settings.progress_metric or self._base, *_POSITIONS}
+        """The names that are kept however many others there are, and as the manifest spells them."""
         self.intervals = 0
         self._step_metric: str | None = None
         self._has_own_axis = self._has_steps = False
@@ -44,8 +49,9 @@ class Rows:
                 self._summary |= {name: value for name, value in news if self._has_room(name, len(self._summary))}
             case Axis(name, step_metric):
                 self._define(name, step_metric)
-            case GaveStep():
-                self._has_steps = True
+            case Usage(version, has_steps):
+                self._has_steps = self._has_steps or has_steps
+                self._check_client(version)
         return []
 
     def finish(self) -> list[Report]:
@@ -54,6 +60,14 @@ class Rows:
         self.intervals += self._primary_metric in rest
         return make_reports(rest, 1 if self._has_folds else None, self._notes)
 
+    def _check_client(self, version: str) -> None:
+        if (minor := _EARLY_VERSION.match(version)) and int(minor[1]) < _FIRST_LIVE_MINOR:
+            self._notes.add(
+                "client",
+                f"wandb {minor[0]} writes its rows late, so this trial cannot be stopped early in time, and loses "
+                f"rows if it is killed. Install wandb 0.{_FIRST_LIVE_MINOR} or later.",
+            )
+
     def _has_room(self, name: str, count: int) -> bool:
         return count < MAX_VALUES or name in self.wanted
 
@@ -61,6 +75,7 @@ class Rows:
         is_own = name.replace(".", "/") == self._base.replace(".", "/")
         if is_own or (name.endswith("*") and self._base.startswith(name[:-1]) and not self._has_own_axis):
             self._step_metric, self._has_own_axis = step_metric, is_own
+            self.wanted.add(step_metric.replace(".", "/"))
 
     def _to_reports(self, logged: dict[Key, float | None]) -> list[Report]:
         own_step, values = logged.get(_OWN_STEP), self._numbers(logged)
@@ -90,12 +105,13 @@ class Rows:
 
     def _numbers(self, logged: dict[Key, float | None]) -> dict[str, float]:
         values = {}
-        for key, value in logged.items():
+        # The client's order is random, and a trial's record keeps the first names that it sees.
+        for key, value in sorted(logged.items()):
             ours, theirs = spellings(key)
             name = theirs if theirs in self.wanted else ours
             if value is None:
                 if name == self._primary_metric:
                     self._notes.add("value", f"{quote(name)} was ignored where it is no number: log one number.")
-            elif not name.startswith("_") or (name in self.wanted and key != _OWN_STEP):
+            elif key != _OWN_STEP or name == self._progress_metric:
                 values[name] = value
         return values

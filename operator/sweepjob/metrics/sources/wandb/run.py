@@ -11,7 +11,7 @@ from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.metrics.sources.wandb.journal import Journal, read_at
-from sweepjob.metrics.sources.wandb.records import Began, Ended, decode
+from sweepjob.metrics.sources.wandb.records import Began, Decoder, Ended
 from sweepjob.metrics.sources.wandb.rows import Rows
 from sweepjob.metrics.watching import modified
 
@@ -25,6 +25,7 @@ class Run:
         self._file, self._notes = file, notes
         self._journal = Journal(file)
         self._rows = Rows(settings, notes)
+        self._decoder = Decoder(self._rows.wanted)
         self._host: str | None = None
         self._pid = self._read_pid()
         self.began = modified(file.parent)
@@ -82,7 +83,7 @@ class Run:
         reports: list[Report] = []
         for data in records:
             try:
-                record = decode(data, self._rows.wanted)
+                record = self._decoder.decode(data)
             except LookupError:
                 self._note("holds a record that could not be decoded, and was left out")
                 continue
@@ -102,6 +103,6 @@ class Run:
     def _read_host(self) -> str | None:
         with suppress(OSError, ValueError, LookupError):
             for data in Journal(self._file).read() or ():
-                if isinstance(record := decode(data, ()), Began):
+                if isinstance(record := Decoder().decode(data), Began):
                     return record.host
         return None
