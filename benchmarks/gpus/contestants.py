@@ -1,9 +1,17 @@
-"""Three ways to run the same trials on four GPUs."""
+"""Ways to run the same trials on the same GPUs."""
 
+import os
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
+from benchmarks.trainers import journal
 from sweepjob.api.names import API_VERSION
 from tests.support.clusters import DIGITS_IMAGE, GPUS
 from tests.support.kube import Kube
@@ -12,32 +20,42 @@ from tests.support.operator import samples
 Json = Any
 NAME = "bench"
 MOUNT = "/bench"
+GPU = "nvidia.com/gpu"
 MIN_TRIALS, DELAY = 3, 5
-RATES, WIDTHS = (1e-4, 1), (16, 64, 128)
+MEDIAN = {"type": "median", "delayEvaluation": DELAY, "minTrials": MIN_TRIALS}
+_SITE_PACKAGES = "/usr/local/lib/python3.15/site-packages"
 
 
 class Workload(NamedTuple):
     trainer: str
-    """A function in trainer.py."""
+    """A function in trainers/in_pod.py. It makes its own draws, and ignores the tuner's one parameter."""
     trials: int
+    seed: int
     policy: Json = None
-
-
-MEDIAN = {"type": "median", "delayEvaluation": DELAY, "minTrials": MIN_TRIALS}
+    metric: str = "loss"
+    goal: str = "minimize"
+    slots: int = min(GPUS, os.process_cpu_count() or 1)
+    """How many trainers run at once. The node's GPUs are divided among them, and each share counts as one."""
+    libraries: Path | None = None
+    """A folder on the node that replaces the image's installed packages."""
 
 
 def pod_template(workload: Workload, folder: str, *arguments: str) -> Json:
+    mounts = {NAME: (folder, MOUNT)}
+    if workload.libraries:
+        mounts["libraries"] = (str(workload.libraries), _SITE_PACKAGES)
     container = {
         "name": "train",
         "image": DIGITS_IMAGE,
         "imagePullPolicy": "Never",
-        "command": ["python", "-u", f"{MOUNT}/trainer.py", workload.trainer, *arguments],
+        "command": ["python", "-u", f"{MOUNT}/in_pod.py", workload.trainer, str(workload.seed), *arguments],
+        "env": [{"name": journal.VARIABLE, "value": f"{MOUNT}/journal"}],
         # Katib's collector runs as root, and a trainer of another user cannot be stopped early.
         "securityContext": {"runAsUser": 0},
-        "resources": {"limits": {"nvidia.com/gpu": 1}},
-        "volumeMounts": [{"name": NAME, "mountPath": MOUNT}],
+        "resources": {"requests": {"cpu": "250m"}, "limits": {GPU: GPUS // workload.slots}},
+        "volumeMounts": [{"name": name, "mountPath": inside} for name, (_, inside) in mounts.items()],
     }
-    volumes = [{"name": NAME, "hostPath": {"path": folder}}]
+    volumes = [{"name": name, "hostPath": {"path": outside}} for name, (outside, _) in mounts.items()]
     return {"spec": {"restartPolicy": "Never", "containers": [container], "volumes": volumes}}
 
 
@@ -49,7 +67,14 @@ class Contestant(ABC):
         self._admin = admin
 
     @abstractmethod
-    def spec(self, workload: Workload, folder: str, seed: int) -> Json: ...
+    def spec(self, workload: Workload, folder: str) -> Json: ...
+
+    def can_run(self, workload: Workload) -> bool:
+        return True
+
+    @contextmanager
+    def configured(self) -> Iterator[None]:
+        yield
 
     def best_score(self, status: Json) -> float | None:
         return None
@@ -69,24 +94,30 @@ class BareJob(Contestant):
 
     api_version, kind = "batch/v1", "Job"
 
-    def spec(self, workload: Workload, folder: str, seed: int) -> Json:
-        template = pod_template(workload, folder)
-        return {"completionMode": "Indexed", "completions": workload.trials, "parallelism": GPUS, "template": template}
+    def can_run(self, workload: Workload) -> bool:
+        return not workload.policy
+
+    def spec(self, workload: Workload, folder: str) -> Json:
+        return {
+            "completionMode": "Indexed",
+            "completions": workload.trials,
+            "parallelism": workload.slots,
+            "template": pod_template(workload, folder),
+        }
 
 
-class SweepJob(Contestant):
+class Jobs(Contestant):
+    """SweepJob with a Job for each trial."""
+
     api_version, kind = API_VERSION, "SweepJob"
 
-    def spec(self, workload: Workload, folder: str, seed: int) -> Json:
+    def spec(self, workload: Workload, folder: str) -> Json:
         return {
-            "objective": {"primaryMetric": "accuracy", "goal": "maximize"},
-            "searchSpace": {
-                "learning_rate": {"type": "loguniform", "min": RATES[0], "max": RATES[1]},
-                "hidden_units": {"type": "choice", "values": WIDTHS},
-            },
-            "sampling": {"algorithm": "random", "seed": seed},
+            "objective": {"primaryMetric": workload.metric, "goal": workload.goal},
+            "searchSpace": {"unused": {"type": "uniform", "min": 0, "max": 1}},
+            "sampling": {"algorithm": "random"},
             "earlyTermination": workload.policy,
-            "limits": {"maxTotalTrials": workload.trials, "maxConcurrentTrials": GPUS},
+            "limits": {"maxTotalTrials": workload.trials, "maxConcurrentTrials": workload.slots},
             "trial": {"template": pod_template(workload, folder)},
         }
 
@@ -105,35 +136,37 @@ class SweepJob(Contestant):
         )
 
 
+class Workers(Jobs):
+    """SweepJob with a worker for each slot, which runs one trial at a time."""
+
+    def spec(self, workload: Workload, folder: str) -> Json:
+        return super().spec(workload, folder) | {"workers": {"count": workload.slots, "trialsEach": 1}}
+
+
 class Katib(Contestant):
-    """With its default collector, which reads what the trainer prints."""
+    """As it comes, with its default collector, which reads what the trainer prints."""
 
     api_version, kind = "kubeflow.org/v1beta1", "Experiment"
 
-    def spec(self, workload: Workload, folder: str, seed: int) -> Json:
-        names = ("learning_rate", "hidden_units")
-        template = pod_template(workload, folder, *(f"--{name}=${{trialParameters.{name}}}" for name in names))
-        rates = {"min": str(RATES[0]), "max": str(RATES[1]), "distribution": "logUniform"}
+    def spec(self, workload: Workload, folder: str) -> Json:
+        template = pod_template(workload, folder, "--unused=${trialParameters.unused}")
         median = {
             "algorithmName": "medianstop",
             "algorithmSettings": _settings(min_trials_required=MIN_TRIALS, start_step=DELAY),
         }
         return {
-            "objective": {"type": "maximize", "objectiveMetricName": "accuracy"},
-            "parameters": [
-                {"name": names[0], "parameterType": "double", "feasibleSpace": rates},
-                {"name": names[1], "parameterType": "categorical", "feasibleSpace": {"list": list(map(str, WIDTHS))}},
-            ],
-            "algorithm": {"algorithmName": "random", "algorithmSettings": _settings(random_state=seed)},
+            "objective": {"type": workload.goal, "objectiveMetricName": workload.metric},
+            "parameters": [{"name": "unused", "parameterType": "double", "feasibleSpace": {"min": "0", "max": "1"}}],
+            "algorithm": {"algorithmName": "random"},
             "earlyStopping": median if workload.policy else None,
             "maxTrialCount": workload.trials,
             "maxFailedTrialCount": 1,
-            "parallelTrialCount": GPUS,
+            "parallelTrialCount": workload.slots,
             "trialTemplate": {
                 # Otherwise a stopped trial's Job goes before its metrics are read, and its slot is never refilled.
                 "retain": bool(workload.policy),
                 "primaryContainerName": "train",
-                "trialParameters": [{"name": name, "reference": name} for name in names],
+                "trialParameters": [{"name": "unused", "reference": "unused"}],
                 "trialSpec": {
                     "apiVersion": "batch/v1",
                     "kind": "Job",
@@ -153,5 +186,33 @@ class Katib(Contestant):
         return writes
 
 
+class TunedKatib(Katib):
+    """At its best. Its suggestion pod is probed every second, and a spare trial's pod waits for each slot.
+
+    Its own containers are not held to half a core.
+    """
+
+    def spec(self, workload: Workload, folder: str) -> Json:
+        return super().spec(workload, folder) | {"parallelTrialCount": min(2 * workload.slots, workload.trials)}
+
+    @contextmanager
+    def configured(self) -> Iterator[None]:
+        kube, key = self._admin.within("kubeflow"), "katib-config.yaml"
+        original = kube.get("ConfigMap", "katib-config")["data"][key]
+        config = yaml.safe_load(original)
+        for container in chain.from_iterable(config["runtime"].values()):
+            container.setdefault("resources", {}).setdefault("limits", {})["cpu"] = str(os.process_cpu_count())
+        for container in config["runtime"]["suggestions"]:
+            container["readinessProbe"] = {"tcpSocket": {"port": 6789}, "periodSeconds": 1}
+        kube.patch("ConfigMap", "katib-config", {"data": {key: yaml.safe_dump(config)}})
+        try:
+            yield
+        finally:
+            kube.patch("ConfigMap", "katib-config", {"data": {key: original}})
+
+
 def _settings(**values: int) -> Json:
     return [{"name": name, "value": str(value)} for name, value in values.items()]
+
+
+CONTESTANTS = {"workers": Workers, "jobs": Jobs, "bare-job": BareJob, "katib": Katib, "katib-tuned": TunedKatib}
