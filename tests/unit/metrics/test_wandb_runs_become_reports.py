@@ -182,6 +182,17 @@ def test_only_rank_0_counts_in_every_fold(collector, later):
     assert curve(collector.close(killed=False)) == [0, 10]
 
 
+@pytest.mark.parametrize(("first", "expected"), [(row(accuracy=1), [1]), (row(loss=1), [2])])
+def test_rank_0_is_not_missed_when_it_begins_just_before_another_reports(collector, first, expected):
+    later = RunFile(collector.environment, "a", pid=os.getpid() + 1)
+    collector.poll()
+    rank_0 = RunFile(collector.environment, "b", pid=os.getpid())
+    later.write(row(accuracy=2))
+    assert collector.poll() == []
+    lasting(rank_0.write(first), 0, 120)
+    assert curve(collector.close(killed=False)) == expected
+
+
 def test_a_later_rank_counts_if_rank_0_has_no_score(collector):
     lasting(RunFile(collector.environment, "a", pid=20).write(row(loss=1)), 0, 5)
     lasting(RunFile(collector.environment, "b", pid=21).write(row(accuracy=2)), 0, 5)

@@ -35,10 +35,9 @@ class Wandb(Source):
     def __init__(self, surroundings: Surroundings) -> None:
         super().__init__(surroundings)
         self._finder = RunFinder(surroundings)
-        self._turns = Turns(surroundings.settings, surroundings.notes)
+        self._turns = Turns(self._finder, surroundings.settings, surroundings.notes)
 
     def read(self) -> list[Report] | None:
-        self._turns.add(self._finder.look())
         return self._turns.read()
 
     def poll(self) -> list[Report]:
@@ -48,7 +47,6 @@ class Wandb(Source):
         return reports or []
 
     def drain(self) -> Iterator[list[Report]]:
-        self._turns.add(self._finder.look_last())
         yield from self._turns.drain()
         if not self._finder.has_found:
             self.surroundings.notes.add("no runs", _NONE_FOUND)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ FOLDER = "wandb"
 MARK = "-sweepjob-"
 
 _FILE_SETTINGS = {
-    "WANDB_X_TRANSACTION_LOG_FLUSH_INTERVAL": "0.1",  # Seconds. The default is 15.
+    "WANDB_X_TRANSACTION_LOG_FLUSH_INTERVAL": "0.02",  # Seconds. The default is 15.
     "WANDB_X_SKIP_TRANSACTION_LOG": "false",
     "WANDB_X_HISTORY_VALUE_ENCODING_JSON": "true",
 }
@@ -72,8 +73,13 @@ def _is_logged_in(trainer: TrainerSetup, server: str | None) -> bool:
 
 
 def _path(trainer: TrainerSetup, variable: str, default: str) -> Path:
-    path, home = trainer.variables.get(variable) or default, trainer.variables.get("HOME")
-    return Path(trainer.workdir or "", home + path[1:] if home and path.startswith("~/") else Path(path).expanduser())
+    return Path(trainer.workdir or "", named_path(trainer.variables, variable, default))
+
+
+def named_path(variables: Mapping[str, str], name: str, default: str) -> Path:
+    """`~` is the trainer's home, and not this process's."""
+    path = Path(variables.get(name) or default)
+    return Path(variables["HOME"], *path.parts[1:]) if path.parts[:1] == ("~",) and "HOME" in variables else path
 
 
 def other_folder(trainer: TrainerSetup) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.source import Surroundings
-from sweepjob.metrics.sources.wandb.client import FOLDER, MARK, ROOT_VARIABLE, run_mark
+from sweepjob.metrics.sources.wandb.client import FOLDER, MARK, ROOT_VARIABLE, named_path, run_mark
 from sweepjob.metrics.watching import Pace, modified
 
 _RUN_NAMES = ("run-", "offline-run-")
@@ -31,7 +31,7 @@ class RunFinder:
         self._workdir, self._printout = surroundings.workdir, surroundings.printout
         self._mark = run_mark(surroundings.prefix)
         self._own = surroundings.output / FOLDER
-        root = Path(surroundings.environment.get(ROOT_VARIABLE, "")).expanduser()
+        root = named_path(surroundings.environment, ROOT_VARIABLE, ".")
         others = {self._workdir / FOLDER, self._workdir / (surroundings.settings.path or root / FOLDER)}
         self._others = others - {self._own}
         since, there = surroundings.since, (self._own / name for name in runs_in(self._own))
@@ -46,22 +46,19 @@ class RunFinder:
     def has_found(self) -> bool:
         return len(self._known) > len(self._begun)
 
-    def look(self) -> list[Path]:
-        """The files of runs that are new since the last look."""
-        self._read_printout()
-        if not self._pace.is_due:
-            return []
-        start = time.monotonic()
-        files = self._list()
-        self._pace.rest_after(start)
+    def look(self, *, is_thorough: bool) -> list[Path]:
+        """The files of runs that are new since the last look. Only a thorough one is sure to find all."""
+        while self._read_printout() and is_thorough:
+            pass
+        if is_thorough or self._pace.is_due:
+            start = time.monotonic()
+            self._list()
+            self._pace.rest_after(start)
+        files = [file for run in self._begun for file in run.glob("run-*.wandb")]
+        self._begun -= {file.parent for file in files}
         return files
 
-    def look_last(self) -> list[Path]:
-        while self._read_printout():
-            pass
-        return self._list()
-
-    def _list(self) -> list[Path]:
+    def _list(self) -> None:
         for name in runs_in(self._own):
             if name.endswith(self._mark) or (MARK not in name and name not in self._earlier):
                 self._add(self._own / name)
@@ -69,9 +66,6 @@ class RunFinder:
             for name in runs_in(folder):
                 if name.endswith(self._mark):
                     self._add(folder / name)
-        files = [file for run in self._begun for file in run.glob("run-*.wandb")]
-        self._begun -= {file.parent for file in files}
-        return files
 
     def _read_printout(self) -> bool:
         if not (self._printout and (piece := self._printout.read())):

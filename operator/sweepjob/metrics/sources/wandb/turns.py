@@ -1,12 +1,12 @@
 """Decides which of a trial's runs count: those that follow each other all do, and of those side by side only one."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from sweepjob.metrics.notes import Notes, quote
 from sweepjob.metrics.ranks import RankZero, rank_among
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
+from sweepjob.metrics.sources.wandb.finding import RunFinder
 from sweepjob.metrics.sources.wandb.run import Run
 
 _SIDE_BY_SIDE = (
@@ -18,36 +18,46 @@ _SIDE_BY_SIDE = (
 class Turns:
     """Reads one run at a time. The others wait on disk."""
 
-    def __init__(self, settings: CollectorSettings, notes: Notes) -> None:
-        self._settings, self._notes = settings, notes
+    def __init__(self, finder: RunFinder, settings: CollectorSettings, notes: Notes) -> None:
+        self._finder, self._settings, self._notes = finder, settings, notes
         name = settings.primary_metric
         # Processes may also share one run, and say in each row who they are.
         self._rank_zero = RankZero[Report](name, notes, lambda report: rank_among(report.values, name))
         self._unfinished: list[Run] = []
         self._scored: list[Run] = []
-        self._current: Run | None = None
+        self._counting: Run | None = None
+        """The unfinished run that has given a score, and is therefore read to its end."""
+        self._held: dict[Run, list[Report]] = {}
         self._outranked: set[object] = set()
         self._is_ending = False
 
-    def add(self, files: list[Path]) -> None:
-        if files:
-            self._unfinished += (Run(file, self._settings, self._notes) for file in files)
-            self._unfinished.sort(key=lambda run: run.began)
-
     def read(self) -> list[Report] | None:
-        if not (self._current and self._current.has_score):
-            self._current = self._choose()
-        if (run := self._current) is None:
+        self._look(is_thorough=False)
+        if (run := self._counting or self._choose()) is None:
             return None
         is_over = self._is_ending or run.has_ended or (len(self._unfinished) > 1 and run.is_abandoned)
-        if (reports := run.read()) is None and is_over:
+        reports = self._held.pop(run, None) or run.read()
+        if reports is None and is_over:
             reports = self._finish(run)
+        elif reports and run.has_score and not self._counting:
+            # Rank 0 may have begun since the last look.
+            self._look(is_thorough=True)
+            if self._choose() is not run:
+                self._held[run] = reports
+                return []
+            self._counting = run
         return reports and self._rank_zero.admit(reports)
 
     def drain(self) -> Iterator[list[Report]]:
         self._is_ending = True
+        self._look(is_thorough=True)
         yield from iter(self.read, None)
         yield self._rank_zero.release()
+
+    def _look(self, *, is_thorough: bool) -> None:
+        if files := self._finder.look(is_thorough=is_thorough):
+            self._unfinished += (Run(file, self._settings, self._notes) for file in files)
+            self._unfinished.sort(key=lambda run: run.began)
 
     def _choose(self) -> Run | None:
         """The oldest run that still counts, unless a process of lower rank began one beside it."""
@@ -69,7 +79,7 @@ class Turns:
     def _finish(self, run: Run) -> list[Report]:
         reports = run.finish()
         self._unfinished.remove(run)
-        self._current = None
+        self._counting = None
         if run.has_score:
             if self._scored and not self._settings.has_folds:
                 self._notes.add(
