@@ -19,7 +19,13 @@ from sweepjob.engine.series import OtherMetrics
 from sweepjob.engine.starts import Starts
 from sweepjob.engine.throughput import Throughput
 from sweepjob.engine.trial import MAX_WARNINGS, Trial
-from sweepjob.engine.warm_start import Parent, in_space, trials_to_resume, trials_with_run_lengths
+from sweepjob.engine.warm_start import (
+    Parent,
+    check_files_came_along,
+    in_space,
+    trials_to_resume,
+    trials_with_run_lengths,
+)
 from sweepjob.errors import ManifestError
 from sweepjob.search.space import Space
 from sweepjob.stopping import make_judge
@@ -82,6 +88,8 @@ class Sweep:
         self._schedule = Schedule(self.spec.early_termination)
         self.judge = make_judge(self.spec, self._schedule, lambda: self.trials_left)
         self.leaderboard = Leaderboard(self.spec.objective)
+        if self.next_index == 0:
+            check_files_came_along(self.spec, parents)
         self._resumed = trials_to_resume(self.spec, parents)
         self._proposals = Proposals(self.space, self.spec.sampling.algorithm, job.status.seed, self.judge)
         self._learn_from(parents, job.status.seed)

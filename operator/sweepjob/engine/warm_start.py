@@ -95,6 +95,15 @@ def trials_to_resume(spec: SweepSpec, parents: Sequence[Parent]) -> dict[str, tu
     return found
 
 
+def check_files_came_along(spec: SweepSpec, parents: Sequence[Parent]) -> None:
+    """With no checkpoint, a resumed trial would train from its start and still be credited with its parent's curve."""
+    moved = [parent for parent in parents if parent.sweep.status.origin]
+    for name, (_, source) in trials_to_resume(spec, moved).items():
+        if source.outputs is None:
+            advice = f"{name} has no files here to resume from: put its parameters in sampling.initialParameters"
+            raise ManifestError(("spec.warmStart.resumeTrials", advice))
+
+
 def _objection(spec: SweepSpec, parent: SweepJob) -> str | None:
     ours, theirs = spec.objective, parent.spec.objective
     if (theirs.primary_metric, theirs.goal) != (ours.primary_metric, ours.goal):
