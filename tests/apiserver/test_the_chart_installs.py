@@ -4,10 +4,12 @@ import pytest
 import yaml
 
 from hack.paths import CHART
-from tests.support.control_plane import ControlPlane
+from tests.support.control_plane import installed_control_plane
 from tests.support.kube import Kube
-from tests.support.manifests import bind, sweep
-from tests.support.release import Release
+from tests.support.manifests import bind
+from tests.support.operator import OperatorProcess, StandIn
+from tests.support.release import NAMESPACE, Release
+from tests.support.sweeps import Watched, grid
 from tests.support.waiting import eventually
 
 IMAGE = {"image": {"repository": "example.com/sweepjob", "tag": "1"}}
@@ -100,25 +102,49 @@ def test_user_roles_are_opt_in_and_never_write_results(kube, second):
     eventually(lambda: user.can("create", "sweepjobs", "sweepjob.dev"))
     assert user.can("patch", "sweeptrials", "sweepjob.dev")
     assert not user.can("patch", "sweeptrials/status", "sweepjob.dev")
-    assert not user.can("create", "sweeptrials", "sweepjob.dev")
+    assert not user.can("patch", "sweepjobs/status", "sweepjob.dev")
 
 
-def test_upgrading_the_packaged_chart_renews_the_crds_and_uninstalling_keeps_the_sweeps(tmp_path):
+@pytest.fixture(scope="module")
+def spare(tmp_path_factory):
+    """A control plane whose release can be uninstalled."""
+    with installed_control_plane(tmp_path_factory.mktemp("spare")) as plane:
+        yield Kube(plane.kubeconfig, NAMESPACE)
+
+
+def test_upgrading_the_packaged_chart_renews_the_crds(spare, tmp_path):
     crd = ("CustomResourceDefinition", "sweepjobs.sweepjob.dev")
-    with ControlPlane(tmp_path) as plane:
-        kube = Kube(plane.kubeconfig)
-        kube.helm("package", CHART, "--destination", tmp_path)
-        release = Release(kube, chart=next(tmp_path.glob("*.tgz")))
-        release.install(IMAGE)
-        eventually(lambda: kube.create(sweep()))
-        kube.patch(*crd, {"spec": {"names": {"shortNames": ["outdated"]}}})
+    spare.helm("package", CHART, "--destination", tmp_path)
+    spare.patch(*crd, {"spec": {"names": {"shortNames": ["outdated"]}}})
 
-        release.install(IMAGE)
-        assert "sweep" in kube.get(*crd)["spec"]["names"]["shortNames"]
+    Release(spare, chart=next(tmp_path.glob("*.tgz"))).install(IMAGE)
 
-        release.uninstall()
-        assert not kube.exists("Deployment", release.name)
-        assert kube.exists("SweepJob", "sweep")
+    assert "sweep" in spare.get(*crd)["spec"]["names"]["shortNames"]
+
+
+def test_uninstalling_keeps_a_running_sweep_for_a_release_in_another_namespace(spare, tmp_path):
+    old, new = Release(spare), Release(spare.within("elsewhere"))
+    with spare.new_namespace() as kube:
+        with OperatorProcess(old, tmp_path / "old") as operator:
+            running = Watched(kube, grid([1, 2], limits={"maxConcurrentTrials": 1}))
+            trainer = StandIn(running, operator).start()
+            trainer.report(0.1)
+            running.await_trial(0, phase="Running")
+        with pytest.raises(AssertionError, match="still installed in the namespace sweepjob-system: uninstall it"):
+            new.install(IMAGE, "--take-ownership")
+
+        old.uninstall()
+        assert not spare.exists("Deployment", old.name)
+        new.install(IMAGE, "--take-ownership")
+
+        new.install(IMAGE)
+        with OperatorProcess(new, tmp_path / "new") as trainer.operator:
+            trainer.finish(0.2)
+            second = StandIn(running, trainer.operator, 1).start()
+            assert "sweepjob.elsewhere.svc" in json.dumps(kube.get("Pod", second.name))
+            second.finish(0.3)
+            running.await_end()
+        assert (running.trial(0)["attempt"], running.trial(0)["curve"]["values"]) == (1, [0.1, 0.2])
 
 
 def test_the_service_monitor_scrapes_the_services_metrics_port(admin):

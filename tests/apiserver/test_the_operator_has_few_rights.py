@@ -2,7 +2,7 @@ import pytest
 
 from sweepjob.api.names import SWEEP_UID_LABEL
 from tests.support.kube import ApiError
-from tests.support.manifests import bind, job, pod, pod_spec
+from tests.support.manifests import bind, job, pod, pod_spec, sweep, trial
 from tests.support.waiting import eventually
 
 OURS = {SWEEP_UID_LABEL: "1"}
@@ -37,8 +37,8 @@ def operator(kube, release):
 
 def test_these_are_all_its_rights_in_a_users_namespace(kube, operator):
     expected = {
-        "sweepjobs": "get list watch delete",
-        "sweeptrials": "list watch create",
+        "sweepjobs": "get list watch patch delete",
+        "sweeptrials": "list watch create patch delete",
         "sweepjobs/status": "patch",
         "sweeptrials/status": "patch",
         "jobs": "get list watch create delete",
@@ -90,6 +90,20 @@ def test_it_cannot_touch_other_objects(kube, operator):
         lambda: operator.create(bind("unlabelled", "sweepjob-reporter")),
     ):
         assert "only objects with the label sweepjob.dev/sweep-uid" in refusal(action)
+
+
+def test_it_changes_only_the_metadata_of_sweeps_and_trials(kube, operator):
+    kube.create(sweep())
+    kube.create(trial())
+
+    for kind, name in (("SweepJob", "sweep"), ("SweepTrial", "trial")):
+        operator.patch(kind, name, {"metadata": {"annotations": {"a": "b"}}})
+    for action in (
+        lambda: operator.patch("SweepJob", "sweep", {"spec": {"suspend": True}}),
+        lambda: operator.patch("SweepTrial", "trial", {"spec": {"stop": True}}),
+        lambda: operator.delete("SweepTrial", "trial"),
+    ):
+        assert "may neither edit a spec nor delete a trial" in refusal(action)
 
 
 def test_its_services_take_no_address(operator):

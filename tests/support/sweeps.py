@@ -3,6 +3,7 @@
 import textwrap
 
 from sweepjob.api import names
+from sweepjob.api.meta import Metadata
 from tests.support import manifests
 from tests.support.clusters import IMAGE_REPOSITORY
 from tests.support.waiting import eventually
@@ -53,6 +54,15 @@ class Watched:
         self.kube = kube
         metadata = kube.create(manifest)["metadata"]
         self.name, self.uid = metadata["name"], metadata["uid"]
+        self.origin = self.uid
+
+    @classmethod
+    def existing(cls, kube, name="sweep"):
+        """One that something else has created, once it has its trials."""
+        sweep = cls.__new__(cls)
+        metadata = eventually(lambda: _arrived(kube.get("SweepJob", name)))
+        sweep.kube, sweep.name, sweep.uid, sweep.origin = kube, name, metadata.uid, metadata.origin
+        return sweep
 
     def status(self):
         return self.kube.get("SweepJob", self.name)["status"]
@@ -73,7 +83,7 @@ class Watched:
         return sorted(self.owned("SweepTrial"), key=lambda trial: trial["spec"]["index"])
 
     def trial_name(self, index=0):
-        return names.trial_name(self.name, self.uid, index)
+        return names.trial_name(self.name, self.origin, index)
 
     def trial(self, index=0):
         """That trial's status."""
@@ -121,6 +131,11 @@ class Watched:
         status = eventually(ended, timeout, interval=0.2)
         assert status["phase"] == phase, status
         return status
+
+
+def _arrived(body):
+    metadata = Metadata.model_validate(body["metadata"])
+    return metadata.identity and not metadata.is_arriving and metadata
 
 
 def evict(kube, pod):

@@ -1,4 +1,5 @@
-{{- $name := printf "%s-operator" (include "sweepjob.fullname" .) -}}
+{{- $name := printf "%s-operator" (include "sweepjob.fullname" .) }}
+{{- $isOperator := printf "request.userInfo.username == 'system:serviceaccount:%s:%s'" .Release.Namespace (include "sweepjob.fullname" .) -}}
 # RBAC cannot select by label. This policy keeps the operator's writes to the objects of sweeps.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -16,7 +17,7 @@ spec:
       - {apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], resources: [rolebindings], operations: [CREATE]}
   matchConditions:
     - name: from-the-operator
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "sweepjob.fullname" . }}'
+      expression: {{ $isOperator }}
   variables:
     # Dynamic, because each rule below reads the fields of one kind only.
     - name: target
@@ -42,3 +43,26 @@ spec:
       reason: Forbidden
 ---
 {{ include "sweepjob.policyBinding" (dict "root" . "name" $name) }}
+---
+# RBAC cannot select fields. The operator may patch sweeps and trials, but needs only their metadata.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-records
+  labels:
+    {{- include "sweepjob.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [sweepjob.dev], apiVersions: ["*"], resources: [sweepjobs], operations: [UPDATE]}
+      - {apiGroups: [sweepjob.dev], apiVersions: ["*"], resources: [sweeptrials], operations: [UPDATE, DELETE]}
+  matchConditions:
+    - name: from-the-operator
+      expression: {{ $isOperator }}
+  validations:
+    - expression: request.operation == 'UPDATE' && object.metadata.generation == oldObject.metadata.generation
+      message: the SweepJob operator may neither edit a spec nor delete a trial
+      reason: Forbidden
+---
+{{ include "sweepjob.policyBinding" (dict "root" . "name" (print $name "-records")) }}

@@ -1,7 +1,8 @@
 {{- define "sweepjob.sweepRules" }}
-# Deleting serves ttlAfterFinished.
-- {apiGroups: [sweepjob.dev], resources: [sweepjobs], verbs: [get, list, watch, delete]}
-- {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [list, watch, create]}
+# Deleting serves ttlAfterFinished, and patching the annotation by which a restored sweep is known.
+- {apiGroups: [sweepjob.dev], resources: [sweepjobs], verbs: [get, list, watch, patch, delete]}
+# Restored trials get their owner back. Some clusters let only those who may delete an object do that.
+- {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [sweepjob.dev], resources: [sweepjobs/status, sweeptrials/status], verbs: [patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete]}
@@ -33,7 +34,13 @@
   verbs: [get, update]
 {{- end }}
 
-{{- $name := include "sweepjob.fullname" . -}}
+{{- $name := include "sweepjob.fullname" . }}
+{{- /* --take-ownership would take a live release's roles too, and uninstalling that release could then remove them. */}}
+{{- range (lookup "rbac.authorization.k8s.io/v1" "ClusterRoleBinding" "" (print $name "-tokens")).subjects }}
+{{- if and (ne .namespace $.Release.Namespace) (lookup "apps/v1" "Deployment" .namespace $name) }}
+{{- fail (printf "%s is still installed in the namespace %s: uninstall it first, which keeps its sweeps, or give this release another name" $name .namespace) }}
+{{- end }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -15,8 +15,8 @@ rules:
   {{- if eq $role "editor" }}
   # Creating a sweep runs pods, so grant this only where you would grant that.
   - {apiGroups: [sweepjob.dev], resources: [sweepjobs], verbs: [create, update, patch, delete, deletecollection]}
-  # For spec.stop, the only field of a trial that can be edited.
-  - {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [update, patch]}
+  # For `sweepjob import`, and for spec.stop, the only field of a trial that can be edited.
+  - {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [create, update, patch]}
   {{- end }}
 {{- end }}
 {{- end }}

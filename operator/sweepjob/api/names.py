@@ -20,9 +20,13 @@ IDENTITY_ANNOTATION = f"{GROUP}/identity"
 IMPORTED_STATUS_ANNOTATION = f"{GROUP}/imported-status"
 ACCEPT_LOSSES_ANNOTATION = f"{GROUP}/accept-losses"
 LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration"
+IMPORT_PREFIX = "import-"
+"""Begins what stands for the uid in the identity of a sweep that is being imported."""
 
 NOT_BACKED_UP = {"velero.io/exclude-from-backup": "true"}
 """Labels for what the operator makes anew. A restored Job or pod would train with nobody to hear it."""
+KEEP_STATUS = {"velero.io/restore-status": "true"}
+"""Annotations for sweeps and trials, whose results are their status."""
 
 SIDECAR_CONTAINER = "sweepjob-sidecar"
 CODE_ARCHIVE_KEY = "code.tar.gz"
@@ -40,6 +44,12 @@ def owned_by(sweep_name: str, sweep_uid: str | None, name: str) -> dict[str, obj
     """The metadata of an object that is deleted with the sweep."""
     owner = {"apiVersion": API_VERSION, "kind": "SweepJob", "name": sweep_name, "uid": sweep_uid, "controller": True}
     return {"name": name, "labels": {SWEEP_LABEL: sweep_name, SWEEP_UID_LABEL: sweep_uid}, "ownerReferences": [owner]}
+
+
+def users_annotations(annotations: dict[str, str] | None) -> dict[str, str]:
+    """Those that a copy of a sweep may have. The others would tie it to the original's trials."""
+    ties = {IDENTITY_ANNOTATION, IMPORTED_STATUS_ANNOTATION, ACCEPT_LOSSES_ANNOTATION, LAST_APPLIED_ANNOTATION}
+    return {key: value for key, value in (annotations or {}).items() if key not in ties}
 
 
 def trial_name(sweep_name: str, origin: str, index: int) -> str:

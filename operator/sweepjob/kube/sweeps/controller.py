@@ -8,7 +8,7 @@ from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.server import SWEEPS, Resource
 from sweepjob.kube.cluster.watches import watch
 from sweepjob.kube.kinds import KIND
-from sweepjob.kube.sweeps.reconciler import SweepReconciler, is_settled
+from sweepjob.kube.sweeps.reconciler import SweepReconciler, needs_work
 
 
 class Controller:
@@ -28,7 +28,7 @@ class Controller:
         if worker := self._workers.get(uid):
             if worker.metadata.namespace == metadata["namespace"]:
                 worker.on_change(resource, body, gone)
-        elif resource == SWEEPS and not gone and (not is_settled(body) or "ttlAfterFinished" in body["spec"]):
+        elif resource == SWEEPS and not gone and needs_work(body):
             self._workers[uid] = worker = SweepReconciler(self._operator, body)
             self._tasks.create_task(self._work(uid, worker), name=metadata["name"])
 

@@ -3,8 +3,9 @@
 import time
 from collections import deque
 
+from sweepjob.api import names
 from sweepjob.api.base import Json, seconds
-from sweepjob.api.meta import Metadata
+from sweepjob.api.meta import Identity, Metadata
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.engine.status import refuse
@@ -13,17 +14,32 @@ from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiError, Resource
 from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.kinds import KIND
+from sweepjob.kube.sweeps.arrival import Arrival
 from sweepjob.kube.sweeps.loading import load
 from sweepjob.kube.sweeps.resync import RESYNC_SECONDS
 from sweepjob.kube.sweeps.store import Store
 from sweepjob.kube.sweeps.supervisor import Supervisor
+from sweepjob.kube.sweeps.waiting import NotYetError, waiting, with_stall
 from sweepjob.manifest.parsing import parse_sweep
 
 _STATUS_DELAY = 3
 _SUMMARY_DELAY = 0.2
+_STALLED_AFTER = 10
 
 
-def is_settled(body: Json) -> bool:
+def needs_work(body: Json) -> bool:
+    return not _is_settled(body) or "ttlAfterFinished" in body["spec"] or _missing_identity(body) is not None
+
+
+def _missing_identity(body: Json) -> Identity | None:
+    """The one that a sweep which has started should carry, unless it does."""
+    metadata, status = body["metadata"], body.get("status", {})
+    identity = Identity(metadata["name"], metadata["uid"], status.get("origin") or metadata["uid"])
+    is_missing = "seed" in status and metadata.get("annotations", {}).get(names.IDENTITY_ANNOTATION) != str(identity)
+    return identity if is_missing else None
+
+
+def _is_settled(body: Json) -> bool:
     """The sweep has finished, and has not been edited since."""
     return SweepStatus.model_validate(body.get("status", {})).has_ended(body["metadata"]["generation"])
 
@@ -38,6 +54,9 @@ class SweepReconciler(Worker):
         self._body = body
         self._supervisor: Supervisor | None = None
         self._trial_events: deque[tuple[Json, bool]] = deque()
+        self._arrival = Arrival(operator.api)
+        self._waiting = "", 0.0
+        self._is_identity_refused = False
         self._stored = SweepStatus()
         self._stored_at = self._summed_up_at = self._fetched_at = 0.0
 
@@ -58,18 +77,77 @@ class SweepReconciler(Worker):
             await self._fetch()
         if self.done or self._body["metadata"].get("deletionTimestamp"):
             self.done = True
-        elif self._supervisor is None and is_settled(self._body):
-            await self._expire()
-        else:
-            try:
-                await self._step(self._supervisor or await self._load())
-            except ManifestError as error:
-                await self._refuse(error)
+            return
+        try:
+            if self._supervisor is None and Metadata.model_validate(self._body["metadata"]).is_arriving:
+                await self._receive()
+            else:
+                await self._advance()
+        except NotYetError as cause:
+            await self._wait(cause)
 
     def close(self) -> None:
         if self._supervisor:
             self._supervisor.close()
             self._supervisor = None
+
+    async def _advance(self) -> None:
+        await self._identify()
+        if self._supervisor is None and _is_settled(self._body):
+            await self._expire()
+            return
+        try:
+            await self._step(self._supervisor or await self._load())
+        except ManifestError as error:
+            await self._refuse(error)
+
+    async def _receive(self) -> None:
+        try:
+            status = await self._arrival.receive(self._body)
+            self._stored = with_stall(status, None)
+            await self._write(self._stored)
+            await self._annotate(Identity(self.metadata.name, self.metadata.uid or "", status.origin or ""))
+        except ManifestError as error:
+            raise NotYetError(SweepReason.INVALID_SPEC, str(error)) from None
+        except ApiError as error:
+            if not error.refused:
+                raise
+            raise NotYetError(SweepReason.RESTORING, str(error)) from None
+        self.wake()
+
+    async def _wait(self, cause: NotYetError) -> None:
+        """The longer nothing changes, the less often it looks again."""
+        now = time.time()
+        if cause.message != self._waiting[0]:
+            self._waiting = cause.message, now
+        waited = now - self._waiting[1]
+        self._stored = SweepStatus.model_validate(self._body.get("status", {}))
+        metadata = self._body["metadata"]
+        status = waiting(self._stored, cause, metadata["generation"], is_stalled=waited > _STALLED_AFTER)
+        if status != self._stored:
+            # A backup tool may be writing the real status at this moment.
+            await self._write(status, metadata["resourceVersion"])
+        self.has_come(time.time() + min(RESYNC_SECONDS, 1 + waited / 10))
+
+    async def _identify(self) -> None:
+        """A policy that refuses the annotation must not keep the sweep from running."""
+        if (identity := _missing_identity(self._body)) and not self._is_identity_refused:
+            try:
+                await self._annotate(identity)
+            except ApiError as error:
+                if not error.refused:
+                    raise
+                self._is_identity_refused = True
+                self._operator.events.record(self.metadata, "NotRestorable", str(error), warning=True)
+
+    async def _annotate(self, identity: Identity) -> None:
+        theirs = self._body["metadata"].get("annotations", {})
+        ours = {key: value for key, value in names.KEEP_STATUS.items() if key not in theirs}
+        spent = dict.fromkeys((names.IMPORTED_STATUS_ANNOTATION, names.ACCEPT_LOSSES_ANNOTATION))
+        if body := await self._store.annotate({**spent, **ours, names.IDENTITY_ANNOTATION: str(identity)}):
+            self._take(body)
+        else:
+            self.done = True
 
     def _take(self, body: Json) -> None:
         if int(body["metadata"]["resourceVersion"]) >= int(self._body["metadata"]["resourceVersion"]):
@@ -99,6 +177,7 @@ class SweepReconciler(Worker):
             # Trials drawn with a seed or with parents that a restart would choose afresh would not fit together.
             if (job.status.seed, job.status.parents) != (driver.first_status.seed, driver.first_status.parents):
                 await self._write(driver.first_status)
+            await self._identify()
             await supervisor.take_up(driver)
         except Exception:
             self.close()
@@ -142,9 +221,9 @@ class SweepReconciler(Worker):
         await self._write(refuse(self._stored, str(error), self._body["metadata"]["generation"], time.time()))
         self.wake()
 
-    async def _write(self, status: SweepStatus) -> None:
+    async def _write(self, status: SweepStatus, version: str | None = None) -> None:
         try:
-            body = await self._store.write_status(status)
+            body = await self._store.write_status(status, version)
         except ApiError:
             self._fetched_at = 0
             raise
@@ -171,7 +250,10 @@ class SweepReconciler(Worker):
         finished_at = SweepStatus.model_validate(self._body["status"]).completion_time
         if ttl is None or finished_at is None:
             self.done = True
-        elif self.has_come(finished_at.timestamp() + seconds(ttl)):
+        # A sweep that has just been restored or imported must not vanish at once.
+        elif self.has_come(
+            max(finished_at, self.metadata.creation_timestamp or finished_at).timestamp() + seconds(ttl)
+        ):
             # The version guards against an edit that has just continued the sweep.
             await self._operator.api.delete(self._path, self.metadata.uid, self._body["metadata"]["resourceVersion"])
             await self._fetch()

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.meta import Metadata
+from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialStatus
 from sweepjob.engine.warm_start import choose_parents
@@ -16,6 +17,7 @@ from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiServer, Resource
 from sweepjob.kube.sweeps.shelf import DiskShelf
+from sweepjob.kube.sweeps.waiting import NotYetError
 from sweepjob.manifest.parsing import parse_sweep
 
 _MOST_TRIALS_IN_A_SHARED_LIST = 500
@@ -56,7 +58,7 @@ _large_lists = asyncio.Lock()
 
 
 class Store:
-    """The operator is the only writer of a status, so each write replaces it whole."""
+    """Backup tools aside, the operator is the only writer of a status, so each write replaces it whole."""
 
     def __init__(self, api: ApiServer, lister: Lister, sweep: Metadata) -> None:
         self._api, self._lister = api, lister
@@ -87,7 +89,13 @@ class Store:
         if sweep.spec.warm_start is None:
             return []
         others = [other async for body in self._api.items(SWEEPS.path(self.sweep.namespace)) if (other := _valid(body))]
-        return [await self._parent(parent) for parent in choose_parents(sweep, others)]
+        named = sweep.status.parents or sweep.spec.warm_start.parents or ()
+        for other in others:
+            if other.metadata.is_arriving and other.metadata.name in named:
+                message = f"Its parent {other.metadata.name} is still being imported or restored."
+                raise NotYetError(SweepReason.RESTORING, message)
+        whole = (other for other in others if not other.metadata.is_arriving)
+        return [await self._parent(parent) for parent in choose_parents(sweep, whole)]
 
     async def _parent(self, sweep: SweepJob) -> Parent:
         """Sweeps that start from the same parent at about the same time share its records."""
@@ -100,7 +108,9 @@ class Store:
 
     async def create_trial(self, record: SweepTrial) -> None:
         metadata = names.owned_by(self.sweep.name, self.sweep.uid, record.metadata.name)
-        body = record.to_dict() | {"metadata": metadata | {"labels": record.metadata.labels}}
+        body = record.to_dict() | {
+            "metadata": metadata | {"labels": record.metadata.labels, "annotations": names.KEEP_STATUS}
+        }
         del body["status"]
         await self._api.create(TRIALS.path(self.sweep.namespace), body)
 
@@ -109,13 +119,19 @@ class Store:
         patch = [{"op": "add", "path": "/status", "value": status.to_dict()}]
         return await self._api.patch(TRIALS.path(self.sweep.namespace, name, "status"), patch) is not None
 
-    async def write_status(self, status: SweepStatus) -> Json | None:
-        """Returns the sweep as it is now. A newer sweep of the same name is left alone."""
+    async def write_status(self, status: SweepStatus, version: str | None = None) -> Json | None:
+        """Returns the sweep as it is now. A newer sweep of the same name is left alone, as is any other `version`."""
+        guard, value = ("resourceVersion", version) if version else ("uid", self.sweep.uid)
         patch = [
-            {"op": "test", "path": "/metadata/uid", "value": self.sweep.uid},
+            {"op": "test", "path": f"/metadata/{guard}", "value": value},
             {"op": "add", "path": "/status", "value": status.to_dict()},
         ]
         return await self._api.patch(SWEEPS.path(self.sweep.namespace, self.sweep.name, "status"), patch)
+
+    async def annotate(self, annotations: dict[str, str | None]) -> Json | None:
+        """Returns the sweep as it is now."""
+        patch = {"metadata": {"uid": self.sweep.uid, "annotations": annotations}}
+        return await self._api.patch(SWEEPS.path(self.sweep.namespace, self.sweep.name), patch)
 
 
 def is_trial_of(sweep: Metadata, body: Json) -> bool:
