@@ -11,6 +11,7 @@ lazy from sweepjob.api.spec import Metrics as Metrics
 lazy from sweepjob.api.spec import Patience as Patience
 lazy from sweepjob.api.spec import WarmStart as WarmStart
 lazy from sweepjob.client.builder import Sweep as Sweep
+lazy from sweepjob.client.exporting import export_sweep as export_sweep
 lazy from sweepjob.client.expressions import choice as choice
 lazy from sweepjob.client.expressions import constant as constant
 lazy from sweepjob.client.expressions import lognormal as lognormal
@@ -25,6 +26,8 @@ lazy from sweepjob.client.expressions import steps as steps
 lazy from sweepjob.client.expressions import uniform as uniform
 lazy from sweepjob.client.finding import get as get
 lazy from sweepjob.client.handle import SweepHandle as SweepHandle
+lazy from sweepjob.client.importing import import_sweep as import_sweep
+lazy from sweepjob.client.rerunning import rerun as rerun
 lazy from sweepjob.dashboard.widget import SweepWidget as SweepWidget
 lazy from sweepjob.errors import ManifestError as ManifestError
 lazy from sweepjob.errors import SweepError as SweepError

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import manifests
-from tests.support.local_sweeps import cli, write
+from tests.support.local_sweeps import cli, run, write
 from tests.support.own_folder import own_folder  # noqa: F401
 from tests.support.sweeps import container, grid
 from tests.support.volumes import claim  # noqa: F401
@@ -13,7 +13,7 @@ from tests.support.waiting import eventually
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 PERMISSIONS = [
     ("sweepjob.dev", "sweepjobs", "get list create patch delete"),
-    ("sweepjob.dev", "sweeptrials", "get list watch patch"),
+    ("sweepjob.dev", "sweeptrials", "get list watch create patch"),
     ("", "configmaps", "get create"),
     ("", "pods", "get list create delete"),
     ("", "pods/log", "get"),
@@ -69,6 +69,27 @@ def test_shipped_code_runs_and_its_trials_are_followed_and_stopped(kube, sweepjo
     assert "trial 0 Stopped" in watched.stdout
     assert "with accuracy 2\n  x=2\n" in watched.stdout
     eventually(lambda: sweepjob("logs", "sweep", 0, "--follow").stdout.startswith("got --x=1"))
+
+
+def test_a_sweep_tried_locally_continues_here_and_its_winner_is_rerun_with_seeds(kube, sweepjob):
+    Path("code").mkdir()
+    Path("code/train.py").write_text(
+        "import sys, sweepjob\nsweepjob.log(accuracy=sum(int(word.partition('=')[2]) for word in sys.argv[1:]))\n"
+    )
+    trainer = container("train", "") | {"command": ["python", "train.py"]}
+    sweep = grid([1, 2], trial={"arguments": "auto", "template": {"spec": {"containers": [trainer]}}})
+    run(sweep | {"spec": sweep["spec"] | {"limits": {"maxTotalTrials": 1}}}, "code")
+    cli("export", "sweep", "--local", "--to", "export.json")
+
+    assert sweepjob("import", "export.json", "--code", "code").stderr == ""
+    sweepjob("submit", write(sweep))
+    assert sweepjob("wait", "sweep", "--timeout", "150s").exit_code == 0
+
+    assert [(each["status"]["score"], each["status"]["attempt"]) for each in kube.list("SweepTrial")] == [
+        (1, 1),
+        (2, 1),
+    ]
+    assert "over 2 of 2 seeds: mean 3.5" in sweepjob("rerun", "sweep", "--seeds", 2).stdout
 
 
 def test_outputs_are_downloaded_through_a_pod_that_is_removed(kube, sweepjob, claim):  # noqa: F811

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from sweepjob.cli import completion, controls, manifests, pictures, replaying, views
+from sweepjob.cli import completion, controls, manifests, moving, pictures, replaying, views
 from sweepjob.errors import ManifestError, SweepError
 
 
@@ -58,6 +58,7 @@ def main() -> None:
 for command in (
     *(manifests.run, manifests.submit, manifests.validate, manifests.convert),
     *(views.list_, views.watch, views.wait, views.trials, views.best, views.logs, views.download),
+    *(moving.rerun, moving.export, moving.import_),
     *(pictures.dashboard, pictures.report, replaying.replay),
     *(controls.suspend, controls.resume, controls.stop, controls.cancel, controls.delete, completion.completion),
 ):

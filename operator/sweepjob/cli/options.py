@@ -55,7 +55,11 @@ def sweep_argument(command: Callback, *, certain: bool = False) -> Callback:
     def with_sweep(name: str, scope: Scope, **others: Any) -> None:
         command(sweep=find_sweep(name.rpartition("/")[2], scope, certain=certain), **others)
 
-    return click.argument("name", shell_complete=_complete_name)(scope_options(with_sweep))
+    return name_argument(scope_options(with_sweep))
+
+
+def name_argument(command: Callback) -> Callback:
+    return click.argument("name", shell_complete=_complete_name)(command)
 
 
 def sweep_to_change(command: Callback) -> Callback:

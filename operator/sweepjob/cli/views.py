@@ -18,6 +18,7 @@ lazy from sweepjob.analysis.compute import running_time
 lazy from sweepjob.api.base import DURATION_PATTERN, seconds
 lazy from sweepjob.api.result import SweepResult
 lazy from sweepjob.client import Scope, SweepHandle, list_sweeps
+lazy from sweepjob.client.arguments import arguments, for_shell
 lazy from sweepjob.terminal import tables, wording
 
 _PHASES = ("Pending", "Running", "Paused", "Succeeded", "Stopped", "Failed", "Cancelled")
@@ -115,15 +116,21 @@ def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | N
 
 @click.command()
 @sweep_argument
-@output_option()
+@output_option("json", "yaml", "args", "hydra")
 def best(sweep: SweepHandle, output: str | None) -> None:
-    """Show the best trial, with its parameters and metrics."""
+    """Show the best trial, with its parameters and metrics.
+
+    -o args and -o hydra print only its parameters, as flags or as Hydra's overrides, quoted for a shell.
+    """
     job = sweep.sweep()
     if (summary := job.status.best_trial) is None:
         raise NotFoundError(f"the sweep {sweep.name!r} has no best trial: none has reported a score")
     if not job.status.phase.finished:
         click.echo(f"note: the sweep is {job.status.phase}, so this may change", err=True)
     print_notes("warning", (("", warning) for warning in job.status.warnings or ()))
+    if output in ("args", "hydra"):
+        click.echo(for_shell(arguments(job.spec, summary.parameters, "args" if output == "args" else "hydra")))
+        return
     metrics = SweepResult(sweep=job, trials=[sweep.trial(summary.name)]).best_metrics
     print_data(summary.to_dict() | {"metrics": metrics}, output or "yaml")
 

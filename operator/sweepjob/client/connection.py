@@ -6,7 +6,7 @@ import json
 import os
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from operator import itemgetter
 from pathlib import Path
@@ -78,6 +78,12 @@ class Connection:
     def request(self, method: str, path: str, body: Json = None, **query: str | int) -> Json:
         with self._explained():
             return json.loads(self._send(method, path, body, query, _READ_SECONDS).data)
+
+    def find(self, resource: str, name: str) -> Json:
+        """That object, or None."""
+        with suppress(NotFoundError):
+            return self.request("GET", self.path(resource, name))
+        return None
 
     def apply(self, path: str, body: Json) -> Json:
         """Server-side apply, in which the manifest wins over earlier edits of the fields that it gives."""

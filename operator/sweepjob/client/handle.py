@@ -14,6 +14,7 @@ from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.errors import NotFoundError, SweepError, UnreachableError
+lazy from sweepjob.client.arguments import Form, arguments
 
 TrialName = str | int | None
 """A trial's name or index. None stands for the best trial."""
@@ -104,6 +105,10 @@ class SweepHandle(ABC):
                 if str(trial) in (each.metadata.name, str(each.spec.index)):
                     return each
         raise NotFoundError(f"the sweep {self.name!r} has no trial {trial}: `sweepjob trials {self.name}` lists them")
+
+    def arguments(self, trial: TrialName = None, *, form: Form = "args") -> list[str]:
+        """A trial's parameters as flags or, with `form="hydra"`, as overrides. The words are not quoted."""
+        return arguments(self.sweep().spec, self.trial(trial).spec.parameters, form)
 
     def suspend(self) -> None:
         """Starts no new trials. Running ones go on."""

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import batched
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -21,6 +22,7 @@ FORMAT = 1
 """Kept in SQLite's `user_version`. A release that raises it must still open every earlier format."""
 
 _DATABASE = "sweep.db"
+_BATCH_SIZE = 100
 # The manifest is the user's to edit and the status is the runner's, so neither overwrites the other.
 _SCHEMA = (
     "CREATE TABLE sweep (manifest TEXT NOT NULL, status TEXT NOT NULL, saved_at REAL NOT NULL, revision INTEGER)",
@@ -40,7 +42,7 @@ class Store:
         """The folder that trials start in."""
         self.name = name
         self.path = project / FOLDER / name
-        self._known: tuple[str | None, int, dict[int, SweepTrial]] = (None, 0, {})
+        self._known: tuple[object, int, dict[int, SweepTrial]] = (None, 0, {})
 
     @classmethod
     def all_in(cls, project: Path) -> list[Store]:
@@ -59,14 +61,18 @@ class Store:
     def log(self, index: int, attempt: int) -> Path:
         return self.attempt_folder(index, attempt) / "log.txt"
 
-    def create(self, job: SweepJob, now: float) -> None:
+    def create(self, job: SweepJob, now: float, trials: Iterable[SweepTrial] = ()) -> None:
+        """The sweep appears whole or, after a crash, not at all."""
         draft = self.path / f"{_DATABASE}.new"
         draft.unlink(missing_ok=True)
         with self._explained(), closing(sqlite3.connect(draft)) as database, database:
             database.execute("BEGIN")
             for statement in _SCHEMA:
                 database.execute(statement)
-            database.execute("INSERT INTO sweep VALUES (?, ?, ?, 0)", (_manifest(job), _json(job.status), now))
+            database.execute("INSERT INTO sweep VALUES (?, ?, ?, 1)", (_manifest(job), _json(job.status), now))
+            database.executemany(
+                "INSERT INTO trials VALUES (?, 1, ?)", ((each.spec.index, _json(each)) for each in trials)
+            )
         draft.replace(self.path / _DATABASE)
 
     def erase(self) -> None:
@@ -122,23 +128,33 @@ class Store:
             rows = database.execute(f"SELECT record FROM trials WHERE number IN ({marks})", indices)
             return [self._trial(record) for (record,) in rows]
 
+    def trials(self) -> Iterator[SweepTrial]:
+        """By index, a few at a time, so that a slow reader holds up no runner."""
+        with self._transaction() as database:
+            sweep = _incarnation(self._sweep(database))
+            indices = [index for (index,) in database.execute("SELECT number FROM trials ORDER BY number")]
+        for batch in batched(indices, _BATCH_SIZE, strict=False):
+            yield from sorted(self.numbered(batch), key=lambda trial: trial.spec.index)
+        if _incarnation(self.sweep()) != sweep:
+            raise SweepError(f"the sweep {self.name!r} was started over while it was being read")
+
     def result(self) -> SweepResult:
         """Reads only the trials that have changed since the last call."""
         with self._transaction() as database:
             job = self._sweep(database)
-            _, seen, trials = self._known if self._known[0] == job.metadata.uid else (None, 0, {})
+            _, seen, trials = self._known if self._known[0] == _incarnation(job) else (None, 0, {})
             (revision,) = database.execute("SELECT revision FROM sweep").fetchone()
             rows = database.execute("SELECT number, record FROM trials WHERE revision > ?", (seen,)).fetchall()
         with self._explained():
             trials = trials | {index: self._trial(record) for index, record in rows}
-        self._known = (job.metadata.uid, revision, trials)
+        self._known = (_incarnation(job), revision, trials)
         return SweepResult(sweep=job, trials=[trials[index] for index in sorted(trials)])
 
     # Output folders are worked out anew on each reading, because the project may have been moved.
     def _sweep(self, database: sqlite3.Connection) -> SweepJob:
         manifest, stored = database.execute("SELECT manifest, status FROM sweep").fetchone()
         status = SweepStatus.model_validate_json(stored)
-        if best := status.best_trial:
+        if (best := status.best_trial) and best.outputs:
             outputs = str(self.outputs(trial_index(best.name)))
             status = status.model_copy(update={"best_trial": best.model_copy(update={"outputs": outputs})})
         return SweepJob.model_validate_json(manifest).model_copy(update={"status": status})
@@ -168,6 +184,11 @@ class Store:
         except (sqlite3.Error, ValidationError) as error:
             cause = str(error).partition("\n")[0]
             raise SweepError(f"the records in {self.path / _DATABASE} cannot be used: {cause}") from error
+
+
+def _incarnation(job: SweepJob) -> object:
+    """An imported sweep keeps its uid."""
+    return job.metadata.uid, job.metadata.creation_timestamp
 
 
 def _json(model: Model) -> str:
