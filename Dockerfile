@@ -18,13 +18,21 @@ COPY pyproject.toml README.md /source/
 COPY operator /source/operator
 RUN /opt/sweepjob/bin/pip install --quiet --no-deps --no-build-isolation --no-warn-script-location --root /package /source
 
-# It runs inside the users' images, so it is linked statically.
-FROM ${BASE_IMAGE} AS starter
-RUN apt-get update -qq && apt-get install -qq --no-install-recommends musl-tools >/dev/null
+FROM dependencies AS tools
+RUN apt-get update -qq && apt-get install -qq --no-install-recommends musl-tools patchelf >/dev/null
+
+# These two run inside the users' images, so one is linked statically and the other brings its libraries.
+FROM tools AS starter
 COPY starter/starter.c /source/
 RUN musl-gcc -std=c2x -Os -Wall -Wextra -Werror -static -s -o /sweepjob-start /source/starter.c
 
+FROM tools AS runtime
+COPY starter/bundle_python.py /source/
+COPY operator/sweepjob /source/sweepjob
+RUN /opt/sweepjob/bin/python /source/bundle_python.py /source/sweepjob /runtime
+
 FROM dependencies
+COPY --from=runtime /runtime /opt/sweepjob/runtime
 COPY --from=starter /sweepjob-start /opt/sweepjob/bin/
 COPY --from=package /package/opt/sweepjob /opt/sweepjob
 ENV PATH=/opt/sweepjob/bin:$PATH PYTHONUNBUFFERED=1

@@ -840,7 +840,10 @@ spec:
                     - rule: 'type(self) == int ? self >= 1 && self <= 32 : self == ''auto'''
                       message: give auto, or a whole number from 1 to 32
                 nullable: true
-                x-kubernetes-validations: []
+                x-kubernetes-validations:
+                - rule: 'has(self.trialsEach) ? has(oldSelf.trialsEach) && self.trialsEach == oldSelf.trialsEach : !has(oldSelf.trialsEach)'
+                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                  fieldPath: .trialsEach
               warmStart:
                 type: object
                 description: Finished sweeps to learn from.
@@ -925,6 +928,12 @@ spec:
                 && self.searchSpace[name].?min == self.searchSpace[name].?max) && !(has(self.searchSpace[name].logMin) &&
                 self.searchSpace[name].?logMin == self.searchSpace[name].?logMax))[0]])'
               fieldPath: .searchSpace
+            - rule: '!has(self.workers) || self.trial.nodes == 1'
+              message: 'a worker is one pod, so it cannot run a trial on several nodes: remove workers or trial.nodes'
+              fieldPath: .workers
+            - rule: '!has(self.workers) || self.metrics.channel == ''http'''
+              message: 'workers get their trials from the operator''s Service: remove workers, or use channel http'
+              fieldPath: .workers
             - rule: self.cancel || !oldSelf.cancel
               message: 'a cancelled sweep cannot be continued: make a new one'
               fieldPath: .cancel

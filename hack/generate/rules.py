@@ -4,7 +4,14 @@ from collections.abc import Collection
 
 from hack.generate.structural import RULES, Schema, has, rule
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN
-from sweepjob.api.spec import MAX_TRIALS_EACH, SOURCE_OF_FIELD, TIMEOUTS, TRIALS_EACH_ADVICE
+from sweepjob.api.spec import (
+    ANNOTATION_NEEDS_JOBS,
+    MAX_TRIALS_EACH,
+    NODES_NEED_JOBS,
+    SOURCE_OF_FIELD,
+    TIMEOUTS,
+    TRIALS_EACH_ADVICE,
+)
 
 _LOGARITHMIC = "self.type in ['loguniform', 'qloguniform']"
 _INFINITE = (
@@ -47,6 +54,8 @@ SWEEP_RULES: dict[str, list[Schema]] = {
             unless="self.sampling.algorithm != 'grid'",
         )
         | {"fieldPath": ".searchSpace"},
+        rule("!has(self.workers) || self.trial.nodes == 1", NODES_NEED_JOBS, "workers"),
+        rule("!has(self.workers) || self.metrics.channel == 'http'", ANNOTATION_NEEDS_JOBS, "workers"),
         rule("self.cancel || !oldSelf.cancel", "a cancelled sweep cannot be continued: make a new one", "cancel"),
     ],
     "spec.searchSpace": [

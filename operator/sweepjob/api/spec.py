@@ -13,11 +13,13 @@ MAX_TRIALS = 20_000
 MAX_CONCURRENT_TRIALS = 1000
 MAX_PARENTS = 5
 MAX_TRIALS_EACH = 32
-EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template", "workers.count", "workers.trialsEach")
+EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template", "workers.count")
 """The parts of a spec that may change once the sweep exists."""
 TIMEOUTS = ("timeout", "trialTimeout", "silenceTimeout")
 INTEGER_OR_TEXT = "x-kubernetes-int-or-string"
 TRIALS_EACH_ADVICE = f"give auto, or a whole number from 1 to {MAX_TRIALS_EACH}"
+NODES_NEED_JOBS = "a worker is one pod, so it cannot run a trial on several nodes: remove workers or trial.nodes"
+ANNOTATION_NEEDS_JOBS = "workers get their trials from the operator's Service: remove workers, or use channel http"
 SOURCE_OF_FIELD = {"patterns": "stdout", "path": "tensorboard", "forwardTo": "mlflow"}
 
 
@@ -240,6 +242,14 @@ class SweepSpec(SpecModel):
     def _check_budget(self) -> Self:
         if self.limits.max_total_trials is None and self.sampling.algorithm != "grid":
             raise ValueError("limits.maxTotalTrials is required unless sampling.algorithm is grid")
+        return self
+
+    @model_validator(mode="after")
+    def _check_workers(self) -> Self:
+        if self.workers and self.trial.nodes > 1:
+            raise ValueError(NODES_NEED_JOBS)
+        if self.workers and self.metrics.channel == "annotation":
+            raise ValueError(ANNOTATION_NEEDS_JOBS)
         return self
 
     @property

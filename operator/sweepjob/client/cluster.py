@@ -21,6 +21,7 @@ from sweepjob.errors import ManifestError, NotFoundError, SweepError
 from sweepjob.manifest.parsing import parse_sweep
 lazy from sweepjob.client.download import download_folder
 lazy from sweepjob.launch.commands import Trainer
+lazy from sweepjob.worker.logs import lines_of
 
 _CACHED = {"resourceVersion": "0"}
 """Has the API server answer from its cache, in one page. Otherwise it may decode the whole namespace from etcd."""
@@ -75,16 +76,14 @@ class ClusterSweep(SweepHandle):
     def _pod_log(self, trial: SweepTrial, follow: bool) -> Iterator[bytes] | None:
         """None if the trainer has yet to start, or its pod is gone."""
         connection, settings = self.connection, self.sweep().spec.trial
-        selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={trial.status.attempt}"
-        pods = connection.items(connection.path("pods"), labelSelector=selector)
-        pod = next(
-            (pod for pod in pods if pod["metadata"].get("annotations", {}).get(names.RANK_ANNOTATION, "0") == "0"), None
-        )
-        if pod is None or settings.template is None:
+        if (pod := self._pod_of(trial)) is None or settings.template is None:
             return None
+        follow = follow and (trial.status.worker is None or trial.status.phase is TrialPhase.RUNNING)
         container = Trainer.find(settings).container["name"]
         path = connection.path("pods", pod["metadata"]["name"], "log")
         pieces = connection.stream(path, patience=None, container=container, follow=str(follow).lower())
+        if trial.status.worker is not None:
+            pieces = lines_of(names.job_name(trial.metadata.name, trial.status.attempt), pieces)
         try:
             first = next(pieces, b"")
         except RefusedError as error:
@@ -95,6 +94,19 @@ class ClusterSweep(SweepHandle):
             return None
         # For a container that has just been removed, the kubelet sends an excuse in place of the log.
         return None if not first or first.startswith(b"unable to retrieve container logs") else chain([first], pieces)
+
+    def _pod_of(self, trial: SweepTrial) -> Json | None:
+        """That of rank 0, or the worker's."""
+        connection, status = self.connection, trial.status
+        if status.worker is not None:
+            selector = f"{names.SWEEP_LABEL}={self.name},{names.WORKER_LABEL}={status.worker}"
+            pods = connection.items(connection.path("pods"), labelSelector=selector)
+            return next((pod for pod in pods if pod["metadata"]["uid"] == status.bookkeeping.pod_uid), None)
+        selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={status.attempt}"
+        pods = connection.items(connection.path("pods"), labelSelector=selector)
+        return next(
+            (pod for pod in pods if pod["metadata"].get("annotations", {}).get(names.RANK_ANNOTATION, "0") == "0"), None
+        )
 
     def _object(self) -> Json:
         try:

@@ -9,8 +9,9 @@ from itertools import takewhile
 
 from sweepjob.api.spec import SweepSpec
 from sweepjob.errors import ManifestError, Problem
-from sweepjob.launch.resources import requested, thread_defaults
+from sweepjob.launch.resources import requested
 from sweepjob.local.template import Template
+from sweepjob.process.cores import thread_defaults
 
 _GPU = "nvidia.com/gpu"
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -29,13 +30,14 @@ class Machine:
             advice = f"a trial asks for {self._gpus_each} GPUs, and this machine shows {len(self._gpus)}: ask for fewer"
             raise ManifestError((self._path, advice))
 
+        fitting = max(1, int(self._cores / max(1, self._request(template, "cpu"))))
         wanted = spec.workers.count if spec.workers else spec.concurrency
         if self._gpus:
             self.slots = min(wanted, len(self._gpus) // self._gpus_each)
         elif spec.workers or spec.limits.max_concurrent_trials:
             self.slots = wanted
         else:
-            self.slots = min(max(1, int(self._cores / max(1, self._request(template, "cpu")))), _UNASKED_CONCURRENCY)
+            self.slots = min(fitting, _UNASKED_CONCURRENCY)
 
     def shortcomings(self) -> Iterator[Problem]:
         workers = self._spec.workers

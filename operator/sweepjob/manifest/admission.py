@@ -33,9 +33,20 @@ def check_new_sweep(spec: SweepSpec, *, on_cluster: bool) -> None:
 def cluster_problems(spec: SweepSpec) -> Iterator[Problem]:
     """What stands in the way on a cluster, but not on the user's own machine."""
     yield from _misread_names(Space(spec.search_space))
+    if spec.workers:
+        yield from _worker_problems(spec)
     if spec.trial.resumes and spec.trial.outputs is None:
         cause = "on a cluster, a checkpoint in $SWEEP_OUTPUT_DIR is lost with its pod"
         yield "spec.trial.resumes", f"{cause}: set trial.outputs.claimName to keep it, or remove resumes"
+
+
+def _worker_problems(spec: SweepSpec) -> Iterator[Problem]:
+    trainer = Trainer.find(spec.trial)
+    if not trainer.container.get("command"):
+        yield f"{trainer.path}.command", "a worker cannot know the image's ENTRYPOINT: give the command"
+    if "activeDeadlineSeconds" in trainer.pod:
+        advice = "this would end a worker with all its trials: use limits.trialTimeout"
+        yield "spec.trial.template.spec.activeDeadlineSeconds", advice
 
 
 def _argument_problems(spec: SweepSpec) -> Iterator[Problem]:

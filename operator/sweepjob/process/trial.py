@@ -87,6 +87,11 @@ class TrialProcess:
         log = os.fstat(self._log.fileno())
         return log.st_mtime if log.st_size else None
 
+    @property
+    def log_read(self) -> int:
+        """How much of the log the metric source is done with."""
+        return self._log.tell() if self.collector.source.reads_printout else os.fstat(self._log.fileno()).st_size
+
     def poll(self) -> list[Report]:
         """The next reports, in pieces small enough that one talkative trial does not hold up the others."""
         self.collector.arrived.clear()

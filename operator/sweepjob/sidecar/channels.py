@@ -84,10 +84,14 @@ class HttpChannel(Channel):
         kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
         super().__init__(kind(parts.netloc, timeout=_TIMEOUT), credentials)
         self.peer = f"the operator at {url}"
-        self._path = parts.path.rstrip("/") + REPORTS_PATH
+        self._base = parts.path.rstrip("/")
+
+    def post(self, path: str, body: str) -> Any:
+        """Raises DeliveryError."""
+        return self._call("POST", self._base + path, body, {"Content-Type": "application/json"})
 
     def send(self, batch: Batch) -> Receipt:
-        reply = self._call("POST", self._path, batch.encode(), {"Content-Type": "application/json"})
+        reply = self.post(REPORTS_PATH, batch.encode())
         try:
             return Receipt(int(reply["received"]), int(reply["stored"]))
         except KeyError, TypeError, ValueError:

@@ -15,9 +15,10 @@ POD_NAMESPACE_VARIABLE = "SWEEP_POD_NAMESPACE"
 TOKEN_FILE = "token"
 CA_FILE = "ca.crt"
 TOOLS_FOLDER = "/sweepjob/tools"
-"""Where each container mounts the volume that holds the next three."""
+"""Where each container mounts the volume that holds the next four."""
 STARTER = "sweepjob-start"
 PYTHON_FOLDER = "python"
+RUNTIME_FOLDER = "runtime"
 CAPTURE_PIPE = f"{TOOLS_FOLDER}/output"
 
 

@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 
 from sweepjob import trainer_path
-from sweepjob.sidecar.config import PYTHON_FOLDER, STARTER
+from sweepjob.sidecar.config import PYTHON_FOLDER, RUNTIME_FOLDER, STARTER
 
 
 def copy_tools(folder: Path, starter: Path) -> None:
@@ -34,10 +34,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tools", type=Path, help="the folder for the starter and for sweepjob.log")
     parser.add_argument("--pipe", type=Path, help="the named pipe to make for the trainer's output")
+    parser.add_argument("--worker", action="store_true", help="lay out a worker's own Python instead")
     parser.add_argument("--code", type=Path, nargs=2, metavar=("ARCHIVE", "FOLDER"))
     arguments = parser.parse_args()
     os.umask(0)
-    copy_tools(arguments.tools, Path(sys.executable).with_name(STARTER))
+    if arguments.worker:
+        shutil.copytree(Path(sys.prefix, RUNTIME_FOLDER), arguments.tools / RUNTIME_FOLDER, dirs_exist_ok=True)
+    else:
+        copy_tools(arguments.tools, Path(sys.executable).with_name(STARTER))
     if arguments.pipe and not arguments.pipe.exists():
         os.mkfifo(arguments.pipe)
     if arguments.code:

@@ -92,8 +92,7 @@ class Relay:
             return failures
         if not failures:
             say(f"Cannot report to {self._channel.peer}: {error}. Training goes on; reports are kept and sent later.")
-        jitter = 0.5 + os.urandom(1)[0] / 510  # Or every sidecar would greet a restarted operator at once.
-        self._ending.wait(min(_FIRST_BACKOFF * 2 ** min(failures, 10), _MAX_BACKOFF) * jitter)
+        self._ending.wait(backoff(failures))
         return failures + 1
 
     def _pause(self, due: float, stuck: bool) -> None:
@@ -104,6 +103,11 @@ class Relay:
         elif stuck:
             self._ending.wait(self._channel.interval)
         self._ending.wait(due - time.monotonic())
+
+
+def backoff(failures: int) -> float:
+    jitter = 0.5 + os.urandom(1)[0] / 510  # Or every pod would greet a restarted operator at once.
+    return min(_FIRST_BACKOFF * 2.0 ** min(failures, 10), _MAX_BACKOFF) * jitter
 
 
 def say(line: str) -> None:

@@ -46,3 +46,4 @@ class Context:
     warnings: Warnings
     intakes: dict[str, Intake]
     replan: Callable[[], None]
+    intake: type[Intake]

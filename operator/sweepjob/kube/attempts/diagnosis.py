@@ -102,6 +102,11 @@ def interruption(reason: str, message: str, pod: PodView | None = None) -> Outco
     return Outcome(Fate.INTERRUPTED, cause, at=last_sign_of_life)
 
 
+def out_of_memory(exit_code: int) -> Cause:
+    message = f"The trainer ran out of memory (exit code {exit_code}): raise its memory limit."
+    return Cause(TrialReason.OUT_OF_MEMORY, message)
+
+
 def _node_lost(pod: PodView) -> Outcome:
     return interruption("NodeLost", f"The node of the pod {pod.name} has stopped answering.", pod)
 
@@ -132,8 +137,8 @@ def _from_exit(pod: PodView, container: str, exit_: Exit) -> Outcome:
         return interruption("NodeLost", f"The node lost track of the pod {pod.name}.")
     if container != pod.trainer_name:
         cause = Cause("InitContainerFailed", f"The init container {container} exited with code {exit_.code}.")
-    elif reason == "OOMKilled":
-        cause = Cause(reason, f"The trainer ran out of memory (exit code {exit_.code}): raise its memory limit.")
+    elif reason == TrialReason.OUT_OF_MEMORY:
+        cause = out_of_memory(exit_.code)
     elif reason == "StartError":
         cause = Cause(reason, f"The trainer's command could not be started: {message}")
     else:

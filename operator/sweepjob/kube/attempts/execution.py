@@ -18,7 +18,6 @@ from sweepjob.kube.cluster.views import SHORTEST_DEADLINE, Cause, PodView, Workl
 from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.pod.template import outputs_path
 from sweepjob.kube.reports import logs
-from sweepjob.kube.reports.intake import Intake
 
 _ACKNOWLEDGE_SECONDS = 1
 _LAST_REPORTS_LIMIT = 30
@@ -54,7 +53,7 @@ class Execution:
             worker.wake()
             context.replan()
 
-        self.intake = Intake(context.api, context.job, attempt, channel, context.intakes, wake)
+        self.intake = context.intake(context.api, context.job, attempt, channel, context.intakes, wake)
         self._tell_place()
 
     @property

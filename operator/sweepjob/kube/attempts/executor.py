@@ -1,10 +1,11 @@
 """The executor that runs each attempt as a workload on the cluster."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sweepjob.api import names
 from sweepjob.api.sweep import SweepJob
+from sweepjob.api.trial import ResumeSource
 from sweepjob.engine.executor import Attempt, Channel, Executor, Found
 from sweepjob.kube.attempts.context import Context, Operator
 from sweepjob.kube.attempts.factory import Factory
@@ -13,6 +14,7 @@ from sweepjob.kube.attempts.reconciler import TrialReconciler
 from sweepjob.kube.cluster.events import Warnings
 from sweepjob.kube.cluster.server import ApiServer
 from sweepjob.kube.cluster.worker import Crew
+from sweepjob.kube.reports.intake import Intake
 
 _LONGEST_RESTART_DELAY = 60
 
@@ -20,17 +22,25 @@ _LONGEST_RESTART_DELAY = 60
 class Workloads(Executor):
     """Keeps a reconciler on each trial that has anything to run or to clean up."""
 
-    def __init__(self, operator: Operator, api: ApiServer, job: SweepJob, replan: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        operator: Operator,
+        api: ApiServer,
+        job: SweepJob,
+        replan: Callable[[], None],
+        intake: type[Intake] = Intake,
+    ) -> None:
         namespace = job.metadata.namespace or ""
         self._settings = operator.settings
         self.inventory = Inventory(operator.lister, namespace, job.metadata.uid or "", self._on_change)
         warnings = operator.warnings.setdefault(namespace, Warnings(operator.api, namespace))
         factory = Factory(api, job, operator.settings)
         self._context = Context(
-            api, operator.express, namespace, job, factory, self.inventory, warnings, operator.intakes, replan
+            api, operator.express, namespace, job, factory, self.inventory, warnings, operator.intakes, replan, intake
         )
         self.crew = Crew[TrialReconciler](self._on_done)
         self._false_starts: dict[int, int] = {}
+        self._resumed: Sequence[ResumeSource] = ()
         self._is_open = False
 
     def start(self, attempt: Attempt, channel: Channel) -> None:
@@ -56,16 +66,25 @@ class Workloads(Executor):
         self._reconciler(attempt.index).take(attempt, channel)
         return Found.RUNNING if has_pod or any(each.name == name for each in workloads) else Found.REMAINS
 
-    def open(self) -> None:
+    def open(self, resumed: Sequence[ResumeSource] = ()) -> None:
         """Every attempt that is wanted has been recovered, so whatever else turns up is left over."""
-        self._is_open = True
+        self._is_open, self._resumed = True, resumed
+        self.edit(self._context.job)
         for index in list(self.inventory.by_trial):
             self._on_change(index)
 
     def edit(self, job: SweepJob) -> None:
-        self._context.job, self._context.factory = job, Factory(self._context.api, job, self._settings)
+        self._context.job, self._context.factory = job, Factory(self._context.api, job, self._settings, self._resumed)
         for reconciler in self.crew.values():
             reconciler.wake()
+
+    def is_outdated(self, attempt: Attempt) -> bool:
+        """Its workload was made from a template that has been edited since."""
+        holdings, name = self.inventory.by_trial.get(attempt.index), names.job_name(attempt.trial, attempt.number)
+        workloads = holdings.workloads.values() if holdings else ()
+        return any(
+            each.name == name and each.template_hash != self._context.factory.template_hash for each in workloads
+        )
 
     def note_loss(self, index: int) -> None:
         """The trial has just lost, so the time until its deletion is worth measuring."""

@@ -3,11 +3,13 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.sweep import SweepJob
+from sweepjob.api.trial import ResumeSource
 from sweepjob.engine.executor import Attempt
 from sweepjob.engine.records import trial_labels
 from sweepjob.errors import ManifestError
@@ -21,7 +23,8 @@ from sweepjob.kube.settings import Settings
 class Factory:
     """Serves one version of a sweep's spec. Its methods raise ManifestError and ApiError."""
 
-    def __init__(self, api: ApiServer, job: SweepJob, settings: Settings) -> None:
+    def __init__(self, api: ApiServer, job: SweepJob, settings: Settings, resumed: Sequence[ResumeSource] = ()) -> None:
+        self._resumed = resumed
         self._api, self._sweep, self._spec, self._settings = api, job.metadata, job.spec, settings
         self._is_checked = False
         self._provided: set[str] = set()
@@ -62,6 +65,10 @@ class Factory:
             await self._dry_run(self._workload(subdomain(self._sweep), {}, self._template.bare(), nodes=1))
             self._is_checked = True
         name = names.job_name(attempt.trial, attempt.number)
+        if self._spec.workers:
+            labels = self._metadata(name)["labels"] | {names.WORKER_LABEL: str(attempt.index)}
+            resumed = [attempt.resume_from] if attempt.resume_from else self._resumed
+            return self._workload(name, labels, self._template.render_worker(labels, resumed), nodes=1)
         labels = trial_labels(attempt.trial, attempt.index, self._sweep) | {names.ATTEMPT_LABEL: str(attempt.number)}
         template = self._template.render(attempt, labels | names.NOT_BACKED_UP, KIND.leader(name))
         return self._workload(name, labels, template, self._spec.trial.nodes)

@@ -1,4 +1,4 @@
-"""A cache of one sweep's workloads and pods, by trial."""
+"""A cache of one sweep's workloads and pods, by the number of their trial or worker."""
 
 import asyncio
 import time
@@ -73,7 +73,8 @@ class Inventory:
 
     def _read(self, resource: Resource, body: Json, gone: bool = False) -> tuple[int, View] | None:
         """The trial's index and the object's view, unless it is none of a trial's."""
-        label = body["metadata"].get("labels", {}).get(names.INDEX_LABEL, "")
+        labels = body["metadata"].get("labels", {})
+        label = labels.get(names.INDEX_LABEL) or labels.get(names.WORKER_LABEL, "")
         if not label.isdecimal():
             return None
         view = PodView.of(body, gone) if resource == PODS else KIND.view(body, gone)

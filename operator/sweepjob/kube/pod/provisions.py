@@ -56,7 +56,9 @@ def add_tools_and_code(pod: Json, trainer: Json, spec: SweepSpec, settings: Side
     mounts = [tools]
     trainer["volumeMounts"].append(dict(tools))
     pipe = CAPTURE_PIPE if is_captured(spec, trainer) else ""
-    if pipe:
+    if spec.workers:
+        command.append("--worker")
+    elif pipe:
         command += ["--pipe", pipe]
     if spec.trial.code:
         archive = add_volume(pod, "sweepjob-archive", configMap={"name": spec.trial.code.config_map_name})
@@ -67,6 +69,11 @@ def add_tools_and_code(pod: Json, trainer: Json, spec: SweepSpec, settings: Side
         trainer["workingDir"] = _CODE_DIR
     prepare = helper_container(_PREPARE_CONTAINER, command, pod, trainer, settings)
     pod.setdefault("initContainers", []).insert(0, prepare | {"volumeMounts": mounts})
+    if not spec.workers:
+        _lead_to_tools(trainer, pipe)
+
+
+def _lead_to_tools(trainer: Json, pipe: str) -> None:
     if trainer.get("command"):
         message_file = escape(trainer.get("terminationMessagePath") or _DEFAULT_MESSAGE_FILE)
         trainer["command"][:0] = [f"{TOOLS_FOLDER}/{STARTER}", _PYTHON_DIR, message_file, pipe]

@@ -1,27 +1,28 @@
 """Makes an attempt's pod template of the user's."""
 
+import copy
 import json
+from collections.abc import Sequence
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.meta import Metadata
 from sweepjob.api.spec import SweepSpec
+from sweepjob.api.trial import ResumeSource
 from sweepjob.engine.executor import Attempt
 from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.views import CAPTURED_ANNOTATION, TRAINER_ANNOTATION
 from sweepjob.kube.pod import provisions
 from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar, is_captured
 from sweepjob.kube.pod.sidecar_access import add_volume
+from sweepjob.kube.pod.worker import GRACE_SECONDS, OUTPUT_DIR, RESUME_DIR, add_agent
 from sweepjob.launch import wandb_config
+from sweepjob.launch.commands import Trainer
 from sweepjob.launch.launcher import Launcher
 from sweepjob.launch.resources import grace_seconds
 from sweepjob.search.space import Space
 
-_OUTPUT_DIR = "/sweepjob/outputs"
-_RESUME_DIR = "/sweepjob/resume"
 _MASTER_PORT = "29500"
-# A trainer that ignores SIGTERM holds its GPU this long.
-_GRACE_SECONDS = 10
 
 
 def subdomain(sweep: Metadata) -> str:
@@ -46,48 +47,59 @@ class PodTemplate:
 
     def render(self, attempt: Attempt, labels: dict[str, str], leader: str) -> Json:
         """`leader` is the host name of rank 0's pod."""
-        settings = self._spec.trial
-        template, trainer = self._launcher.render(attempt, _OUTPUT_DIR, _RESUME_DIR if attempt.resume_from else None)
-        pod = template["spec"]
-        # The operator restarts trials itself, as only it can tell an eviction from a crash.
-        pod["restartPolicy"] = "Never"
-        pod["terminationGracePeriodSeconds"] = grace_seconds(settings, _GRACE_SECONDS)
-        if self._pull_secrets:
-            pod.setdefault("imagePullSecrets", []).extend({"name": secret} for secret in self._pull_secrets)
-        output_mount = self._add_folders(pod, trainer, attempt)
+        template, trainer = self._launcher.render(attempt, OUTPUT_DIR, RESUME_DIR if attempt.resume_from else None)
+        pod = self._prepare(template, trainer, labels)
+        output_mount = self._mount_outputs(pod, trainer, outputs_path(self._sweep, self._spec, attempt.trial))
+        if attempt.resume_from:
+            _mount_parent(pod, trainer, attempt.resume_from, RESUME_DIR)
         provisions.add_shared_memory(pod, trainer)
         provisions.add_wandb_config(pod, trainer)
         provisions.add_tools_and_code(pod, trainer, self._spec, self._sidecar)
-        if settings.nodes > 1:
+        if self._spec.trial.nodes > 1:
             self._add_rendezvous(pod, trainer, leader)
         add_sidecar(
             pod, trainer, spec=self._spec, trial_name=attempt.trial, output_mount=output_mount, settings=self._sidecar
         )
         annotations = {
-            "kubectl.kubernetes.io/default-container": trainer["name"],
-            TRAINER_ANNOTATION: trainer["name"],
             CAPTURED_ANNOTATION: json.dumps(is_captured(self._spec, trainer)),
             provisions.WANDB_ANNOTATION: wandb_config.text(attempt.parameters),
         }
-        label(template.setdefault("metadata", {}), labels, annotations)
+        label(template["metadata"], {}, annotations)
         return template
 
-    def _add_folders(self, pod: Json, trainer: Json, attempt: Attempt) -> Json:
-        """Mounts the output folder, and that of the trial which this one resumes. Returns the first mount."""
+    def render_worker(self, labels: dict[str, str], resumed: Sequence[ResumeSource]) -> Json:
+        template = copy.deepcopy(self._launcher.template)
+        trainer = template["spec"]["containers"][Trainer.find(self._spec.trial).position]
+        pod = self._prepare(template, trainer, labels)
+        if self._spec.trial.outputs:
+            self._mount_outputs(pod, trainer, self._sweep.name)
+        for source in resumed:
+            _mount_parent(pod, trainer, source, f"{RESUME_DIR}/{source.trial}")
+        provisions.add_shared_memory(pod, trainer)
+        provisions.add_tools_and_code(pod, trainer, self._spec, self._sidecar)
+        add_agent(pod, trainer, self._spec, self._sidecar.reports_url)
+        return template
+
+    def _prepare(self, template: Json, trainer: Json, labels: dict[str, str]) -> Json:
+        """Gives the pod's spec."""
+        pod = template["spec"]
+        # The operator restarts trials itself, as only it can tell an eviction from a crash.
+        pod["restartPolicy"] = "Never"
+        pod["terminationGracePeriodSeconds"] = grace_seconds(self._spec.trial, GRACE_SECONDS)
+        if self._pull_secrets:
+            pod.setdefault("imagePullSecrets", []).extend({"name": secret} for secret in self._pull_secrets)
+        trainer.setdefault("volumeMounts", [])
+        annotations = dict.fromkeys(("kubectl.kubernetes.io/default-container", TRAINER_ANNOTATION), trainer["name"])
+        label(template.setdefault("metadata", {}), labels, annotations)
+        return pod
+
+    def _mount_outputs(self, pod: Json, trainer: Json, path: str | None) -> Json:
         if claim := self._spec.trial.outputs:
-            path = outputs_path(self._sweep, self._spec, attempt.trial)
             output = {"name": _claim_volume(pod, claim.claim_name), "subPath": path}
         else:
             output = {"name": add_volume(pod, "sweepjob-outputs", emptyDir={})}
-        mounts = trainer.setdefault("volumeMounts", [])
-        mounts.append(output_mount := output | {"mountPath": _OUTPUT_DIR})
-        if source := attempt.resume_from:
-            if source.claim_name is None:
-                advice = f"{source.trial} left no files to resume from, as its sweep had no trial.outputs"
-                raise ManifestError(("spec.warmStart.resumeTrials", advice))
-            volume = _claim_volume(pod, source.claim_name)
-            mounts.append({"name": volume, "subPath": source.outputs, "mountPath": _RESUME_DIR, "readOnly": True})
-        return output_mount
+        trainer["volumeMounts"].append(mount := output | {"mountPath": OUTPUT_DIR})
+        return mount
 
     def _add_rendezvous(self, pod: Json, trainer: Json, leader: str) -> None:
         pod["subdomain"] = subdomain(self._sweep)
@@ -108,6 +120,15 @@ class PodTemplate:
 def label(metadata: Json, labels: dict[str, str], annotations: dict[str, str]) -> None:
     metadata["labels"] = metadata.get("labels", {}) | labels
     metadata["annotations"] = metadata.get("annotations", {}) | annotations
+
+
+def _mount_parent(pod: Json, trainer: Json, source: ResumeSource, folder: str) -> None:
+    """The output folder of the trial that another resumes."""
+    if source.claim_name is None:
+        advice = f"{source.trial} left no files to resume from, as its sweep had no trial.outputs"
+        raise ManifestError(("spec.warmStart.resumeTrials", advice))
+    volume = _claim_volume(pod, source.claim_name)
+    trainer["volumeMounts"].append({"name": volume, "subPath": source.outputs, "mountPath": folder, "readOnly": True})
 
 
 def _claim_volume(pod: Json, claim: str) -> str:

@@ -1,7 +1,8 @@
-"""The HTTP endpoint that sidecars report to."""
+"""The HTTP endpoint that sidecars and workers report to."""
 
 import asyncio
 import hashlib
+import json
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -13,15 +14,20 @@ from cachetools import TTLCache
 from sweepjob.kube import telemetry
 from sweepjob.kube.cluster.server import TOKEN_REVIEWS, ApiError, ApiServer
 from sweepjob.kube.reports.intake import Intake
+from sweepjob.kube.reports.workers import WorkerIntake
 from sweepjob.metrics.batch import MAX_BATCH_BYTES, REPORTS_PATH, TOKEN_AUDIENCE, Batch
+from sweepjob.worker.protocol import BELL_PATH, MAX_UPDATE_BYTES, WORK_PATH, Update
 
 BYTES_PER_SECOND = 256 * 1024
 BATCHES_PER_SECOND = 20
+_WORKER_ALLOWANCE = 4
+"""A worker speaks for several trials, and may send this many times as much."""
 _BURST_SECONDS = 2
 _REVIEWS_PER_SECOND = 2
 _CACHE_SIZE = 50_000
 _TOKEN_CACHE_SECONDS = 600
 _BODY_TIMEOUT = 10
+_BELL_BYTES = 32
 _POD_UID = "authentication.kubernetes.io/pod-uid"
 
 
@@ -51,35 +57,57 @@ class Endpoint:
         self._reviews, self._batches = _Throttle(), _Throttle()
 
     def application(self) -> web.Application:
-        application = web.Application(client_max_size=MAX_BATCH_BYTES + 1, middlewares=[_count])
-        application.router.add_post(REPORTS_PATH, self._receive)
+        application = web.Application(middlewares=[_count, self._if_leader])
+        for path, handler in ((REPORTS_PATH, self._receive), (WORK_PATH, self._work), (BELL_PATH, self._bell)):
+            application.router.add_post(path, handler)
         return application
 
+    @web.middleware
+    async def _if_leader(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if self._is_leader():
+            return await handler(request)
+        # On a new connection, the Service may pick the leader.
+        standby = web.Response(status=503, text="This replica is not the leader.")
+        standby.force_close()
+        return standby
+
     async def _receive(self, request: web.Request) -> web.Response:
-        if not self._is_leader():
-            # On a new connection, the Service may pick the leader.
-            standby = web.Response(status=503, text="This replica is not the leader.")
-            standby.force_close()
-            return standby
+        intake, batch = await self._read(request, Intake, Batch.decode, MAX_BATCH_BYTES)
+        return web.json_response(intake.receive(batch)._asdict())
+
+    async def _work(self, request: web.Request) -> web.Response:
+        intake, update = await self._read(request, WorkerIntake, Update.decode, MAX_UPDATE_BYTES, _WORKER_ALLOWANCE)
+        if (reply := intake.take(update)) is None:
+            raise web.HTTPConflict(text="A later update has already come.")
+        return web.json_response(reply.encode())
+
+    async def _bell(self, request: web.Request) -> web.Response:
+        intake, last_heard = await self._read(request, WorkerIntake, json.loads, _BELL_BYTES, _WORKER_ALLOWANCE)
+        return web.json_response(await intake.worker.await_bell(last_heard))
+
+    async def _read[I: Intake, Body](
+        self, request: web.Request, kind: type[I], decode: Callable[[bytes], Body], most_bytes: int, allowance: int = 1
+    ) -> tuple[I, Body]:
         pod = await self._authenticate(request)
-        size = request.content_length or MAX_BATCH_BYTES
-        if size > MAX_BATCH_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MAX_BATCH_BYTES, size)
-        self._batches.charge(pod, max(1 / BATCHES_PER_SECOND, size / BYTES_PER_SECOND))
-        self._intake(pod)
+        size = request.content_length or most_bytes
+        if size > most_bytes:
+            raise web.HTTPRequestEntityTooLarge(most_bytes, size)
+        self._batches.charge(pod, max(1 / BATCHES_PER_SECOND, size / BYTES_PER_SECOND) / allowance)
+        self._intake(pod, kind)
         try:
             async with asyncio.timeout(_BODY_TIMEOUT):
-                batch = Batch.decode(await request.read())
+                body = decode(await request.clone(client_max_size=most_bytes + 1).read())
         except TimeoutError:
             raise web.HTTPRequestTimeout from None
         except ValueError as error:
             raise web.HTTPBadRequest(text=str(error)) from None
-        return web.json_response(self._intake(pod).receive(batch)._asdict())
+        return self._intake(pod, kind), body
 
-    def _intake(self, pod: str) -> Intake:
-        if pod not in self._intakes:
+    def _intake[I: Intake](self, pod: str, kind: type[I]) -> I:
+        intake = self._intakes.get(pod)
+        if type(intake) is not kind:
             raise web.HTTPNotFound(text="This pod is not the one that runs a trial.")
-        return self._intakes[pod]
+        return intake
 
     async def _authenticate(self, request: web.Request) -> str:
         """Returns the calling pod's uid."""

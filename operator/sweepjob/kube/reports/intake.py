@@ -36,7 +36,7 @@ class Intake:
         self._attempt, self._channel, self._registry, self._wake = attempt, channel, registry, wake
         self._metrics = job.spec.metrics
         self._pod_uid = ""
-        self._follows_log = self._metrics.source == "stdout"
+        self._follows_log = self._metrics.source == "stdout" and not job.spec.workers
         """Reports come from the trainer's log, and not from the sidecar."""
         self._annotation: str | None = None
         self._follower: Follower | None = None

@@ -16,6 +16,7 @@ from sweepjob.kube.sweeps.journal import Records
 from sweepjob.kube.sweeps.resync import Resync
 from sweepjob.kube.sweeps.shelf import DiskShelf
 from sweepjob.kube.sweeps.store import Store, is_trial_of
+from sweepjob.kube.workers.executor import Pool
 
 _CALLS_PER_SWEEP = 8
 # A sidecar that holds reports which are not stored calls at least every 5 s.
@@ -30,7 +31,7 @@ class Supervisor(Worker):
         api = operator.api.share(_CALLS_PER_SWEEP)
         self._on_step = on_step
         self._store = Store(api, operator.lister, job.metadata)
-        self._executor = Workloads(operator, api, job, self.wake)
+        self._executor = (Pool if job.spec.workers else Workloads)(operator, api, job, self.wake)
         self._journal = Records(operator, self._store, job, self._executor.note_loss, self.wake)
         self._tasks: set[asyncio.Task[object]] = set()
         self._catch_up_until = 0.0
@@ -44,7 +45,7 @@ class Supervisor(Worker):
         self._resync = Resync(self._store, self.inventory, driver, self._journal)
         await self.inventory.refresh(after=time.time())
         driver.recover(stopped_at=time.time())
-        self._executor.open()
+        self._executor.open(driver.resume_sources)
         self._catch_up_until = time.time() + _CATCH_UP_SECONDS
         self._tasks |= {asyncio.create_task(self._resync.work()), asyncio.create_task(self.work())}
 

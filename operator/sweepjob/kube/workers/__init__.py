@@ -1,0 +1,1 @@
+"""The executor whose trainers are processes in long-lived pods."""
