@@ -16,9 +16,9 @@ COUNTS = """
 """
 
 
-def counting_sweep(kube, name, **metrics):
+def counting_sweep(kube, name, workers=None, **metrics):
     report = 'print(f"accuracy={count}")' if metrics.get("source") == "stdout" else "log(accuracy=count)"
-    return Watched(kube, grid(script=COUNTS.format(report=report), name=name, metrics=metrics))
+    return Watched(kube, grid(script=COUNTS.format(report=report), name=name, metrics=metrics, workers=workers))
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ def sweeps(kube):
         counting_sweep(kube, "http"),
         counting_sweep(kube, "annotation", channel="annotation"),
         counting_sweep(kube, "stdout", source="stdout"),
+        counting_sweep(kube, "worker", workers={"count": 1}),
     ]
     await_progress(sweeps)
     return sweeps
@@ -39,7 +40,7 @@ def await_progress(sweeps):
 
 def finish(sweeps):
     for sweep in sweeps:
-        sweep.signal()
+        sweep.signal(index=None)
 
 
 def assert_every_report_counted_once(sweeps):
@@ -59,7 +60,8 @@ def test_reports_from_trials_that_ended_while_it_was_uninstalled_arrive(kube, cl
     eventually(lambda: not release.pods())
 
     finish(sweeps)
-    eventually(lambda: all(sweep.owned("Pod")[0]["status"]["phase"] == "Succeeded" for sweep in sweeps))
+    eventually(lambda: all(sweep.owned("Pod")[0]["status"]["phase"] == "Succeeded" for sweep in sweeps[:-1]))
+    eventually(lambda: "counted" in kube.logs(sweeps[-1].await_pod(index=None)))
     assert all(sweep.trial()["phase"] == "Running" for sweep in sweeps)
     kube.delete("SweepJob", doomed.name)
     eventually(lambda: not (kube.exists("SweepJob", doomed.name) or doomed.trials() or doomed.owned("Pod")))

@@ -57,8 +57,8 @@ def trial_name(sweep_name: str, origin: str, index: int) -> str:
     return f"{stem}-{fingerprint(origin)}-{index}"
 
 
-def worker_name(sweep_name: str, sweep_uid: str, number: int) -> str:
-    return f"{trial_name(sweep_name, sweep_uid, 0).removesuffix('0')}w{number}"
+def worker_name(sweep_name: str, origin: str, number: int) -> str:
+    return f"{trial_name(sweep_name, origin, 0).removesuffix('0')}w{number}"
 
 
 def trial_index(name: str) -> int:

@@ -19,11 +19,12 @@ _RUNGS = (1, 2, 4, 6, 8, 12, 16, 24, MAX_TRIALS_EACH)
 _WORTHWHILE_GAIN = 0.1
 """More trials at once need more memory, and the sampler knows less when it draws them."""
 _PRIOR_GAIN, _PRIOR_DOUBT = 0.5, 0.5
+_FORGOTTEN = 0.8 * _PRIOR_DOUBT
 _PRIOR_NOISE, _PRIOR_SPREAD = 0.1, 0.4
 """In log seconds: among one trial's intervals, and among trials."""
 _SHORTEST_SAMPLE = 0.3
 """Reports travel in batches, which blurs shorter times."""
-_REMEMBERED = 400
+_REMEMBERED = 600
 _SAMPLES_UNTIL_RETRY = 200
 """After memory ran out, that crowd is tried again this much later, as the trials may have changed."""
 
@@ -43,7 +44,7 @@ class _Gains(NamedTuple):
 class Throughput:
     def __init__(self, choice: int) -> None:
         self._rung = max(rung for rung, crowd in enumerate(_RUNGS) if crowd <= choice)
-        self._starts: deque[_Sample] = deque(maxlen=_REMEMBERED)
+        self._starts: deque[_Sample] = deque(maxlen=_REMEMBERED // 3)
         self._training: deque[_Sample] = deque(maxlen=_REMEMBERED)
         self._seen = self._seen_here = self._seen_at_choice = 0
         self._ceiling, self._ceiling_until = MAX_TRIALS_EACH, 0
@@ -87,9 +88,13 @@ class Throughput:
     def _direction(self, *, may_climb: bool) -> int:
         gains, above, below = self._gains(), self._rung, self._rung - 1
         margin, doubt = gains.mean - _WORTHWHILE_GAIN, np.sqrt(gains.variance)
-        if below >= 0 and margin[below] < doubt[below]:
+        can_climb = may_climb and above < len(margin)
+        # Gains shrink from rung to rung, so a sure one above vouches for all below.
+        if can_climb and margin[above] > doubt[above]:
+            return 1
+        if below >= 0 and (margin[below] < doubt[below] / 2 or doubt[below] > _FORGOTTEN):
             return -1  # If it is only in doubt, the next decision comes back up with more evidence.
-        return int(may_climb and above < len(margin) and margin[above] + doubt[above] > 0)
+        return int(can_climb and margin[above] + doubt[above] > 0)
 
     def _gains(self) -> _Gains:
         """Starting and training scale differently, and each counts by the time that recent trials spent on it."""

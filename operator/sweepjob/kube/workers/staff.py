@@ -70,7 +70,7 @@ class Staff:
         self._workloads.start(member.life, member)
 
     def _life(self, number: int, generation: int, pod_uid: str | None = None) -> Attempt:
-        name = names.worker_name(self.job.metadata.name, self.job.metadata.uid or "", number)
+        name = names.worker_name(self.job.metadata.name, self.job.metadata.origin, number)
         return Attempt(name, number, generation, parameters={}, place=pod_uid)
 
     def _is_surplus(self, member: Member) -> bool:
