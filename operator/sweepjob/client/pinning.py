@@ -58,6 +58,9 @@ def pinned_spec(
     sets = [parameters] if seeds is None else _with_seeds(parameters, seeds, seed_parameter)
 
     search_space = whole["searchSpace"]
+    for name, member in space.root.members.items():
+        if any(needs_style(each.value) and each.origin.style is None for each in listed(member, name)):
+            search_space[name]["style"] = "value"  # As it was passed. Only a new sweep has to say so.
     for name in sets[0]:
         values = list({identity(each[name]): each[name] for each in sets}.values())
         if not all(_admits(space.root.members.get(name), value) for value in values):

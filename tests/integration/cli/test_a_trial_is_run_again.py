@@ -140,6 +140,15 @@ def test_a_misspelt_name_is_pointed_out(caplog):
     assert "is a new parameter. Did you mean optimizer.momentum?" in caplog.text
 
 
+def test_a_sweep_that_began_without_styles_can_be_rerun():
+    source = parse_sweep(manifests.sweep(searchSpace={"amp": {"type": "choice", "values": [True, False]}})).spec
+
+    spec = parse_sweep({"spec": pinned_spec(source, {"amp": True}, {}, None, "seed")}).spec
+
+    check_new_sweep(spec, on_cluster=True)
+    assert spec.search_space["amp"].style == "value"
+
+
 def test_seeds_leave_out_the_trials_own():
     expected = [FLAGS.replace("rate=1.0", f"rate={seed}.0") for seed in (2, 3)]
 
@@ -161,7 +170,7 @@ def test_a_rerun_trains_a_stopped_trial_to_its_end():
 
 
 def test_seeds_give_a_mean_and_a_deviation():
-    run(manifest("report $(( X + ${SWEEP_PARAM_SEED:-0} ))", values=[1, 2]))
+    run(manifest("report $(( X + ${SWEEP_PARAM_SEED:-0} ))", values=[1, 2], workers={"count": 1, "trialsEach": 2}))
 
     done = cli("rerun", "sweep", "--set", "x=10", "--seeds", 3, "--name", "seeds")
 
