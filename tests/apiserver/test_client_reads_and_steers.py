@@ -145,7 +145,7 @@ def test_wait_does_not_take_the_end_before_an_edit_for_the_end(kube, uid, on_clu
     assert on_cluster("wait", "sweep", "--timeout", "0s").exit_code == 5
 
 
-def test_list_shows_local_sweeps_beside_the_clusters(kube, uid, own_folder):  # noqa: F811
+def test_list_shows_local_sweeps_beside_the_clusters(kube, uid, own_folder):
     run(manifest(values=[1], name="nearby"))
 
     rows = cli("list", "-A").stdout.splitlines()

@@ -92,7 +92,7 @@ def test_a_sweep_tried_locally_continues_here_and_its_winner_is_rerun_with_seeds
     assert "over 2 of 2 seeds: mean 3.5" in sweepjob("rerun", "sweep", "--seeds", 2).stdout
 
 
-def test_outputs_are_downloaded_through_a_pod_that_is_removed(kube, sweepjob, claim):  # noqa: F811
+def test_outputs_are_downloaded_through_a_pod_that_is_removed(kube, sweepjob, claim):
     as_root = {"securityContext": {"runAsUser": 0}}
     sweepjob("submit", write(grid([1, 2], SAVES_A_MODEL, trainer=as_root, trial={"outputs": {"claimName": claim}})))
     assert sweepjob("wait", "sweep", "--timeout", "150s").exit_code == 0

@@ -14,7 +14,7 @@ CONTINUES = """
 """
 
 
-def test_a_warm_start_resumes_a_trial_from_its_parents_folder(kube, claim):  # noqa: F811
+def test_a_warm_start_resumes_a_trial_from_its_parents_folder(kube, claim):
     trial = {"outputs": {"claimName": claim}, "arguments": "flags"}
     parent = Watched(kube, grid([1, 2], CONTINUES, name="parent", trial=trial, pod=AS_ROOT))
     best = parent.await_end()["bestTrial"]
@@ -50,7 +50,7 @@ PAUSES = """
 """
 
 
-def test_a_paused_trial_loses_its_pod_and_later_continues_from_its_checkpoint(kube, claim):  # noqa: F811
+def test_a_paused_trial_loses_its_pod_and_later_continues_from_its_checkpoint(kube, claim):
     trial = {"outputs": {"claimName": claim}, "resumes": True}
     sweep = Watched(kube, grid([2, 1], PAUSES, trial=trial, pod=AS_ROOT, earlyTermination={"type": "adaptive"}))
     sweep.await_trial(1, phase="Paused")

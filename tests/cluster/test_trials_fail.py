@@ -29,7 +29,7 @@ def test_a_disrupted_trial_runs_again_at_no_charge_though_it_exits_0(kube, how):
     assert sweep.owned("Pod") == []
 
 
-def test_a_resuming_trial_continues_its_curve_with_what_it_reported_while_being_evicted(kube, claim):  # noqa: F811
+def test_a_resuming_trial_continues_its_curve_with_what_it_reported_while_being_evicted(kube, claim):
     script = """
         def checkpoint(*_):
             time.sleep(1)

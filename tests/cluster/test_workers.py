@@ -189,7 +189,7 @@ def test_a_worker_that_cannot_start_says_why_and_an_edit_mends_it(kube):
     sweep.await_end()
 
 
-def test_outputs_are_kept_and_resumed_from(kube, claim):  # noqa: F811
+def test_outputs_are_kept_and_resumed_from(kube, claim):
     script = """
         from pathlib import Path
         old = os.environ.get("SWEEP_RESUME_FROM")

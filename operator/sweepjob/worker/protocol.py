@@ -50,7 +50,8 @@ class Account(NamedTuple):
         if ending is not None:
             at, code, cause, *facts = ending
             ending = Ending(_time(at), int(code) % 256, storable(cause)[:_LONGEST_TEXT], *map(bool, facts))
-        printed_at, log_tail = printed_at and _time(printed_at), log_tail and storable(log_tail[-LOG_TAIL_BYTES:])
+        printed_at = None if printed_at is None else _time(printed_at)
+        log_tail = None if log_tail is None else storable(log_tail[-LOG_TAIL_BYTES:])
         return cls(Batch.decode(batch), _time(started_at), printed_at, log_tail, ending)
 
 

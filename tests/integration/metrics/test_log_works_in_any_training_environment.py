@@ -7,23 +7,13 @@ import sys
 
 import pytest
 
-from hack import conda_forge
-from hack.paths import TOOLS
 from sweepjob.trainer_path import FOLDER
 from tests.support import local_sweeps
 from tests.support.prerequisites import run
+from tests.support.trainers import oldest_python  # noqa: F401
 
 LOGS = "import sweepjob; sweepjob.log({'val': {'loss': 2}}, accuracy=1, step=3)"
 LOGGED = {"val/loss": 2, "accuracy": 1, "step": 3}
-
-
-@pytest.fixture(scope="module")
-def oldest_python():
-    python = TOOLS / "oldest-trainer/bin/python"
-    if not python.exists():
-        conda_forge.install(["oldest-trainer.txt"], python.parents[1])
-    assert run(python, "--version").stdout.startswith("Python 3.10.")
-    return str(python)
 
 
 def reports(folder, python, script=LOGS, **variables):
