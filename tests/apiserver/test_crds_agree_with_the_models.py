@@ -56,6 +56,8 @@ GOOD = [
     {"trial": TEMPLATE | {"container": "train", "jobMetadata": {"labels": {"a": "b"}}, "outputs": {"claimName": "c"}}},
     {"warmStart": {"parents": ["earlier"]}, "ttlAfterFinished": "0s", "suspend": True, "cancel": True},
     {"warmStart": {"selector": {"team": "vision"}, "compareCurves": False}},
+    {"workers": {"count": 4}},
+    {"workers": {"count": 1, "trialsEach": 32}},
     {"earlyTermination": None, "warmStart": None} | limits(timeout=None),
 ]
 
@@ -108,6 +110,9 @@ BAD = [
     ({"warmStart": {}}, "spec.warmStart: .*give exactly one of parents and selector"),
     ({"warmStart": {"parents": ["a"], "selector": {"a": "b"}}}, "give exactly one of parents and selector"),
     ({"warmStart": {"parents": list("abcdef")}}, "spec.warmStart.parents.*at most 5 items"),
+    *(({"workers": {"count": 1, "trialsEach": bad}}, "give auto, or a whole number") for bad in (0, 33, "4", "all")),
+    ({"workers": {"count": 1}, "trial": TEMPLATE | {"nodes": 2}}, "spec.workers: .*a worker is one pod"),
+    ({"workers": {"count": 1}, "metrics": {"channel": "annotation"}}, "spec.workers: .*use channel http"),
     ({"name": "x" * 64}, "metadata.name is longer than 63 characters: shorten it"),
 ]
 

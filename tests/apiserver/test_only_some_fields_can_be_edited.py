@@ -101,6 +101,7 @@ def test_limits_switches_and_the_template_can_be_edited(kube, edit):
         ({"earlyTermination": {"reductionFactor": 4}}, "earlyTermination.reductionFactor"),
         ({"metrics": {"channel": "annotation"}}, "metrics.channel"),
         ({"warmStart": {"parents": ["earlier"]}}, "warmStart"),
+        ({"workers": {"count": 1}}, "workers"),
         ({"trial": {"retries": 1}}, "trial.retries"),
         ({"trial": {"outputs": {"claimName": "data"}}}, "trial.outputs"),
     ],

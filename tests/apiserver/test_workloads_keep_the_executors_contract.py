@@ -13,11 +13,13 @@ from sweepjob.kube.cluster.events import Recorder
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import ApiServer
 from sweepjob.kube.settings import Settings
+from sweepjob.kube.workers.executor import Pool
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.metrics.batch import Batch
 from tests.support.executors import ExecutorContract, Witness, halt, start, until
 from tests.support.operator import StandIn, batch
 from tests.support.sweeps import Watched, grid
+from tests.support.workers import Accounts
 
 SETTINGS = dict.fromkeys(("namespace", "service_account", "pod_name", "lease_name", "sidecar_image"), "unused")
 
@@ -35,18 +37,18 @@ class InLoop:
         return lambda *arguments, **options: self._runner.run(call(arguments, options))
 
 
-class TestWorkloads(ExecutorContract):
-    """No operator runs here. The bench lists in place of a watch, and plays the kubelet and the sidecar."""
+class OnACluster(ExecutorContract):
+    """No operator runs here. The bench lists in place of a watch, and plays the kubelet and what is in the pod."""
 
     @pytest.fixture
     def bench(self, kube, monkeypatch):
         monkeypatch.setenv("KUBECONFIG", str(kube.kubeconfig))
-        self.sweep, self.scripts = Watched(kube, grid()), {}
+        self.sweep, self.scripts = Watched(kube, grid(workers=self.WORKERS)), {}
         with asyncio.Runner() as self.runner:
             stack = AsyncExitStack()
             self.api = self.runner.run(stack.enter_async_context(ApiServer.connect()))
             self.restart()
-            self.executor.open()
+            self.executor.open(())
             yield self
             self.runner.run(stack.aclose())
 
@@ -54,13 +56,38 @@ class TestWorkloads(ExecutorContract):
         settings = Settings(**SETTINGS, reports_url="http://127.0.0.1:1")
         self.operator = Operator(self.api, self.api, Lister(self.api), settings, Recorder(self.api))
         job = parse_sweep(self.sweep.kube.get("SweepJob", "sweep"))
-        self.workloads = Workloads(self.operator, self.api, job, replan=lambda: None)
+        self.workloads = self.EXECUTOR(self.operator, self.api, job, replan=lambda: None)
         self.executor = InLoop(self.runner, self.workloads)
         self.runner.run(self.workloads.inventory.refresh(after=time.time()))
 
     def prepare(self, index, values, ending):
         self.scripts[str(index)] = values, ending
         return Attempt(f"trial-{index}", index, 1, {"x": 1})
+
+
+class TestPool(OnACluster):
+    EXECUTOR, WORKERS = Pool, {"count": 1, "trialsEach": 2}
+    accounts = None
+
+    def has_trainers(self):
+        return any(account.ending is None for account in self.accounts.held.values())
+
+    def turn(self):
+        self.accounts = self.accounts or Accounts()
+        self.executor.capacity(2)
+        self.executor.expect(2)
+        self.runner.run(self.workloads.inventory.refresh(after=time.time()))
+        for intake in self.operator.intakes.values():
+            reply = InLoop(self.runner, intake).take(self.accounts.update())
+            self.accounts.obey(reply)
+            for key in reply.orders:
+                values, ending = self.scripts[key.split("-")[1]]
+                self.accounts.set(key, values, {"complete": 0, "fail": 1}.get(ending))
+        self.runner.run(asyncio.sleep(0.02))
+
+
+class TestWorkloads(OnACluster):
+    EXECUTOR, WORKERS = Workloads, None
 
     def has_trainers(self):
         return bool(self.sweep.owned("Job") or self.sweep.owned("Pod"))

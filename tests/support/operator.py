@@ -69,8 +69,8 @@ class OperatorProcess:
     def await_leadership(self):
         eventually(lambda: self.metric("sweepjob_leader"))
 
-    def post(self, token, body):
-        url = f"http://127.0.0.1:{self.reports_port}{REPORTS_PATH}"
+    def post(self, token, body, path=REPORTS_PATH):
+        url = f"http://127.0.0.1:{self.reports_port}{path}"
         return http.post(url, data=body, headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=30)
 
 

@@ -206,14 +206,10 @@ def describe_divergence(sweep: Sweep, trial: Trial, *, has_ended: bool = False) 
 
 def _failed(sweep: Sweep, trial: Trial, failure: events.Failed, now: float) -> None:
     message = failure.cause or describe_exit(failure.exit_code, trial.log_tail)
-    crowd = trial.attempt.sharing.most_trials if trial.attempt.sharing else 1
-    if crowd > 1 and (failure.reason in _OF_A_WHOLE_WORKER or ran_out_of_memory(failure.exit_code, trial.log_tail)):
-        # Nothing tells whose fault it was. Halving finds out: in the end the culprit fails by itself.
-        trial.room = min(crowd, trial.room or crowd) // 2 or 1
-        sweep.throughput.overflowed(crowd)
-        explanation = f"It shared its worker with {crowd - 1} more, and runs again with more room, at no charge."
-        requeue(sweep, trial, now, TrialReason.CROWDED, f"{explanation} {message}")
-        return
+    if failure.reason in _OF_A_WHOLE_WORKER or ran_out_of_memory(failure.exit_code, trial.log_tail):
+        if _give_more_room(sweep, trial, now, message):
+            return
+        sweep.throughput.lift_ceiling()
     trial.exit_code = failure.exit_code
     trial.failures += 1
     retries = sweep.spec.trial.retries
@@ -223,8 +219,22 @@ def _failed(sweep: Sweep, trial: Trial, failure: events.Failed, now: float) -> N
         finish(sweep, trial, now, TrialPhase.FAILED, failure.reason, message)
 
 
+def _give_more_room(sweep: Sweep, trial: Trial, now: float, message: str) -> bool:
+    """False if it was alone. Nothing tells whose fault it was, but halving finds out: the culprit fails by itself."""
+    crowd = trial.attempt.sharing.most_trials if trial.attempt.sharing else 1
+    if crowd > 1:
+        if trial.room is None:
+            sweep.throughput.overflowed(crowd)
+        trial.room = min(crowd, trial.room or crowd) // 2 or 1
+        explanation = f"It shared its worker with {crowd - 1} more, and runs again with more room, at no charge."
+        requeue(sweep, trial, now, TrialReason.CROWDED, f"{explanation} {message}")
+    return crowd > 1
+
+
 def _interrupted(sweep: Sweep, trial: Trial, now: float, reason: str, message: str) -> None:
     """A trial that is interrupted again and again and gets no further fails, as it may itself be the cause."""
+    if reason == TrialReason.EVICTED and _give_more_room(sweep, trial, now, message):
+        return
     # With no step or epoch, a resumed trial's curve also grows if it starts afresh each time.
     may_be_repeating = sweep.spec.trial.resumes and not trial.curve.tracks and reason == TrialReason.EVICTED
     if trial.intervals > trial.furthest and not may_be_repeating:

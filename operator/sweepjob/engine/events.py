@@ -122,10 +122,10 @@ class Gone(NamedTuple):
     """Nothing of the attempt uses its slot any more."""
 
 
-def outcome_of(exit_code: int, cause: str = "", *, must_start_fresh: bool = False) -> Outcome:
+def outcome_of(exit_code: int, cause: str = "", rerun_cause: str = "") -> Outcome:
     """That of a process which has ended by itself."""
-    if must_start_fresh:
-        return Interrupted("StartsFresh", "It cannot be forked from preloaded libraries.")
+    if rerun_cause:
+        return Interrupted("NotIsolated", rerun_cause)
     return Failed(exit_code, cause=cause) if exit_code else Completed()
 
 

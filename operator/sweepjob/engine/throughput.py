@@ -58,6 +58,10 @@ class Throughput:
     def overflowed(self, crowd: int) -> None:
         self._ceiling, self._ceiling_until = min(self.choice, crowd - 1), self._seen + _SAMPLES_UNTIL_RETRY
 
+    def lift_ceiling(self) -> None:
+        """A trial has run out of memory by itself, so the crowd was not to blame."""
+        self._ceiling_until = 0
+
     def observe(self, trial: Trial, now: float) -> None:
         """For each trial that has just reported."""
         attempt, own = trial.attempt, trial.own_time(now)

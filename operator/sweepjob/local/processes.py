@@ -32,6 +32,7 @@ class Processes(Executor):
     def __init__(self, spec: SweepSpec, store: Store, machine: Machine, lock: int, on_exit: Callable[[], None]) -> None:
         self._store, self._machine, self._lock, self._on_exit = store, machine, lock, on_exit
         self._has_workers = spec.workers is not None
+        self._rewritten: set[str] | None = set() if spec.workers else None
         self._orders = Orders(spec, grace_seconds(spec.trial, _GRACE_SECONDS))
         self._environment = machine.defaults() | inherited_environment()
         self._preloaders: dict[tuple[str, ...], Preloader] = {}
@@ -104,7 +105,7 @@ class Processes(Executor):
             channel.tell(events.Reported(process.close()))
             channel.tell(_noted(process)._replace(log_tail=log_tail))
             if not (process.is_halted or is_shutting_down()):
-                channel.tell(events.outcome_of(ended.code, ended.cause, must_start_fresh=process.must_start_fresh))
+                channel.tell(events.outcome_of(ended.code, ended.cause, process.find_rerun_cause()))
             self._release(attempt, slot)
 
     def _site(self, number: int) -> Site:
@@ -113,7 +114,7 @@ class Processes(Executor):
             self._preloaders[gpus] = Preloader(store.project, store.path, has_own_folders=self._has_workers)
         devices, preloader = self._machine.devices(number), self._preloaders[gpus]
         return Site(
-            store.project, self._has_workers, self._environment, {}, devices, preloader, self._lock, self._on_exit
+            store.project, self._rewritten, self._environment, {}, devices, preloader, self._lock, self._on_exit
         )
 
     def _crowd_on(self, gpus: tuple[str, ...]) -> int:

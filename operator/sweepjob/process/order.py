@@ -27,7 +27,9 @@ class Order(NamedTuple):
 
     @classmethod
     def decode(cls, fields: dict[str, Any]) -> Order:
-        return cls(**fields)._replace(collector=CollectorSettings(**fields["collector"]))
+        """It may come from a later release, whose new fields are left out."""
+        order = cls(*(fields[name] for name in cls._fields))
+        return order._replace(collector=CollectorSettings(*map(fields["collector"].get, CollectorSettings._fields)))
 
     def declared(self, given: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
         """The variables, each of which can refer to the `known` and `given` ones and to those before it."""

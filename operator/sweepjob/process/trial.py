@@ -11,7 +11,7 @@ from sweepjob import trainer_path
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
-from sweepjob.process.folders import mirror
+from sweepjob.process.folders import Mirror
 from sweepjob.process.keeping import Exit, Keeper, Listener
 from sweepjob.process.order import Order, expand
 from sweepjob.process.preloading import Preloader
@@ -22,7 +22,8 @@ class Site(NamedTuple):
     """What the trials of one worker have in common."""
 
     project: Path
-    has_own_folders: bool
+    rewritten: set[str] | None
+    """Set if each trial gets a working folder of its own. See `Mirror`."""
     environment: Mapping[str, str]
     known: Mapping[str, str]
     """The part of the environment that the template can refer to."""
@@ -44,7 +45,8 @@ class TrialProcess:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
         Path(order.outputs).mkdir(exist_ok=True)
-        folder = mirror(site.project, scratch / "work") if site.has_own_folders else site.project
+        self._mirror = None if site.rewritten is None else Mirror(site.project, scratch / "work", site.rewritten)
+        folder = self._mirror.folder if self._mirror else site.project
         files = {variable: _write(scratch / name, text) for variable, (name, text) in order.files.items()}
         with ExitStack() as undo:
             log.touch()
@@ -62,7 +64,7 @@ class TrialProcess:
             command = [expand(word, variables) for word in order.command]
             environment = _with_trainer_path({**site.environment, **variables, "PWD": str(folder)})
             request = Request(command, str(folder), environment, str(log), order.grace_seconds)
-            varying = [*order.varying, *files, *self.collector.environment, *["PWD"] * site.has_own_folders]
+            varying = [*order.varying, *files, *self.collector.environment, *(["PWD"] if self._mirror else [])]
             listener = Listener(self.collector.source.started, site.preloader.note_silence, site.on_exit)
             self._keeper = Keeper(request, site.preloader.fork(request, varying, site.lock), site.lock, listener)
             undo.pop_all()
@@ -76,10 +78,12 @@ class TrialProcess:
     def is_halted(self) -> bool:
         return self._keeper.is_halted
 
-    @property
-    def must_start_fresh(self) -> bool:
-        """It was forked, and gave up. The next attempt will not be."""
-        return self._site.preloader.gave_up(self._keeper.session or 0)
+    def find_rerun_cause(self) -> str:
+        """Why the result of a trainer that has exited cannot be trusted. It will not hold for the next attempt."""
+        if self._site.preloader.gave_up(self._keeper.session or 0):
+            return "It cannot be forked from preloaded libraries."
+        shared = self._mirror.find_rewritten() if self._mirror else None
+        return f"{shared} changed while it ran, so from now on each trial gets a copy of that." if shared else ""
 
     @property
     def printed_at(self) -> float | None:
@@ -109,7 +113,10 @@ class TrialProcess:
     def close(self) -> list[Report]:
         """Gives the last reports of a trainer that has exited."""
         with self._log:
-            return self.collector.close(killed=self.is_halted)
+            reports = self.collector.close(killed=self.is_halted)
+        if self._mirror:
+            self._mirror.tidy()
+        return reports
 
 
 def _write(path: Path, text: str) -> str:

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
@@ -25,6 +26,7 @@ _POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 5
 _CALL_SECONDS, _CALLS_AHEAD = 0.03, 10
 _LAST_TRY_SECONDS = 2
+_VITAL_THREADS = ("talk", "bell")
 
 
 class Agent:
@@ -42,15 +44,16 @@ class Agent:
         self._gauge = Gauge(self._count_running, gpus=None) if config.measures_memory else None
         own = _environment_as_given()
         defaults = thread_defaults(config.cores or os.process_cpu_count() or 1, config.most_trials)
-        self._site = Site(Path.cwd(), True, defaults | own, own, {}, self._preloader, None, self._woken.set)
+        self._site = Site(Path.cwd(), set(), defaults | own, own, {}, self._preloader, None, self._woken.set)
         # The trainer's image may keep its authorities elsewhere, or have none.
         os.environ.setdefault("SSL_CERT_FILE", str(Path(sys.prefix, "authorities.pem")))
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_leaving", True))
-        talking = threading.Thread(target=self._talk, daemon=True)
+        threading.excepthook = _crash
+        talking = threading.Thread(target=self._talk, name="talk", daemon=True)
         talking.start()
-        threading.Thread(target=self._await_bell, daemon=True).start()
+        threading.Thread(target=self._await_bell, name="bell", daemon=True).start()
         while not self._is_leaving or self._count_running():
             self._woken.clear()
             with self._lock:
@@ -148,6 +151,13 @@ class Agent:
 
     def _connect(self) -> HttpChannel:
         return HttpChannel(self._config.operator_url, Path(self._config.credentials_folder))
+
+
+def _crash(failure: threading.ExceptHookArgs) -> None:
+    """A worker that has lost a thread would hold its GPU and do nothing."""
+    traceback.print_exception(failure.exc_value)
+    if failure.thread and failure.thread.name in _VITAL_THREADS:
+        os._exit(1)
 
 
 def _environment_as_given() -> dict[str, str]:

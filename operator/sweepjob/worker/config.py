@@ -13,6 +13,7 @@ class Config(NamedTuple):
     measures_memory: bool
     cores: int | None
     """How many the template asks for, if it does."""
+    needs_tls: bool
     work_folder: str = WORK_FOLDER
     credentials_folder: str = CREDENTIALS_FOLDER
 

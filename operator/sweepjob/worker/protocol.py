@@ -2,6 +2,8 @@
 
 The worker posts an `Update` whenever it has news, and gets a `Reply`. On a second connection it waits for the bell,
 which tells it that a reply would hold something new. Attempts go by `names.job_name`.
+
+A worker outlives an upgrade of the operator. So fields are only ever added, at the end, and a worker ignores new ones.
 """
 
 import json
@@ -28,7 +30,7 @@ class Ending(NamedTuple):
     cause: str = ""
     was_halted: bool = False
     was_oom_killed: bool = False
-    must_start_fresh: bool = False
+    rerun_cause: str = ""
 
 
 class Account(NamedTuple):
@@ -48,8 +50,10 @@ class Account(NamedTuple):
     def decode(cls, fields: list[Any]) -> Account:
         batch, started_at, printed_at, log_tail, ending = fields
         if ending is not None:
-            at, code, cause, *facts = ending
-            ending = Ending(_time(at), int(code) % 256, storable(cause)[:_LONGEST_TEXT], *map(bool, facts))
+            at, code, cause, was_halted, was_oom_killed, rerun_cause = ending
+            ending = Ending(
+                _time(at), int(code) % 256, _text(cause), bool(was_halted), bool(was_oom_killed), _text(rerun_cause)
+            )
         printed_at = None if printed_at is None else _time(printed_at)
         log_tail = None if log_tail is None else storable(log_tail[-LOG_TAIL_BYTES:])
         return cls(Batch.decode(batch), _time(started_at), printed_at, log_tail, ending)
@@ -82,7 +86,7 @@ class Update(NamedTuple):
                 {key: bool(is_running) for key, is_running in held.items()},
                 {key: Account.decode(fields) for key, fields in accounts.items()},
                 None if fits is None else max(1, int(fits)),
-                None if preloading is None else storable(preloading)[:_LONGEST_TEXT],
+                None if preloading is None else _text(preloading),
                 bool(is_leaving),
             )
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError) as error:
@@ -103,12 +107,16 @@ class Reply(NamedTuple):
 
     @classmethod
     def decode(cls, fields: list[Any]) -> Reply:
-        receipts, orders, *lists = fields
+        receipts, orders, *lists = fields[: len(cls._fields)]
         return cls(
             {key: Receipt(*receipt) for key, receipt in receipts.items()},
             {key: Order.decode(order) for key, order in orders.items()},
             *lists,
         )
+
+
+def _text(value: Any) -> str:
+    return storable(value)[:_LONGEST_TEXT]
 
 
 def _time(value: Any) -> float:

@@ -33,8 +33,7 @@ class Run:
             self._process = TrialProcess(site, order, folder / "scratch", folder / "log")
             self._echo = Echo(key, folder / "log")
         except (OSError, ValueError) as error:
-            self.ending = Ending(time.time(), CANNOT_RUN, f"The trainer could not be started: {error}")
-            self._envelope = Batch(0, [], final=True)
+            self._fail(f"The trainer could not be started: {error}")
 
     @property
     def has_unsent(self) -> bool:
@@ -42,18 +41,29 @@ class Run:
 
     def poll(self) -> bool:
         """True if there is more to read."""
-        if (process := self._process) is None or self._spool is None:
+        try:
+            return bool(self._process and self._spool and self._read(self._process, self._spool))
+        except OSError as error:
+            if self._process:
+                self._process.halt(at_once=True)
+            self._fail(f"Its reports or its log could not be kept: {error}")
             return False
+
+    def _fail(self, cause: str) -> None:
+        self._process, self.ending = None, Ending(time.time(), CANNOT_RUN, cause)
+        self._envelope = self._envelope._replace(final=True)
+
+    def _read(self, process: TrialProcess, spool: Spool) -> bool:
         ended = process.exit  # Looked at first, so that whatever the trainer wrote before its exit is read below.
-        self._spool.append(process.poll())
+        spool.append(process.poll())
         has_backlog = self._echo.copy() or process.has_backlog
         self._echo.free(process.log_read)
         if ended and not has_backlog:
             self._log_tail = process.log_tail(LOG_TAIL_BYTES)
-            self._spool.append(process.close())
+            spool.append(process.close())
             self._echo.close()
             was_oom_killed = ended.code == _KILLED and count_oom_kills() > self._oom_kills
-            self.ending = Ending(time.time(), *ended, process.is_halted, was_oom_killed, process.must_start_fresh)
+            self.ending = Ending(time.time(), *ended, process.is_halted, was_oom_killed, process.find_rerun_cause())
             self._process = None
         notes, source = process.collector.notes, process.collector.source
         parameters = shortest_parameters(source.logged_parameters)

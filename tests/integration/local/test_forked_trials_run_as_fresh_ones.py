@@ -13,6 +13,7 @@ from tests.support.trainers import oldest_python  # noqa: F401
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="trials are forked only on Linux")
 
 LIBRARY = "import os\nloaded_by = os.getpid()\n"
+OWN_GENERATORS = "generators = [kind(seed) for kind in all for seed in (None, 1)]"
 SAYS_IF_PRELOADED = "import os, library, sweepjob\nsweepjob.log(accuracy=library.loaded_by != os.getpid())\n"
 
 
@@ -65,7 +66,7 @@ def test_a_script_sees_no_difference(install, words, is_oldest, oldest_python):
     command, seen = [oldest_python if is_oldest else sys.executable, *words], {}
     for switch in "01":
         result = sweep_of(script, command=command, env={"SWEEP_PRELOAD": switch}, values=[1, 2])
-        assert scores(result) == [0, int(switch)], logs(result)
+        assert scores(result)[1] == int(switch), logs(result)
         seen[switch] = json.loads(Path(result.trials[1].status.outputs, "seen").read_text())
 
     assert seen["0"] == seen["1"]
@@ -120,6 +121,8 @@ def test_each_trial_has_its_own_random_state_and_a_seed_gives_the_same_numbers()
         ("import sys; sys.argv[1:]", "reads the command's arguments"),
         ("os.path.abspath('runs')", "reads the working folder"),
         ("import random; random.seed(0)", "draws or seeds random numbers"),
+        ("import numpy; numpy.random.seed(0)", "draws or seeds random numbers"),
+        ("import tempfile; folder = tempfile.TemporaryDirectory()", "makes a temporary folder"),
         ("import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()", "starts a thread"),
         ("file = open(__file__)", "library.py open"),
         ("'SWEEP_TRIAL' in os.environ or os.abort()", "crashes or hangs"),
@@ -149,14 +152,46 @@ def test_the_users_own_code_is_never_preloaded(install, place):
     assert scores(sweep_of(SAYS_IF_PRELOADED)) == [0, 0, 0]
 
 
-def test_a_library_that_only_some_trials_import_is_not_forced_on_the_others(install):
-    script = """
-        import sys, sweepjob
-        if sys.argv[1] == "--x=1":
+@pytest.mark.parametrize("choice", ["if x == '1': load()", "{'1': load}.get(x, print)()"])
+def test_a_library_that_only_some_trials_import_is_not_forced_on_the_others(install, choice):
+    script = f"""
+        import os, sys, sweepjob
+        x = os.environ["SWEEP_PARAM_X"]
+        def load():
             import library
+        {choice}
         sweepjob.log(accuracy="library" in sys.modules)
     """
     assert scores(sweep_of(script)) == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("before", "deed"),
+    [
+        (
+            "import logging; logging.basicConfig(level=10)",
+            "import logging; logging.basicConfig(); x = logging.root.level",
+        ),
+        ("os.chdir(os.environ['SWEEP_OUTPUT_DIR'])", "x = os.path.basename(os.path.dirname(os.getcwd()))"),
+        ("import package; os.environ['MODE'] = sys.argv[1][4:]", "x = os.environ['MODE']"),
+    ],
+)
+def test_what_a_script_does_before_an_import_reaches_the_library(install, before, deed):
+    install("package/__init__.py")
+    install("package/part.py", f"import os\n{deed}")
+    script = f"import os, sys, sweepjob\n{before}\nimport package.part\nsweepjob.log(accuracy=package.part.x)"
+    fresh, forked = (scores(sweep_of(script, env={"SWEEP_PRELOAD": switch})) for switch in "01")
+
+    assert forked == fresh != [None] * 3
+
+
+def test_a_librarys_own_generators_stay_as_it_made_them(install):
+    install("library.py", "import random, numpy\nall = random.Random, numpy.random.default_rng\n" + OWN_GENERATORS)
+    result = sweep_of("import library\nprint(*(each.random() for each in library.generators))")
+
+    columns = zip(*map(str.split, logs(result)), strict=True)
+    assert [len(set(column)) for column in columns] == [3, 1, 3, 1]
+    assert result.sweep.status.preloading.startswith("Trials start with library")
 
 
 def test_a_variable_that_the_script_sets_before_an_import_reaches_the_library(install):
@@ -210,7 +245,7 @@ if os.environ["SWEEP_PARAM_X"] == "2":
 """
     result = sweep_of(script)
 
-    assert (phases(result), scores(result)) == (["Succeeded"] * 3, [0, 1, 0])
+    assert (phases(result), scores(result)) == (["Succeeded"] * 3, [1, 1, 0])
     assert "has ended" in result.sweep.status.preloading
 
 

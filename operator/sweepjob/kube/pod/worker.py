@@ -25,7 +25,9 @@ def add_agent(pod: Json, trainer: Json, spec: SweepSpec, operator_url: str) -> N
     """The command and the variables that differ between trials come with each order."""
     assert spec.workers is not None
     cores = math.ceil(requested(trainer, "cpu")) or None
-    config = Config(operator_url, spec.workers.most_trials_each, spec.workers.trials_each == "auto", cores)
+    # Only `mlflow` calls other servers, whose addresses may be in a Secret.
+    needs_tls = operator_url.startswith("https:") or spec.metrics.source == "mlflow"
+    config = Config(operator_url, spec.workers.most_trials_each, spec.workers.trials_each == "auto", cores, needs_tls)
     python = f"{TOOLS_FOLDER}/{RUNTIME_FOLDER}/bin/python"
     trainer["command"], trainer["args"] = [python, "-I", "-m", "sweepjob.worker"], [escape(config.encode())]
     varying = varying_variables(trainer)

@@ -17,6 +17,7 @@ from sweepjob.kube.reports.follower import Follower
 from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, Batch, Receipt
 
 SILENCE_LIMIT = 30
+METRICS_BLOCKED = "MetricsBlocked"
 _HEARTBEAT_LIMIT = 15
 _LOG_TIMEOUT = 20
 _INCOMPLETE = "The trial's last reports may be missing: its pod ended without handing them over."
@@ -128,7 +129,7 @@ class Intake:
                 "The sidecar cannot reach the operator, so its reports arrive only when the trial ends. "
                 "Let trial pods reach the operator's Service, or use metrics.channel: annotation."
             )
-        return Cause("MetricsBlocked", cause) if cause else None
+        return Cause(METRICS_BLOCKED, cause) if cause else None
 
     @property
     def is_annotation_full(self) -> bool:

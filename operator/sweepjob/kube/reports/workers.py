@@ -4,7 +4,7 @@ import time
 from typing import Protocol, cast
 
 from sweepjob.kube.cluster.views import Cause, PodView
-from sweepjob.kube.reports.intake import SILENCE_LIMIT, Intake
+from sweepjob.kube.reports.intake import METRICS_BLOCKED, SILENCE_LIMIT, Intake
 from sweepjob.worker.protocol import Reply, Update
 
 
@@ -30,7 +30,7 @@ class WorkerIntake(Intake):
 
     def blockage(self, pod: PodView, is_silent: bool) -> Cause | None:
         message = f"The worker {pod.name} cannot reach the operator. Let its pod reach the operator's Service."
-        return Cause("MetricsBlocked", message) if is_silent else None
+        return Cause(METRICS_BLOCKED, message) if is_silent else None
 
     async def drain(self, pod: PodView, may_retry: bool) -> None:
         """What a worker has not handed over is run again."""

@@ -14,6 +14,7 @@ from sweepjob.engine.executor import Attempt, Channel, Executor, Found, Workforc
 from sweepjob.engine.seating import Seating
 from sweepjob.errors import ManifestError
 from sweepjob.kube.attempts.context import Operator
+from sweepjob.kube.attempts.diagnosis import NODE_SILENCE_LIMIT
 from sweepjob.kube.attempts.executor import Workloads
 from sweepjob.kube.cluster.server import ApiServer
 from sweepjob.kube.pod.template import outputs_path
@@ -48,8 +49,10 @@ class Pool(Executor):
 
     def expect(self, trials: int) -> None:
         busy = set(self._hosts.values())
+        vacancies = sum(self._seating.capacity([each]) - each.crowd for each in self._staff.ready if each in busy)
         self._staff.adjust(
             max(0, trials - len(self._hosts)),
+            vacancies,
             lambda member: member in busy or bool(member.strays) or member.is_inherited,
         )
         self._seat()
@@ -68,6 +71,7 @@ class Pool(Executor):
                 self._release(stay)
             elif host := self._hosts.get(attempt):
                 host.ring()
+                self._dismiss_if_useless(host)
 
     def look(self, attempt: Attempt, *, with_text: bool) -> None:
         self._stays[attempt].is_looking = True
@@ -190,7 +194,9 @@ class Pool(Executor):
                 stay.channel.tell(member.obstacle or events.Unblocked())
             elif not member.is_ready:
                 self._seating.waiting[stay.attempt] = self._hosts.pop(stay.attempt).taken.pop(stay.attempt)
+        self._dismiss_if_useless(member)
         if member.is_gone:
+            self._vacate(member, events.Interrupted("WorkerEnded", "Its worker could not reach the operator."))
             self._staff.forget(member)
         elif member.outcome and not member.is_dismissed:
             may_live_on = isinstance(member.outcome, events.Interrupted) and (member.crowd or member.is_inherited)
@@ -205,15 +211,29 @@ class Pool(Executor):
         # One that fails before it has taken a trial would do so for ever, unless trials fail with it.
         if isinstance(outcome, events.Failed) and member.is_new and not member.is_inherited and self._seating.waiting:
             self._abandon(self._stays[next(iter(self._seating.waiting))], outcome)
+        self._vacate(member, outcome)
+        self._staff.dismiss(member)
+        self._replan()
+
+    def _dismiss_if_useless(self, member: Member) -> None:
+        """A worker that cannot be reached is deleted once none of its trials is wanted, or after a long wait."""
+        if member.silent_since is None or member.number not in self.crew:
+            return
+        stays, left = self._stays_in(member), member.silent_since + NODE_SILENCE_LIMIT - time.time()
+        if (left <= 0 and (stays or member.is_inherited)) or (stays and all(stay.is_halted for stay in stays)):
+            self._staff.dismiss(member)
+        elif left > 0:
+            asyncio.get_running_loop().call_later(left, self._dismiss_if_useless, member)
+
+    def _vacate(self, member: Member, outcome: events.Outcome) -> None:
         for key, stay in list(self._in_doubt.items()):
             if stay.attempt.place and stay.attempt.place == member.pod_uid:
                 self._abandon(self._in_doubt.pop(key), outcome)
-        for stay in self._stays_in(member):
+        for stay in (stays := self._stays_in(member)):
+            stay.begin(among=len(stays))  # It may have been ordered and not yet heard of.
             self._abandon(stay, outcome)
         member.is_inherited, member.update = False, None
-        self._staff.dismiss(member)
         self._settle_doubts()
-        self._replan()
 
     def _abandon(self, stay: Stay, outcome: events.Outcome) -> None:
         stay.conclude(outcome)

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from sweepjob.engine import events
 from sweepjob.engine.executor import Attempt
 from sweepjob.engine.seating import Seats
+from sweepjob.kube.reports.intake import METRICS_BLOCKED
 from sweepjob.worker.protocol import BELL_SECONDS, Reply, Update
 
 
@@ -24,6 +26,7 @@ class Member(Seats):
     update: Update | None = None
     """The last one, without its accounts."""
     obstacle: events.Blocked | None = None
+    silent_since: float | None = None
     log_tail: str | None = None
     outcome: events.Outcome | None = None
     has_exited: bool = False
@@ -45,6 +48,8 @@ class Member(Seats):
                 self.pod_uid = event.place
             case events.Blocked() | events.Unblocked():
                 self.obstacle = event if isinstance(event, events.Blocked) else None
+                is_silent = self.obstacle is not None and self.obstacle.reason == METRICS_BLOCKED
+                self.silent_since = (self.silent_since or time.time()) if is_silent else None
             case events.Noted():
                 self.log_tail = event.log_tail or self.log_tail
             case events.Exited():

@@ -42,14 +42,14 @@ class Staff:
             if self._workloads.recover(member.life, member, is_live=True) is not Found.NOTHING:
                 self._members[number] = member
 
-    def adjust(self, unseated: int, is_busy: Callable[[Member], bool]) -> None:
-        """`unseated` trials could use a worker that is not busy."""
+    def adjust(self, unseated: int, vacancies: int, is_busy: Callable[[Member], bool]) -> None:
+        """`unseated` trials could use an idle worker. None is hired for those that busy ones have room for."""
         idle = [member for member in self if not (member.is_leaving or is_busy(member))]
         useful = sorted((each for each in idle if not self._is_surplus(each)), key=lambda each: not each.is_ready)
         for member in set(idle) - set(useful[:unseated]):
             self.dismiss(member)
         vacant = [number for number in range(self.count) if number not in self._members]
-        for number in vacant[: max(0, unseated - len(useful))]:
+        for number in vacant[: max(0, unseated - max(0, vacancies) - len(useful))]:
             self._generations[number] = self._generations.get(number, 0) + 1
             self._hire(number)
 

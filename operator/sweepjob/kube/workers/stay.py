@@ -53,6 +53,12 @@ class Stay:
         if ending:
             self._end(ending, min(time.time(), ending.at + clock_lead), is_last=batch.final and is_whole)
 
+    def begin(self, among: int) -> None:
+        if self.was_ordered and not (self.has_started or self.is_over):
+            self.has_started = True
+            self.channel.tell(events.Started())
+            self.channel.tell(events.Shared(among))
+
     def conclude(self, outcome: events.Outcome) -> None:
         if not (self.is_over or self.is_halted):
             self.channel.tell(outcome)
@@ -72,4 +78,4 @@ def _outcome(ending: Ending) -> events.Outcome:
         return events.Interrupted("WorkerEnded", "Its worker was told to end.")
     if ending.was_oom_killed:
         return events.Failed(ending.code, TrialReason.OUT_OF_MEMORY, diagnosis.out_of_memory(ending.code).message)
-    return events.outcome_of(ending.code, ending.cause, must_start_fresh=ending.must_start_fresh)
+    return events.outcome_of(ending.code, ending.cause, ending.rerun_cause)

@@ -2,14 +2,17 @@
 
 import builtins
 import os
+import signal
 import sys
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from typing import Any
 
 from . import traces
-from .library import Library, changes_since
+from .circumstances import circumstances, deeds_since
+from .library import Library
 from .notebook import Notebook, Unsafe, is_native
+from .variables import changes_since
 
 
 class Guard:
@@ -23,6 +26,7 @@ class Guard:
         self._import = builtins.__import__
 
     def begin(self) -> None:
+        self._circumstances, self._trainer = circumstances(), os.getpid()
         self._check_path()
         if self._awaited:
             builtins.__import__ = self._checked_import
@@ -34,6 +38,8 @@ class Guard:
         if not level and package in self._awaited:
             self._check_variables(package)
             self._check_path()
+            for deed in deeds_since(self._circumstances):
+                self._give_up(f"only in some trials the script {deed} before it imports {package}")
             if not self._awaited and builtins.__import__ == self._checked_import:
                 builtins.__import__ = self._import
         return self._import(name, globals, locals, fromlist, level)
@@ -41,7 +47,8 @@ class Guard:
     def _check_variables(self, package: str) -> None:
         expected = self._awaited.pop(package, {})
         for name in {**expected, **changes_since(self._environment)}:
-            matters = is_native(name) or name in traces.variables_read
+            # Python itself has read its own by then.
+            matters = (is_native(name) and not name.startswith("PYTHON")) or name in traces.variables_read
             if matters and os.environ.get(name) != expected.get(name, self._environment.get(name)):
                 self._give_up(f"the script sets ${name} differently for each trial before it imports {package}")
 
@@ -57,4 +64,5 @@ class Guard:
 
     def _give_up(self, cause: str) -> None:
         self._notebook.write(Unsafe(os.getsid(0), cause))
+        os.kill(self._trainer, signal.SIGKILL)  # This may be one of its children.
         os._exit(os.EX_TEMPFAIL)

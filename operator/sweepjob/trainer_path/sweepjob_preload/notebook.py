@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 # Native code reads these where nothing can watch it, often when it is loaded.
@@ -35,8 +35,13 @@ class Lesson(NamedTuple):
     module: str
     is_direct: bool
     """The user's code asked for it, and not a library's."""
-    variables: dict[str, str | None]
+    variables: Mapping[str, str | None]
     """Those that had been set or removed since the trial began."""
+    deeds: Sequence[str] = ()
+    """How the script had changed its circumstances."""
+    is_seeded: bool = False
+    names: Sequence[str] = ()
+    """What it takes from the module."""
 
 
 class Loaded(NamedTuple):

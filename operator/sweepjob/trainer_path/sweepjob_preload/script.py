@@ -22,7 +22,6 @@ def enter(folder: str, command: list[str], target: list[str]) -> None:
     sys.orig_argv = command
     if not getattr(sys.flags, "safe_path", False):
         sys.path.insert(0, str(Path.cwd() if target[0] == "-m" else Path(target[0]).resolve().parent))
-    traces.reseed()
 
 
 def run(target: list[str]) -> int:

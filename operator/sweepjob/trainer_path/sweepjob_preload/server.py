@@ -10,11 +10,14 @@ from contextlib import suppress
 from sweepjob_keeper import fork_trainer
 
 from . import ending, script, traces
+from .chance import Chance
 from .guard import Guard
-from .library import Library, assign, changes_to
-from .notebook import Lesson, Notebook, Settings
+from .library import Library
+from .notebook import Declined, Lesson, Notebook, Settings
+from .opening import opening_lessons
 from .origins import Origins
 from .teaching import Teacher
+from .variables import assign, changes_to
 
 
 def main() -> None:
@@ -22,20 +25,24 @@ def main() -> None:
     os.set_inheritable(settings.notebook, False)
     traces.ARGUMENTS.append(settings.target[0])
     sys.argv = traces.ARGUMENTS
-    notebook, origins = Notebook(settings.notebook), Origins(settings.target)
-    library = Library(settings, notebook, origins)
-    _serve(library, notebook)
+    notebook, origins, chance = Notebook(settings.notebook), Origins(settings.target), Chance()
+    library = Library(settings, notebook, origins, chance)
+    for lesson in opening_lessons(settings.target, origins):
+        if not library.learn(lesson):
+            break
+    _fork_for_each_request(library, notebook, chance)
 
     request = fork_trainer()
     assign(changes_to(request.environment) | library.written)
     guard = Guard(library, notebook)
     script.enter(request.folder, request.command, settings.target)
+    chance.reseed()
     guard.begin()
-    sys.meta_path.insert(0, Teacher(notebook, origins))
+    sys.meta_path.insert(0, Teacher(notebook, origins, library, chance))
     ending.leave(script.run(settings.target), origins)
 
 
-def _serve(library: Library, notebook: Notebook) -> None:
+def _fork_for_each_request(library: Library, notebook: Notebook, chance: Chance) -> None:
     """Returns in each new process, with the request's descriptors as its standard input and output."""
     with socket.socket(fileno=os.dup(0)) as requests:
         with open(os.devnull) as nothing:  # noqa: PTH123
@@ -48,6 +55,9 @@ def _serve(library: Library, notebook: Notebook) -> None:
             for entry in notebook.news():
                 if isinstance(entry, Lesson):
                     library.learn(entry)
+                elif isinstance(entry, Declined):
+                    library.declined.add(entry.package)
+            chance.find_generators()
             sys.stdout.flush()
             sys.stderr.flush()
             gc.freeze()  # Or each trial's first collection would copy every page.

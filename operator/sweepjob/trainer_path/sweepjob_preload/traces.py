@@ -1,8 +1,8 @@
 """Watches an import for whatever would make a forked trial differ from a fresh one."""
 
 import os
-import random
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -10,41 +10,51 @@ from pathlib import Path
 from typing import Any
 
 _HARMLESS_FILES = ("/dev/null", "/dev/urandom", "/dev/random")
-# These want the working folder only for debugging dumps, for tracebacks, and to recognise Kaggle.
-_HARMLESS_READS = (("torch._dynamo.config", "."), ("rich", "."), ("ultralytics.utils", "PWD"))
+_HARMLESS = (
+    ("torch._dynamo.config", "getcwd"),  # For debugging dumps.
+    ("rich", "getcwd"),  # For tracebacks.
+    ("transformers.utils.auto_docstring", "getcwd"),  # For work on its own source.
+    ("ultralytics.utils", "PWD"),  # To recognise Kaggle.
+    ("torch.distributed.nn.jit.instantiator", "mkdtemp"),  # For remote modules.
+)
 _GO_BETWEENS = (__name__, "os", "posixpath", "pathlib", "pathlib._local", "collections.abc")
 _THREADS_THAT_HANDLE_FORKS = ("jemalloc_bg_thd",)
 
 
 @contextmanager
-def watching(varying: Collection[str], *, has_own_folders: bool) -> Iterator[list[str]]:
+def watching(varying: Collection[str], *, folder_varies: bool) -> Iterator[list[str]]:
     """Gives the objections to what is imported meanwhile, which are complete on leaving."""
     objections: list[str] = []
-    files, generators = _open_files(), _random_states()
-    plain_environment, plain_getcwd = type(os.environ), os.getcwd
+    files = _open_files()
+    plain = plain_environment, plain_getcwd, plain_mkdtemp = type(os.environ), os.getcwd, tempfile.mkdtemp
 
     class Environment(plain_environment):  # type: ignore[valid-type,misc]
         def __getitem__(self, name: str) -> Any:
-            if (name in varying or str(name).startswith("SWEEP_")) and (_asker(), name) not in _HARMLESS_READS:
+            if (name in varying or str(name).startswith("SWEEP_")) and (_asker(), name) not in _HARMLESS:
                 objections.append(f"reads ${name}")
             variables_read.add(name)
             return super().__getitem__(name)
 
     def getcwd() -> str:
         # The standard library also asks for its own ends, as when `inspect` makes a file's name absolute.
-        is_harmless = _asker().partition(".")[0] in sys.stdlib_module_names or (_asker(), ".") in _HARMLESS_READS
-        if has_own_folders and not is_harmless:
+        asker = _asker()
+        is_harmless = asker.partition(".")[0] in sys.stdlib_module_names or (asker, "getcwd") in _HARMLESS
+        if folder_varies and not is_harmless:
             objections.append("reads the working folder")
         return plain_getcwd()
 
-    os.environ.__class__, os.getcwd = Environment, getcwd
+    def mkdtemp(*arguments: Any, **options: Any) -> Any:
+        if (_asker("tempfile"), "mkdtemp") not in _HARMLESS:
+            objections.append("makes a temporary folder")
+        return plain_mkdtemp(*arguments, **options)
+
+    os.environ.__class__, os.getcwd, tempfile.mkdtemp = Environment, getcwd, mkdtemp
     ARGUMENTS.on_read = lambda: objections.append("reads the command's arguments")
     try:
         yield objections
     finally:
-        os.environ.__class__, os.getcwd, ARGUMENTS.on_read = plain_environment, plain_getcwd, lambda: None
-    if any(_random_states()[name] != state for name, state in generators.items()):
-        objections.append("draws or seeds random numbers")
+        os.environ.__class__, os.getcwd, tempfile.mkdtemp = plain
+        ARGUMENTS.on_read = lambda: None
     objections += [
         "starts CUDA" if target.startswith("/dev/nvidia") else f"keeps {target} open"
         for target in _open_files() - files
@@ -86,31 +96,12 @@ class _Arguments(list[str]):
 ARGUMENTS = _Arguments()
 
 
-def _asker() -> str:
+def _asker(*go_betweens: str) -> str:
     """The module that is reading something."""
     frame: Any = sys._getframe()
-    while frame.f_globals.get("__name__") in _GO_BETWEENS:
+    while frame.f_globals.get("__name__") in (*_GO_BETWEENS, *go_betweens):
         frame = frame.f_back
     return str(frame.f_globals.get("__name__"))
-
-
-def _random_states() -> dict[str, object]:
-    """Of the generators that a script can seed."""
-    states: dict[str, object] = {"random": random.getstate()}
-    if numpy_random := sys.modules.get("numpy.random"):
-        _, keys, *rest = numpy_random.get_state()
-        states["numpy"] = keys.tobytes(), rest
-    if torch := sys.modules.get("torch"):
-        states["torch"] = torch.default_generator.get_state().tolist()
-    return states
-
-
-def reseed() -> None:
-    """`random` sees to this by itself after a fork."""
-    if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed()
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.seed()
 
 
 def _open_files() -> set[str]:
