@@ -597,7 +597,7 @@ spec:
                   source:
                     type: string
                     description: 'Where the training script puts its metrics: JSON lines in `$SWEEP_METRICS_FILE`, MLflow
-                      calls, TensorBoard event files, or its log.'
+                      calls, TensorBoard event files, `wandb.log`, or its log.'
                     enum:
                     - push
                     - mlflow

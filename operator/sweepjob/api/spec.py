@@ -113,7 +113,7 @@ class Metrics(SpecModel):
 
     source: SourceName = DEFAULT_SOURCE
     """Where the training script puts its metrics: JSON lines in `$SWEEP_METRICS_FILE`, MLflow calls,
-    TensorBoard event files, or its log."""
+    TensorBoard event files, `wandb.log`, or its log."""
     channel: Literal["http", "annotation"] = "http"
     """How the sidecar reaches the operator: directly, or through an annotation on its own pod."""
     patterns: list[Annotated[str, Field(max_length=500)]] | None = Field(None, min_length=1, max_length=20)

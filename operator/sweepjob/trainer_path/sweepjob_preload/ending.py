@@ -7,6 +7,7 @@ import io
 import os
 import sys
 import threading
+import weakref
 from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import NoReturn
@@ -14,6 +15,12 @@ from typing import NoReturn
 from .origins import Origins
 
 _NEEDED_BY_DESTRUCTORS = (ModuleType, FunctionType, type, str, int, float, os.PathLike)
+
+
+def disown_finalizers() -> None:
+    """In the server. What these clean up is shared by all trials, and PyTorch has thousands."""
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        finalizer.atexit = False
 
 
 def leave(exit_code: int, origins: Origins) -> NoReturn:

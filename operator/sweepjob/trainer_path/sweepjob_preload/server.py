@@ -58,6 +58,7 @@ def _fork_for_each_request(library: Library, notebook: Notebook, chance: Chance)
                 elif isinstance(entry, Declined):
                     library.declined.add(entry.package)
             chance.find_generators()
+            ending.disown_finalizers()
             sys.stdout.flush()
             sys.stderr.flush()
             gc.freeze()  # Or each trial's first collection would copy every page.
