@@ -21,7 +21,7 @@ import re2
 PLACE = Path("/sweepjob/tools/runtime")
 AGENT_PARTS = ("api", "metrics", "process", "sidecar", "trainer_path", "values", "worker")
 UNUSED_MODULES = re.compile(
-    r"_?(test|xx|tkinter|turtle|idlelib|ensurepip|pydoc|curses|readline|sqlite3|g?dbm|lzma|bz2|zstd|uuid|codecs_)"
+    r"_?(test|xx|tkinter|turtle|idlelib|ensurepip|pydoc|curses|readline|sqlite3|g?dbm|lzma|bz2|zstd|codecs_)"
     r"|site-packages|lib-dynload|config-|__pycache__|__phello__|venv|unittest|.*_test"
 )
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.sweeps import Watched, grid
 from tests.support.volumes import claim  # noqa: F401
 from tests.support.waiting import eventually
@@ -14,15 +16,23 @@ CONTINUES = """
 """
 
 
-def test_a_warm_start_resumes_a_trial_from_its_parents_folder(kube, claim):
+@pytest.mark.parametrize("workers", [None, {"count": 1}], ids=["jobs", "workers"])
+def test_a_warm_start_resumes_a_trial_from_its_parents_folder(kube, claim, workers):
     trial = {"outputs": {"claimName": claim}, "arguments": "flags"}
-    parent = Watched(kube, grid([1, 2], CONTINUES, name="parent", trial=trial, pod=AS_ROOT))
+    parent = Watched(kube, grid([1, 2], CONTINUES, name="parent", workers=workers, trial=trial, pod=AS_ROOT))
     best = parent.await_end()["bestTrial"]
     assert best["outputs"] == f"parent/{best['name']}"
 
     warm_start = {"parents": ["parent"], "resumeTrials": [best["name"]]}
     manifest = grid(
-        [1, 2], CONTINUES, name="child", trial=trial, pod=AS_ROOT, sampling={"algorithm": "grid"}, warmStart=warm_start
+        [1, 2],
+        CONTINUES,
+        name="child",
+        workers=workers,
+        trial=trial,
+        pod=AS_ROOT,
+        sampling={"algorithm": "grid"},
+        warmStart=warm_start,
     )
     child = Watched(kube, manifest)
     assert child.await_end()["progress"] == "1/1"
@@ -50,13 +60,16 @@ PAUSES = """
 """
 
 
-def test_a_paused_trial_loses_its_pod_and_later_continues_from_its_checkpoint(kube, claim):
+@pytest.mark.parametrize("workers", [None, {"count": 1, "trialsEach": 2}], ids=["jobs", "workers"])
+def test_a_paused_trial_loses_its_pod_and_later_continues_from_its_checkpoint(kube, claim, workers):
     trial = {"outputs": {"claimName": claim}, "resumes": True}
-    sweep = Watched(kube, grid([2, 1], PAUSES, trial=trial, pod=AS_ROOT, earlyTermination={"type": "adaptive"}))
+    sweep = Watched(
+        kube, grid([2, 1], PAUSES, trial=trial, pod=AS_ROOT, earlyTermination={"type": "adaptive"}, workers=workers)
+    )
     sweep.await_trial(1, phase="Paused")
     eventually(lambda: not sweep.owned("Pod", 1))
     # With the leader's crash, the paused trial is the best one left.
-    sweep.signal(0)
+    sweep.signal(None if workers else 0)
     sweep.await_end()
     resumed = sweep.await_trial(1, phase="Succeeded", attempt=2, logTail="began at 5\n")
     assert resumed["curve"]["values"] == [1 + epoch / 100 for epoch in range(1, 9)]

@@ -5,7 +5,6 @@ import pytest
 import sweepjob
 from sweepjob.api import names
 from tests.support.sweeps import Watched, evict, grid
-from tests.support.volumes import claim  # noqa: F401
 from tests.support.waiting import eventually
 
 ONE, TWO_AT_ONCE = {"count": 1, "trialsEach": 1}, {"count": 1, "trialsEach": 2}
@@ -74,6 +73,30 @@ def test_one_restricted_pod_runs_forked_trials_that_inherit_nothing(kube):
     assert (len(set(hosts)), were_loaded) == (1, ("False", "True", "True"))
     assert status["preloading"] == "Trials start with scipy imported."
     assert sweep.owned("Pod") == sweep.owned("Job") == []
+
+
+CALLS_MLFLOW = """
+    import json, urllib.request
+    def call(path, **body):
+        url = f"{os.environ['MLFLOW_TRACKING_URI']}/api/2.0/mlflow/runs/{path}"
+        return json.load(urllib.request.urlopen(url, json.dumps(body).encode()))
+    call("log-metric", run_id=call("create")["run"]["info"]["run_id"], key="accuracy", value=x, timestamp=1, step=0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("metrics", "script"),
+    [
+        ({"source": "mlflow"}, CALLS_MLFLOW),
+        ({"source": "stdout", "patterns": [r"got (?P<accuracy>\S+)"]}, "print('got', x)"),
+    ],
+    ids=["mlflow", "patterns"],
+)
+def test_the_workers_own_python_has_all_that_the_sources_need(kube, metrics, script):
+    sweep = Watched(kube, grid([1, 2], script, metrics=metrics, workers=TWO_AT_ONCE))
+    sweep.await_end()
+
+    assert summary(sweep, "score") == [(1,), (2,)]
 
 
 def test_an_image_with_nothing_in_it_can_be_a_worker(kube, pytestconfig):
@@ -187,23 +210,3 @@ def test_a_worker_that_cannot_start_says_why_and_an_edit_mends_it(kube):
 
     sweep.edit(trial=grid()["spec"]["trial"])
     sweep.await_end()
-
-
-def test_outputs_are_kept_and_resumed_from(kube, claim):
-    script = """
-        from pathlib import Path
-        old = os.environ.get("SWEEP_RESUME_FROM")
-        weights = float(Path(old, "weights").read_text()) + 0.5 if old else x
-        Path(os.environ["SWEEP_OUTPUT_DIR"], "weights").write_text(str(weights))
-        log(accuracy=weights)
-    """
-    common = {"trial": {"outputs": {"claimName": claim}}, "pod": {"securityContext": {"runAsUser": 0}}, "workers": ONE}
-    best = Watched(kube, grid([1, 2], script, name="parent", **common)).await_end()["bestTrial"]
-    assert best["outputs"] == f"parent/{best['name']}"
-
-    warm_start = {"parents": ["parent"], "resumeTrials": [best["name"]]}
-    child = Watched(
-        kube, grid([1, 2], script, name="child", sampling={"algorithm": "grid"}, warmStart=warm_start, **common)
-    )
-    child.await_end()
-    assert child.trial()["curve"]["values"] == [2, 2.5]
