@@ -9,7 +9,6 @@ import compileall
 import py_compile
 import re
 import shutil
-import ssl
 import subprocess
 import sys
 import sysconfig
@@ -49,11 +48,13 @@ for entry in package.glob("*.py"):
 for name in AGENT_PARTS:
     shutil.copytree(package / name, site / "sweepjob" / name)
 compileall.compile_dir(site, quiet=1, force=True, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
-shutil.copy(ssl.get_default_verify_paths().cafile, folder / "authorities.pem")
+shutil.copy("/etc/ssl/certs/ca-certificates.crt", folder / "authorities.pem")
 
 for needed in set(re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *native], text=True))):
     shutil.copy(needed, folder / "lib")
-subprocess.run(["strip", "--strip-unneeded", python, *folder.glob("lib/**/*.so*")], check=True)
+libraries = list(folder.glob("lib/**/*.so*"))
+subprocess.run(["strip", "--strip-unneeded", python, *libraries], check=True)
+subprocess.run(["patchelf", "--remove-rpath", *libraries], check=True)
 loader = Path(subprocess.check_output(["patchelf", "--print-interpreter", python], text=True).strip()).name
 # Unlike a RUNPATH, an RPATH comes before the LD_LIBRARY_PATH of the user's image.
 options = ["--set-interpreter", PLACE / "lib" / loader, "--force-rpath", "--set-rpath", PLACE / "lib"]

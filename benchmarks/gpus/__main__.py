@@ -75,15 +75,16 @@ def torch(bench: Bench) -> None:
         raise click.ClickException(f"PyTorch is missing: run `make {WITH_TORCH}/.installed`")
     local.warm_up([str(python), str(local.TRAINERS / "perceptron.py")])
     (libraries,) = (ROOT / WITH_TORCH).resolve().glob("lib/*/site-packages")
-    _short_trials(bench, bench.workload("torch", 60, libraries=libraries))
+    _short_trials(bench, bench.workload("torch", 60, libraries=libraries, imports="import torch"))
 
 
 def scipy(bench: Bench) -> None:
-    _short_trials(bench, bench.workload("scipy", 60))
+    _short_trials(bench, bench.workload("scipy", 60, imports="import scipy.optimize"))
 
 
 def digits(bench: Bench) -> None:
-    runs = bench.race(bench.workload("digits", 40, policy=MEDIAN, metric="accuracy", goal="maximize"))
+    imports = "import sklearn.datasets, sklearn.model_selection, sklearn.neural_network"
+    runs = bench.race(bench.workload("digits", 40, policy=MEDIAN, metric="accuracy", goal="maximize", imports=imports))
     compare("GPU-seconds", runs, lambda each: each.gpu_seconds)
     compare("Trials that ran to their end", runs, lambda each: len(each.moments("ended")))
     compare("Best score", runs, lambda each: each.best_score)

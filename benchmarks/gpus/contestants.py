@@ -38,6 +38,12 @@ class Workload(NamedTuple):
     """How many trainers run at once. The node's GPUs are divided among them, and each share counts as one."""
     libraries: Path | None = None
     """A folder on the node that replaces the image's installed packages."""
+    imports: str = ""
+    """Those at the top of the script, as any would have them."""
+
+    def script(self) -> str:
+        call = f"in_pod.{self.trainer}(in_pod.next_draw('{self.seed}'))"
+        return "\n".join([self.imports, "import in_pod", "in_pod.note('began')", call, "in_pod.note('ended')"])
 
 
 def pod_template(workload: Workload, folder: str, *arguments: str) -> Json:
@@ -48,7 +54,7 @@ def pod_template(workload: Workload, folder: str, *arguments: str) -> Json:
         "name": "train",
         "image": DIGITS_IMAGE,
         "imagePullPolicy": "Never",
-        "command": ["python", "-u", f"{MOUNT}/in_pod.py", workload.trainer, str(workload.seed), *arguments],
+        "command": ["python", "-u", f"{MOUNT}/train.py", *arguments],
         "env": [{"name": journal.VARIABLE, "value": f"{MOUNT}/journal"}],
         # Katib's collector runs as root, and a trainer of another user cannot be stopped early.
         "securityContext": {"runAsUser": 0},

@@ -103,6 +103,7 @@ def run(
         _watching(kube, "/apis/batch/v1", "jobs") as jobs,
     ):
         shutil.copytree(TRAINERS, folder, dirs_exist_ok=True)
+        Path(folder, "train.py").write_text(workload.script())
         path = Path(folder, "journal")
         path.touch()
         header = {"apiVersion": contestant.api_version, "kind": contestant.kind, "metadata": {"name": NAME}}

@@ -1,4 +1,4 @@
-"""What every contestant of `benchmarks.gpus` runs: `in_pod.py FUNCTION SEED`."""
+"""What every contestant of `benchmarks.gpus` runs. `Workload.script` calls one of these functions."""
 
 import itertools
 import os
@@ -69,9 +69,3 @@ def lose(draw: random.Random) -> None:
     while True:
         note("alive")
         time.sleep(0.02)
-
-
-if __name__ == "__main__":
-    note("began")
-    globals()[sys.argv[1]](next_draw(sys.argv[2]))
-    note("ended")

@@ -121,7 +121,8 @@ def test_stdout_is_read_as_a_terminal_shows_it(kube):
     assert sweep.trial()["curve"]["values"] == [0.5, 0.75]
 
 
-def test_event_files_are_read_from_a_folder_in_the_trainers_image(kube):
+@pytest.mark.parametrize("workers", [None, {"count": 1}], ids=["jobs", "workers"])
+def test_event_files_are_read_from_a_folder_in_the_trainers_image(kube, workers):
     script = f"""
         os.makedirs("logs/validation")
         open("logs/validation/{EVENT_FILE.name}", "wb").write(bytes.fromhex("{EVENT_FILE.read_bytes().hex()}"))
@@ -131,6 +132,7 @@ def test_event_files_are_read_from_a_folder_in_the_trainers_image(kube):
         trainer={"workingDir": "/usr", "securityContext": {"runAsUser": 0}},
         objective={"primaryMetric": "validation/epoch_loss", "goal": "minimize"},
         metrics={"source": "tensorboard", "path": "logs"},
+        workers=workers,
     )
     sweep = Watched(kube, manifest)
     sweep.await_end()

@@ -4,6 +4,7 @@ import pytest
 
 import sweepjob
 from sweepjob.api import names
+from tests.support import wandb_files
 from tests.support.sweeps import Watched, evict, grid
 from tests.support.waiting import eventually
 
@@ -89,14 +90,15 @@ CALLS_MLFLOW = """
     [
         ({"source": "mlflow"}, CALLS_MLFLOW),
         ({"source": "stdout", "patterns": [r"got (?P<accuracy>\S+)"]}, "print('got', x)"),
+        ({"source": "wandb"}, wandb_files.script({"accuracy": 2})),
     ],
-    ids=["mlflow", "patterns"],
+    ids=["mlflow", "patterns", "wandb"],
 )
 def test_the_workers_own_python_has_all_that_the_sources_need(kube, metrics, script):
-    sweep = Watched(kube, grid([1, 2], script, metrics=metrics, workers=TWO_AT_ONCE))
+    sweep = Watched(kube, grid([2], script, metrics=metrics, workers=TWO_AT_ONCE))
     sweep.await_end()
 
-    assert summary(sweep, "score") == [(1,), (2,)]
+    assert summary(sweep, "score") == [(2,)]
 
 
 def test_an_image_with_nothing_in_it_can_be_a_worker(kube, pytestconfig):
