@@ -61,6 +61,8 @@ def started(command: list[str], given: str = "", **variables: str) -> Iterator[P
         environment = os.environ | variables | {journal.VARIABLE: str(folder / "journal")}
         # Libraries that were installed without bytecode would be compiled anew at every fresh start.
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        # A shell's background job ignores SIGINT, and would pass that on.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process:
             try:
                 yield Process(process, folder)
