@@ -11,6 +11,7 @@ from sweepjob import trainer_path
 from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
+from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.process.folders import Mirror
 from sweepjob.process.keeping import Exit, Keeper, Listener
 from sweepjob.process.order import Order, expand
@@ -52,7 +53,7 @@ class TrialProcess:
             log.touch()
             self._log = undo.enter_context(log.open("rb", buffering=0))
             self.collector = Collector(
-                order.collector,
+                _for_folder(order, folder) if self._mirror else order.collector,
                 scratch=scratch,
                 output=Path(order.outputs),
                 workdir=folder,
@@ -117,6 +118,13 @@ class TrialProcess:
         if self._mirror:
             self._mirror.tidy()
         return reports
+
+
+def _for_folder(order: Order, own: Path) -> CollectorSettings:
+    """No other trial writes under a path that stays within a trial's own working folder."""
+    settings = order.collector
+    is_private = (own / settings.folder(order.outputs)).resolve().is_relative_to(own.resolve())
+    return settings._replace(shares_path=False) if is_private else settings
 
 
 def _write(path: Path, text: str) -> str:

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from hack.paths import ROOT
 from sweepjob.process.folders import Mirror
 from tests.support.local_sweeps import manifest, phases, run
 
@@ -41,6 +42,16 @@ def test_trials_that_rewrite_a_large_file_each_get_a_copy_of_it():
     result = run(manifest(script, [1, 2], workers={"count": 1, "trialsEach": 2}))
 
     assert [(trial.status.score, trial.status.failures) for trial in result.trials] == [(1, 0), (2, 0)]
+
+
+def test_event_files_in_a_trials_own_folder_are_its_own_whoever_wrote_them():
+    objective = {"primaryMetric": "validation/epoch_loss", "goal": "minimize"}
+    metrics = {"source": "tensorboard", "path": "logs"}
+    script = f"cp -r {ROOT}/tests/unit/metrics/event_files/keras logs"
+
+    result = run(manifest(script, [1, 2], objective=objective, metrics=metrics, workers={"count": 2}))
+
+    assert [trial.status.curve.values for trial in result.trials] == [[4, 4]] * 2
 
 
 def test_large_data_is_linked_and_not_copied(own_folder, tmp_path_factory):

@@ -135,7 +135,8 @@ def test_processes_that_share_a_folder_read_their_own_files(tmp_path):
             child = int(trainer.stdout.readline())
             collector.source.started(trainer.pid)
             assert collector.poll() == [Report({"loss": 1}, 0)]
-        write(tmp_path / "runs" / name(pid=f".{child}.0.v2"), 2)
+        write(tmp_path / "runs" / name(pid=f".{child}.0", host="another-worker"), 9)
+        write(tmp_path / "runs" / name(pid=f".{child}.0.v2", host=socket.gethostname()), 2)
         assert collector.close(killed=False) == [Report({"accuracy": 2}, 0)]
         assert collector.notes == ()
 

@@ -44,9 +44,11 @@ class ProcessOwner:
             self._next_watch = time.monotonic() + _WATCH_SECONDS
 
     def owns(self, path: Path) -> bool:
-        family, pid = _family(self._leader), writer_of(path)[1]
+        family, (host, pid) = _family(self._leader), writer_of(path)
         if pid is None:
             return any(_has_open(member, path) for member in family)
+        if not is_this_host(host):
+            return False  # Workers on a shared volume count their processes alike.
         with suppress(OSError):
             if os.getsid(pid) == self._leader:  # All that there is to go by without /proc.
                 return True
