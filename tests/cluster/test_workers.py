@@ -128,6 +128,7 @@ def test_a_loser_is_stopped_with_all_its_processes_while_its_neighbour_goes_on(k
 
     (pod,) = workers_of(sweep)
     assert "sleep\n" not in kube.kubectl("exec", pod, "--", "sh", "-c", "cat /proc/*/comm").stdout
+    sweep.await_trial(0, phase="Running")
     handle = sweepjob.get(sweep.name, namespace=kube.namespace, kubeconfig=kube.environment["KUBECONFIG"])
     assert b"".join(handle.logs(0)) == b"accuracy=2.0\n" * 3
     signal(sweep)
