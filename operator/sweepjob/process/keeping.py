@@ -14,7 +14,7 @@ from typing import NamedTuple
 from sweepjob.trainer_path import sweepjob_keeper
 from sweepjob.trainer_path.sweepjob_keeper import CANNOT_RUN, KILL, TERMINATE, Request
 
-_KILLED = 128 + signal.SIGKILL
+KILLED = 128 + signal.SIGKILL
 
 
 class Exit(NamedTuple):
@@ -60,7 +60,7 @@ class Keeper:
                 ended = self._start_fresh()
         except OSError as error:
             ended = Exit(CANNOT_RUN, f"The trainer could not be started: {error}")
-        self.exit = ended or Exit(_KILLED)
+        self.exit = ended or Exit(KILLED)
         self._listener.on_exit()
 
     def _start_fresh(self) -> Exit | None:
@@ -91,4 +91,4 @@ class Keeper:
             return None
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.session, signal.SIGKILL)  # The keeper itself was killed.
-        return Exit(_KILLED)
+        return Exit(KILLED)

@@ -18,7 +18,7 @@ from sweepjob.process.preloading import Preloader
 from sweepjob.process.trial import Site
 from sweepjob.sidecar.channels import DeliveryError, HttpChannel
 from sweepjob.sidecar.relay import backoff, say
-from sweepjob.worker.config import Config
+from sweepjob.worker.config import CREDENTIALS_FOLDER, WORK_FOLDER, Config
 from sweepjob.worker.protocol import BELL_PATH, MAX_UPDATE_BYTES, WORK_PATH, Account, Reply, Update
 from sweepjob.worker.run import Run
 
@@ -33,7 +33,7 @@ class Agent:
     """The main thread tends the trials, and others talk to the operator, so that no trial waits for it."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._folder = config, Path(config.work_folder)
+        self._config, self._folder = config, Path(WORK_FOLDER)
         self._lock, self._woken, self._has_news = threading.Lock(), threading.Event(), threading.Event()
         self._runs: dict[str, Run] = {}
         self._told: dict[str, object] = {}
@@ -150,7 +150,7 @@ class Agent:
             time.sleep(0.5)
 
     def _connect(self) -> HttpChannel:
-        return HttpChannel(self._config.operator_url, Path(self._config.credentials_folder))
+        return HttpChannel(self._config.operator_url, Path(CREDENTIALS_FOLDER))
 
 
 def _crash(failure: threading.ExceptHookArgs) -> None:

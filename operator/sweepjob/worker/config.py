@@ -14,8 +14,6 @@ class Config(NamedTuple):
     cores: int | None
     """How many the template asks for, if it does."""
     needs_tls: bool
-    work_folder: str = WORK_FOLDER
-    credentials_folder: str = CREDENTIALS_FOLDER
 
     def encode(self) -> str:
         return json.dumps(self._asdict())

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from sweepjob.metrics.batch import Batch, Receipt, shortest_parameters
+from sweepjob.process.keeping import KILLED
 from sweepjob.process.memory import count_oom_kills
 from sweepjob.process.order import Order
 from sweepjob.process.trial import Site, TrialProcess
@@ -14,8 +15,6 @@ from sweepjob.sidecar.spool import Spool
 from sweepjob.trainer_path.sweepjob_keeper import CANNOT_RUN
 from sweepjob.worker.logs import Echo
 from sweepjob.worker.protocol import LOG_TAIL_BYTES, Account, Ending
-
-_KILLED = 137
 
 
 class Run:
@@ -62,7 +61,7 @@ class Run:
             self._log_tail = process.log_tail(LOG_TAIL_BYTES)
             spool.append(process.close())
             self._echo.close()
-            was_oom_killed = ended.code == _KILLED and count_oom_kills() > self._oom_kills
+            was_oom_killed = ended.code == KILLED and count_oom_kills() > self._oom_kills
             self.ending = Ending(time.time(), *ended, process.is_halted, was_oom_killed, process.find_rerun_cause())
             self._process = None
         notes, source = process.collector.notes, process.collector.source

@@ -19,7 +19,6 @@ class Stay:
         self.was_ordered = False
         """A worker may be running it."""
         self.is_halted = self.is_looking = self.has_exited = self.is_over = self.has_caught_up = False
-        self.reported_at = 0.0
         self._received: int | None = None
 
     @property
@@ -41,7 +40,6 @@ class Stay:
             channel.tell(events.Started(min(time.time(), account.started_at + clock_lead)))
         log_tail = account.log_tail if batch.final else None
         if batch.reports and channel.wants_reports:
-            self.reported_at = time.time()
             channel.tell(events.Reported(batch.reports, batch.first))
         channel.tell(events.Noted(batch.notes, batch.parameters, batch.mlflow_run_id, log_tail))
         self._received = batch.end
