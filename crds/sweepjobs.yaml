@@ -758,19 +758,63 @@ spec:
                   outputs:
                     type: object
                     description: Where trials keep their files.
-                    required:
-                    - claimName
                     properties:
                       claimName:
                         type: string
-                        description: A PersistentVolumeClaim on which each trial gets a folder, as `$SWEEP_OUTPUT_DIR`.
+                        description: A PersistentVolumeClaim of yours, on which each trial gets a folder.
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         maxLength: 253
+                        nullable: true
+                      uri:
+                        type: string
+                        description: A folder in a bucket, such as `s3://models/sweeps`. Also `gs://`, `az://` and `abfss://`.
+                        pattern: ^(s3|gs|az|abfss)://[^/\s]+(/.*)?$
+                        maxLength: 1000
+                        nullable: true
+                      size:
+                        type: string
+                        description: The size of the claim that the sweep makes for itself, if it has neither of those. If
+                          unset, 10Gi.
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        maxLength: 20
+                        nullable: true
+                      keep:
+                        type: integer
+                        description: How many of the best trials' files stay. If unset, 3 on the sweep's own claim, and all
+                          anywhere else.
+                        minimum: 0
+                        maximum: 1000
+                        nullable: true
+                      paths:
+                        type: array
+                        description: Files or folders in the trainer's working folder to keep, besides `outputs` and `$SWEEP_OUTPUT_DIR`.
+                        maxItems: 20
+                        items:
+                          type: string
+                          maxLength: 250
+                        nullable: true
                     nullable: true
                     x-kubernetes-validations:
+                    - rule: '[has(self.claimName), has(self.uri), has(self.size)].filter(given, given).size() <= 1'
+                      message: give at most one of claimName, uri and size, which is that of the sweep's own claim
+                    - rule: '!has(self.paths) || !self.paths.exists(path, path.matches(r''^/|(^|/)\.\.(/|$)|^(\./*)*$''))'
+                      message: give a path within the trainer's working folder, with no .. in it
+                      fieldPath: .paths
                     - rule: 'has(self.claimName) ? has(oldSelf.claimName) && self.claimName == oldSelf.claimName : !has(oldSelf.claimName)'
                       message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                       fieldPath: .claimName
+                    - rule: 'has(self.uri) ? has(oldSelf.uri) && self.uri == oldSelf.uri : !has(oldSelf.uri)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .uri
+                    - rule: 'has(self.size) ? has(oldSelf.size) && self.size == oldSelf.size : !has(oldSelf.size)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .size
+                    - rule: 'has(self.keep) ? has(oldSelf.keep) && self.keep == oldSelf.keep : !has(oldSelf.keep)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .keep
+                    - rule: 'has(self.paths) ? has(oldSelf.paths) && self.paths == oldSelf.paths : !has(oldSelf.paths)'
+                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
+                      fieldPath: .paths
                   code:
                     type: object
                     description: A folder of code that trials start in.
@@ -1083,11 +1127,38 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   outputs:
                     type: string
-                    description: 'Its output folder: a path within `trial.outputs.claimName`, or on this machine for a local
-                      sweep.'
+                    description: 'Its output folder: a path within the claim or the bucket''s folder, or on this machine for
+                      a local sweep.'
                     nullable: true
                 nullable: true
                 x-kubernetes-map-type: atomic
+              outputs:
+                type: object
+                description: Where the trials' files are on a cluster.
+                properties:
+                  claimName:
+                    type: string
+                    description: The claim that the sweep has made for itself. It is deleted with the sweep.
+                    nullable: true
+                  size:
+                    type: string
+                    description: That claim's size.
+                    nullable: true
+                  usedBytes:
+                    type: integer
+                    description: How much the files take.
+                    nullable: true
+                  trials:
+                    type: array
+                    description: The indices of the trials whose files are kept. Unset if all are.
+                    items:
+                      type: integer
+                    nullable: true
+                  message:
+                    type: string
+                    description: Why files are not being kept.
+                    nullable: true
+                nullable: true
               leaders:
                 type: array
                 description: The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score.

@@ -350,7 +350,7 @@ spec:
                 nullable: true
               outputs:
                 type: string
-                description: 'The trial''s output folder: a path within `trial.outputs.claimName`, or on this machine.'
+                description: 'The trial''s output folder: a path within the claim or the bucket''s folder, or on this machine.'
                 nullable: true
               mlflowRunId:
                 type: string

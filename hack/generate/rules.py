@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from hack.generate.structural import RULES, Schema, has, rule
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN
+from sweepjob.api.outputs import ONE_PLACE, PATH_ADVICE
 from sweepjob.api.spec import (
     ANNOTATION_NEEDS_JOBS,
     MAX_TRIALS_EACH,
@@ -102,6 +103,14 @@ SWEEP_RULES: dict[str, list[Schema]] = {
             "!has(self.container) || self.template.spec.containers.exists(each, each.name == self.container)",
             "the template has no container of this name: give the name of the one that trains",
             "container",
+        ),
+    ],
+    "spec.trial.outputs": [
+        rule("[has(self.claimName), has(self.uri), has(self.size)].filter(given, given).size() <= 1", ONE_PLACE),
+        rule(
+            r"!has(self.paths) || !self.paths.exists(path, path.matches(r'^/|(^|/)\.\.(/|$)|^(\./*)*$'))",
+            PATH_ADVICE,
+            "paths",
         ),
     ],
     "spec.workers.trialsEach": [

@@ -14,6 +14,7 @@ from sweepjob.values import Json as Json
 from sweepjob.values.plain import as_plain
 
 Parameters = dict[str, Json]
+ObjectName = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 
 
 class Model(BaseModel):

@@ -1,6 +1,6 @@
 """Which of two trials is the better one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from sweepjob.api.names import trial_index
@@ -38,3 +38,12 @@ def best_first(job: SweepJob) -> Callable[[Standing], tuple[bool, Rank]]:
     """A key to sort by. The trial that the status names leads, even if a newer record has overtaken it."""
     best = job.status.best_trial and trial_index(job.status.best_trial.name)
     return lambda standing: (standing.number != best, rank(job.spec.objective, *standing))
+
+
+def surplus(objective: Objective, keep: int, holders: Iterable[Standing]) -> list[int]:
+    """Of the trials that have files, those whose files can go, the worst first.
+
+    An unfinished trial may yet win or resume, so its files stay. It may also fail, so it displaces no other.
+    """
+    finished = sorted((each for each in holders if each.phase.finished), key=lambda each: rank(objective, *each))
+    return [each.number for each in reversed(finished[keep:])]

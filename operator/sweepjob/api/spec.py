@@ -4,9 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
-from sweepjob.api.base import Duration, Json, Parameters, SpecModel, seconds
+from sweepjob.api.base import Duration, Json, ObjectName, Parameters, SpecModel, seconds
 from sweepjob.api.choices import DEFAULT_SOURCE, Algorithm, SourceName
 from sweepjob.api.expressions import MAX_PARAMETERS, Expression, ParameterName
+from sweepjob.api.outputs import Outputs
 from sweepjob.api.policies import Policy
 
 MAX_TRIALS = 20_000
@@ -29,7 +30,6 @@ def _check_trials_each(value: object) -> object:
     return value
 
 
-ObjectName = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 TrialsEach = Annotated[
     int | Literal["auto"],
     PlainValidator(_check_trials_each),
@@ -140,13 +140,6 @@ class JobMetadata(SpecModel):
     """Annotations."""
 
 
-class Outputs(SpecModel):
-    """Where trials keep their files."""
-
-    claim_name: ObjectName
-    """A PersistentVolumeClaim on which each trial gets a folder, as `$SWEEP_OUTPUT_DIR`."""
-
-
 class Code(SpecModel):
     """A folder of code that trials start in."""
 
@@ -176,6 +169,11 @@ class TrialSettings(SpecModel):
     """Where trials keep their files."""
     code: Code | None = None
     """A folder of code that trials start in."""
+
+    @property
+    def claim_name(self) -> str | None:
+        """The user's own claim, which trials mount."""
+        return self.outputs.claim_name if self.outputs else None
 
 
 class Workers(SpecModel):

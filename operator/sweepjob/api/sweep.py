@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from sweepjob.api.base import Model, Parameters
 from sweepjob.api.meta import Metadata
+from sweepjob.api.outputs import OutputsStatus
 from sweepjob.api.spec import SweepSpec
 from sweepjob.api.trial import TrialPhase
 
@@ -62,7 +63,7 @@ class BestTrial(Model):
     parameters: Parameters
     """Its parameters."""
     outputs: str | None = None
-    """Its output folder: a path within `trial.outputs.claimName`, or on this machine for a local sweep."""
+    """Its output folder: a path within the claim or the bucket's folder, or on this machine for a local sweep."""
 
 
 class ParentTrials(Model):
@@ -123,6 +124,8 @@ class SweepStatus(Model):
     """How many trials are in each phase."""
     best_trial: BestTrial | None = None
     """The trial with the best score."""
+    outputs: OutputsStatus | None = None
+    """Where the trials' files are on a cluster."""
     leaders: list[int] | None = None
     """The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score."""
     seed: int | None = None
@@ -163,3 +166,8 @@ class SweepJob(Model):
     """What to search, for how long, and with which training script."""
     status: SweepStatus = Field(default_factory=SweepStatus)
     """The sweep's progress and its best trial."""
+
+    @property
+    def claim_name(self) -> str | None:
+        """The claim that holds the trials' files: the user's, or the sweep's own."""
+        return self.spec.trial.claim_name or (self.status.outputs.claim_name if self.status.outputs else None)

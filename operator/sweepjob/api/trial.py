@@ -242,7 +242,7 @@ class TrialStatus(Model):
     log_tail: str | None = None
     """The end of the trainer's log."""
     outputs: str | None = None
-    """The trial's output folder: a path within `trial.outputs.claimName`, or on this machine."""
+    """The trial's output folder: a path within the claim or the bucket's folder, or on this machine."""
     mlflow_run_id: str | None = None
     """The trial's run on the MLflow server that its metrics are forwarded to."""
     start_time: datetime | None = None

@@ -39,11 +39,11 @@ class _UnreadableError(SweepError):
 
 
 def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, destination: Path) -> None:
-    if sweep.spec.trial.outputs is None:
+    if sweep.claim_name is None:
         raise SweepError("this sweep's trials kept no files: set spec.trial.outputs.claimName in the next one")
     if trial.status.outputs is None:
         raise SweepError(f"the trial {trial.metadata.name} has no output folder: it has not started, or ran elsewhere")
-    pod = _reader_pod(sweep, sweep.spec.trial.outputs.claim_name, trial.status.outputs)
+    pod = _reader_pod(sweep, sweep.claim_name, trial.status.outputs)
     own = pod["spec"]["securityContext"]
     restricted = own | {"runAsNonRoot": True, "runAsUser": own.get("runAsUser") or _UNPRIVILEGED}
     try:

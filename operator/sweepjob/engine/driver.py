@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
+from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase
@@ -163,6 +164,13 @@ class Driver:
 
     def entry(self, index: int) -> Entry | None:
         return self._entries.get(index)
+
+    def standing(self, index: int) -> Standing | None:
+        """As stored, since files are removed on the strength of it. Until then a trial counts as running."""
+        if (trial := self._sweep.trials.get(index)) is None:
+            return None
+        is_stored = not self._host.journal or self._entries[index].allows_action
+        return Standing(trial.phase if is_stored else TrialPhase.RUNNING, trial.score, index)
 
     def summaries(self) -> Iterator[Summary]:
         for trial in self._sweep.trials.values():

@@ -87,10 +87,10 @@ def trials_to_resume(spec: SweepSpec, parents: Sequence[Parent]) -> dict[str, tu
     wanted = set(spec.warm_start.resume_trials if spec.warm_start else ())
     found = {}
     for parent in parents if wanted else ():
-        claim = parent.sweep.spec.trial.outputs
+        claim = parent.sweep.claim_name
         for record in parent.trials:
             if (name := record.metadata.name) in wanted:
-                source = ResumeSource(trial=name, outputs=record.status.outputs, claim_name=claim and claim.claim_name)
+                source = ResumeSource(trial=name, outputs=record.status.outputs, claim_name=claim)
                 found[name] = record, source
     return found
 

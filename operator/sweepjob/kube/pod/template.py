@@ -94,8 +94,8 @@ class PodTemplate:
         return pod
 
     def _mount_outputs(self, pod: Json, trainer: Json, path: str | None) -> Json:
-        if claim := self._spec.trial.outputs:
-            output = {"name": _claim_volume(pod, claim.claim_name), "subPath": path}
+        if claim := self._spec.trial.claim_name:
+            output = {"name": _claim_volume(pod, claim), "subPath": path}
         else:
             output = {"name": add_volume(pod, "sweepjob-outputs", emptyDir={})}
         trainer["volumeMounts"].append(mount := output | {"mountPath": OUTPUT_DIR})
