@@ -126,6 +126,7 @@ class Processes(Executor):
             channel, outputs = slot.taken[attempt], str(store.outputs(attempt.index))
             channel.tell(events.Placed(outputs, worker=slot.number if self._has_workers else None))
             channel.tell(events.Started())
+            self._announce(slot)
             order = self._orders.order(attempt, outputs, attempt.resume_from.outputs if attempt.resume_from else None)
             scratch, log = store.attempt_folder(attempt.index, attempt.number), store.log(attempt.index, attempt.number)
             try:
@@ -133,8 +134,6 @@ class Processes(Executor):
             except (OSError, ValueError) as error:
                 channel.tell(events.Failed(None, cause=f"The trainer could not be started: {error}"))
                 self._release(attempt, slot)
-            else:
-                self._announce(slot)
 
     def _release(self, attempt: Attempt, slot: _Slot) -> None:
         slot.taken.pop(attempt).tell(events.Gone())

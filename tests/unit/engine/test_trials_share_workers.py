@@ -1,3 +1,5 @@
+import statistics
+
 import pytest
 
 from sweepjob.engine import events
@@ -25,6 +27,16 @@ def test_auto_does_nearly_as_well_as_the_best_fixed_number(name):
     best = min(virtual_seconds(LAWS[name], trials_each) for trials_each in (1, 4, 8))
 
     assert best / virtual_seconds(LAWS[name], "auto") > 0.95
+
+
+def test_auto_does_not_wander_up_a_plateau_on_a_noisy_machine():
+    choices = []
+    for seed in range(4):
+        workers = SharedWorkers(LAWS["one trial fills the GPU"], seed=seed, noise=0.15, start_seconds=0.05)
+        workers.run("auto", 60)
+        choices += workers.choices
+
+    assert statistics.median(choices) <= 2
 
 
 @pytest.mark.parametrize("trials_each", [4, "auto"])
