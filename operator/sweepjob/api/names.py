@@ -61,6 +61,10 @@ def worker_name(sweep_name: str, origin: str, number: int) -> str:
     return f"{trial_name(sweep_name, origin, 0).removesuffix('0')}w{number}"
 
 
+def vault_name(sweep_name: str, origin: str) -> str:
+    return f"{trial_name(sweep_name, origin, 0).removesuffix('0')}files"
+
+
 def trial_index(name: str) -> int:
     return int(name.rpartition("-")[2])
 

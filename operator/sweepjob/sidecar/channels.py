@@ -50,6 +50,9 @@ class Channel(ABC):
     def reminder(self, unstored_bytes: int) -> float | None:
         """How long to wait, with nothing new to send, before asking again what is stored."""
 
+    def close(self) -> None:
+        self._connection.close()
+
     def _call(self, method: str, path: str, body: str, headers: dict[str, str]) -> Any:
         try:
             status, retry_after, reply = self._exchange(method, path, body.encode(), headers)
