@@ -1,4 +1,4 @@
-"""The two CustomResourceDefinitions: the models' schemas, plus what only the API server needs to know."""
+"""The CustomResourceDefinitions: the models' schemas, plus what only the API server needs to know."""
 
 from collections.abc import Iterator
 
@@ -7,12 +7,14 @@ from pydantic import BaseModel
 
 from hack.generate.rules import SWEEP_RULES, forbid_edits
 from hack.generate.structural import PRESERVE, RULES, Schema, structural_schema
+from sweepjob.api.log import SweepLog
 from sweepjob.api.names import GROUP, VERSION
 from sweepjob.api.spec import EDITABLE, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
 
 _HEADER = "# Generated from operator/sweepjob/api by `make generate`. Do not edit.\n"
+_HEAD: Schema = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}}
 
 # A whole pod schema is about 1 MB and would go stale. This outline catches a template at the wrong depth.
 _POD_TEMPLATE: Schema = {
@@ -89,8 +91,18 @@ def manifests() -> dict[str, str]:
     trials["spec"]["versions"][0]["selectableFields"] = [{"jsonPath": ".status.phase"}]
     return {
         f"{crd['spec']['names']['plural']}.yaml": _HEADER + yaml.dump(crd, Dumper=_Dumper, sort_keys=False, width=120)
-        for crd in (sweeps, trials)
+        for crd in (sweeps, trials, _log_definition())
     }
+
+
+def _log_definition() -> Schema:
+    """It has no status, and no category: `kubectl get sweeping` must not fetch every log."""
+    schema = structural_schema(SweepLog)
+    schema["properties"] |= _HEAD
+    logs = _definition(SweepLog, schema, [], [_column("Left Out", "integer", ".spec.leftOut"), _AGE])
+    names, (version,) = logs["spec"]["names"], logs["spec"]["versions"]
+    del names["shortNames"], names["categories"], version["subresources"]
+    return logs
 
 
 def sweep_schema() -> Schema:
@@ -123,8 +135,7 @@ def trial_schema() -> Schema:
 
 def _resource_schema(model: type[BaseModel]) -> Schema:
     schema = structural_schema(model)
-    schema["properties"] |= {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
-    schema["properties"]["metadata"] = {"type": "object"}
+    schema["properties"] |= _HEAD
     schema["required"] = ["spec"]
     # The status holds what the operator wrote and no more, except that it is Pending before the first write.
     status = _at(schema, "status")

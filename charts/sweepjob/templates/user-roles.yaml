@@ -12,11 +12,15 @@ metadata:
     {{- end }}
 rules:
   - {apiGroups: [sweepjob.dev], resources: [sweepjobs, sweeptrials], verbs: [get, list, watch]}
+  # Kubernetes' own view role reads pods' logs too.
+  - {apiGroups: [sweepjob.dev], resources: [sweeplogs], verbs: [get, list]}
   {{- if eq $role "editor" }}
   # Creating a sweep runs pods, so grant this only where you would grant that.
   - {apiGroups: [sweepjob.dev], resources: [sweepjobs], verbs: [create, update, patch, delete, deletecollection]}
   # For `sweepjob import`, and for spec.stop, the only field of a trial that can be edited.
   - {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [create, update, patch]}
+  # For `sweepjob import`, and to be rid of a log that holds what it should not.
+  - {apiGroups: [sweepjob.dev], resources: [sweeplogs], verbs: [create, delete, deletecollection]}
   {{- end }}
 {{- end }}
 {{- end }}

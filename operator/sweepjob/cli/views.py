@@ -138,14 +138,16 @@ def best(sweep: SweepHandle, output: str | None) -> None:
 @click.command()
 @sweep_argument
 @click.argument("trial", required=False)
+@click.option("--attempt", type=int, metavar="N", help="Which attempt, counted from 1. If unset, the latest.")
+@click.option("--node", type=int, metavar="N", help="Only that pod of a multi-node trial, counted from 0.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing until the trial ends.")
-def logs(sweep: SweepHandle, trial: str | None, follow: bool) -> None:
-    """Print a trial's log.
+def logs(sweep: SweepHandle, trial: str | None, attempt: int | None, node: int | None, follow: bool) -> None:
+    """Print a trial's log, also after its pod has gone.
 
-    TRIAL is an index or a name. If it is left out, the best trial is meant. Once a trial has finished, a
-    cluster keeps only the end of its log.
+    TRIAL is an index or a name. If it is left out, the best trial is meant. Of a very long log, the start and the
+    end are kept.
     """
-    for piece in sweep.logs(trial, follow=follow):
+    for piece in sweep.logs(trial, attempt=attempt, node=node, follow=follow):
         click.echo(piece, nl=False)
 
 

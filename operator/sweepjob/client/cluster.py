@@ -1,11 +1,8 @@
 """A sweep on a cluster."""
 
 import json
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from http import HTTPStatus
-from itertools import chain
 from pathlib import Path
 
 from sweepjob.api import names
@@ -15,13 +12,12 @@ from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
-from sweepjob.client.connection import Connection, RefusedError
-from sweepjob.client.handle import SweepHandle, TrialName, patiently
+from sweepjob.client.connection import Connection
+from sweepjob.client.handle import SweepHandle, patiently
 from sweepjob.errors import ManifestError, NotFoundError, SweepError
 from sweepjob.manifest.parsing import parse_sweep
+lazy from sweepjob.client.cluster_logs import ClusterLogs
 lazy from sweepjob.client.download import download_folder
-lazy from sweepjob.launch.commands import Trainer
-lazy from sweepjob.worker.logs import lines_of
 
 _CACHED = {"resourceVersion": "0"}
 """Has the API server answer from its cache, in one page. Otherwise it may decode the whole namespace from etcd."""
@@ -59,54 +55,8 @@ class ClusterSweep(SweepHandle):
     def delete(self) -> None:
         self.connection.request("DELETE", self._path, {"propagationPolicy": "Background"})
 
-    def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
-        record = self.trial(trial)
-        while True:
-            if (pieces := self._pod_log(record, follow)) is not None:
-                yield from pieces
-                return
-            record = self.trial(record.metadata.name)
-            if not follow or record.status.phase not in (TrialPhase.PENDING, TrialPhase.RUNNING):
-                break
-            time.sleep(1)
-        if record.status.log_tail is None and not record.status.phase.finished:
-            raise SweepError(f"the trial {record.metadata.name} has no log yet: add --follow to wait for it")
-        yield (record.status.log_tail or "").encode()
-
-    def _pod_log(self, trial: SweepTrial, follow: bool) -> Iterator[bytes] | None:
-        """None if the trainer has yet to start, or its pod is gone."""
-        connection, settings = self.connection, self.sweep().spec.trial
-        if (pod := self._pod_of(trial)) is None or settings.template is None:
-            return None
-        follow = follow and (trial.status.worker is None or trial.status.phase is TrialPhase.RUNNING)
-        container = Trainer.find(settings).container["name"]
-        path = connection.path("pods", pod["metadata"]["name"], "log")
-        pieces = connection.stream(path, patience=None, container=container, follow=str(follow).lower())
-        if trial.status.worker is not None:
-            pieces = lines_of(names.job_name(trial.metadata.name, trial.status.attempt), pieces)
-        try:
-            first = next(pieces, b"")
-        except RefusedError as error:
-            if error.code != HTTPStatus.BAD_REQUEST:
-                raise
-            return None
-        except NotFoundError:
-            return None
-        # For a container that has just been removed, the kubelet sends an excuse in place of the log.
-        return None if not first or first.startswith(b"unable to retrieve container logs") else chain([first], pieces)
-
-    def _pod_of(self, trial: SweepTrial) -> Json | None:
-        """That of rank 0, or the worker's."""
-        connection, status = self.connection, trial.status
-        if status.worker is not None:
-            selector = f"{names.SWEEP_LABEL}={self.name},{names.WORKER_LABEL}={status.worker}"
-            pods = connection.items(connection.path("pods"), labelSelector=selector)
-            return next((pod for pod in pods if pod["metadata"]["uid"] == status.bookkeeping.pod_uid), None)
-        selector = f"{names.TRIAL_LABEL}={trial.metadata.name},{names.ATTEMPT_LABEL}={status.attempt}"
-        pods = connection.items(connection.path("pods"), labelSelector=selector)
-        return next(
-            (pod for pod in pods if pod["metadata"].get("annotations", {}).get(names.RANK_ANNOTATION, "0") == "0"), None
-        )
+    def _logs(self, trial: SweepTrial, attempt: int | None, node: int | None, follow: bool) -> Iterator[bytes]:
+        return ClusterLogs(self.connection, self.sweep(), self.trial).read(trial, attempt, node, follow=follow)
 
     def _object(self) -> Json:
         try:

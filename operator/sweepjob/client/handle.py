@@ -136,9 +136,17 @@ class SweepHandle(ABC):
     def delete(self) -> None:
         """Removes the sweep and its trials."""
 
-    @abstractmethod
-    def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
-        """The log of a trial's latest attempt, in pieces. A cluster keeps only its end once the trial has finished."""
+    def logs(
+        self, trial: TrialName = None, *, attempt: int | None = None, node: int | None = None, follow: bool = False
+    ) -> Iterator[bytes]:
+        """The log of one attempt, counted from 1, or else of the latest, in pieces. `node` counts from 0."""
+        record = self.trial(trial)
+        name, attempts = record.metadata.name, record.status.attempt
+        if attempt is not None and not 1 <= attempt <= attempts:
+            raise NotFoundError(f"the trial {name} has no attempt {attempt}: its latest is {attempts}")
+        if node and not 0 <= node < (nodes := self.sweep().spec.trial.nodes):
+            raise NotFoundError(f"the trial {name} has no node {node}: its last is {nodes - 1}")
+        return self._logs(record, attempt, node, follow)
 
     def download(self, destination: str | Path, trial: TrialName = None) -> Path:
         """Copies a trial's output folder to `destination`, which must be new or empty."""
@@ -190,6 +198,9 @@ class SweepHandle(ABC):
 
     @abstractmethod
     def _stop(self, trial: SweepTrial) -> None: ...
+
+    @abstractmethod
+    def _logs(self, trial: SweepTrial, attempt: int | None, node: int | None, follow: bool) -> Iterator[bytes]: ...
 
     @abstractmethod
     def _download(self, trial: SweepTrial, destination: Path) -> None: ...

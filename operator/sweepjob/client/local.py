@@ -4,18 +4,19 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
+from sweepjob.api.log import end_of_log
 from sweepjob.api.ranking import Standing
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
-from sweepjob.client.handle import SweepHandle, TrialName
-from sweepjob.errors import SweepError
+from sweepjob.client.handle import SweepHandle
+from sweepjob.errors import NotFoundError, SweepError
 from sweepjob.local import locks
 from sweepjob.local.store import Store
+from sweepjob.process.logs import read_log
 lazy from sweepjob.local import state
 
 
@@ -50,20 +51,14 @@ class LocalSweep(SweepHandle):
             self._store.erase()
             shutil.rmtree(self._store.path)
 
-    def logs(self, trial: TrialName = None, *, follow: bool = False) -> Iterator[bytes]:
-        record = self.trial(trial)
-        paths = [self._store.log(record.spec.index, attempt) for attempt in range(record.status.attempt, 0, -1)]
-        path = next(filter(Path.exists, paths), None)
-        if path is None:
-            yield (record.status.log_tail or "").encode()
-            return
-        with path.open("rb") as log:
-            while True:
-                growing = follow and self._is_training(record)
-                yield from iter(partial(log.read, 2**16), b"")
-                if not growing:
-                    return
-                time.sleep(0.2)
+    def _logs(self, trial: SweepTrial, attempt: int | None, node: int | None, follow: bool) -> Iterator[bytes]:
+        latest = trial.status.attempt
+        numbers = [attempt] if attempt else range(latest, 0, -1)
+        if path := next(filter(Path.exists, (self._store.log(trial.spec.index, each) for each in numbers)), None):
+            return read_log(path, lambda: follow and attempt in (None, latest) and self._is_training(trial))
+        if attempt not in (None, latest):
+            raise NotFoundError(f"the trial {trial.metadata.name} has no log of attempt {attempt}")
+        return end_of_log(trial, "The rest is not on this machine")
 
     def _standings(self, job: SweepJob, phase: TrialPhase | None = None) -> Iterable[Standing]:
         if not self._was_killed():

@@ -14,6 +14,7 @@ from sweepjob.launch.resources import grace_seconds
 from sweepjob.local.machine import Machine
 from sweepjob.local.store import Store
 from sweepjob.local.template import inherited_environment
+from sweepjob.process.logs import Trimmer
 from sweepjob.process.memory import Gauge
 from sweepjob.process.preloading import Preloader
 from sweepjob.process.trial import Site, TrialProcess
@@ -40,6 +41,7 @@ class Processes(Executor):
         self._slots = [_Slot(number, site=self._site(number)) for number in range(machine.slots)]
         self._seating = Seating()
         self._running: dict[Attempt, tuple[TrialProcess, _Slot]] = {}
+        self._trimmers: dict[Attempt, Trimmer] = {}
         if spec.workers and spec.workers.trials_each == "auto":
             self._gauges = {gpus: Gauge(partial(self._crowd_on, gpus), gpus) for gpus in self._preloaders}
 
@@ -95,6 +97,7 @@ class Processes(Executor):
             # Looked at first, so that whatever the trainer wrote before its exit is read below.
             ended, channel = process.exit, slot.taken[attempt]
             channel.tell(events.Reported(process.poll()))
+            self._trimmers[attempt].trim(process.log_read)
             if ended:
                 channel.tell(events.Exited())
             if ended is None or process.has_backlog:
@@ -103,6 +106,7 @@ class Processes(Executor):
             del self._running[attempt]
             log_tail = process.log_tail(LOG_SEARCH_BYTES)
             channel.tell(events.Reported(process.close()))
+            self._trimmers.pop(attempt).close()
             channel.tell(_noted(process)._replace(log_tail=log_tail))
             if not (process.is_halted or is_shutting_down()):
                 channel.tell(events.outcome_of(ended.code, ended.cause, process.find_rerun_cause()))
@@ -134,6 +138,8 @@ class Processes(Executor):
             except (OSError, ValueError) as error:
                 channel.tell(events.Failed(None, cause=f"The trainer could not be started: {error}"))
                 self._release(attempt, slot)
+            else:
+                self._trimmers[attempt] = Trimmer(log)
 
     def _release(self, attempt: Attempt, slot: _Slot) -> None:
         slot.taken.pop(attempt).tell(events.Gone())

@@ -1,15 +1,14 @@
 """A worker's log holds the lines of all its trials, each behind its attempt's name."""
 
-import mmap
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
+
+from sweepjob.process.logs import Trimmer
 
 _READ_BYTES = 1024 * 1024
 _LONGEST_LINE = 16 * 1024
-_KEPT_BYTES = 32 * 2**20
 
 
 class Echo:
@@ -17,7 +16,7 @@ class Echo:
 
     def __init__(self, attempt: str, log: Path) -> None:
         self._tag, self._file = _tag(attempt), log.open("r+b", buffering=0)
-        self._rest, self._freed = b"", 0
+        self._rest, self._trimmer = b"", Trimmer(log)
 
     def copy(self) -> bool:
         """True if there may be more. Each frame of a progress bar becomes a line."""
@@ -30,10 +29,7 @@ class Echo:
 
     def free(self, read_by_others: int) -> None:
         """Gives the disk back what is long past, as the kubelet would by rotating a pod's log."""
-        while min(self._file.tell(), read_by_others) > self._freed + 2 * _KEPT_BYTES:
-            with suppress(OSError), mmap.mmap(self._file.fileno(), _KEPT_BYTES, offset=self._freed) as past:
-                past.madvise(mmap.MADV_REMOVE)
-            self._freed += _KEPT_BYTES
+        self._trimmer.trim(min(self._file.tell(), read_by_others))
 
     def close(self) -> None:
         while self.copy():

@@ -51,7 +51,7 @@ def test_each_trials_log_can_be_picked_out_of_the_workers(tmp_path, capfdbinary)
 
 
 def test_a_long_log_gives_its_disk_back(tmp_path, monkeypatch, capfdbinary):
-    monkeypatch.setattr(logs, "_KEPT_BYTES", 2**16)
+    monkeypatch.setattr("sweepjob.process.logs.KEPT_BYTES", 2**16)
     (log := tmp_path / "log").write_bytes(b"line\n" * 2**18)
     echo = logs.Echo("a-1", log)
     while echo.copy():
@@ -59,5 +59,5 @@ def test_a_long_log_gives_its_disk_back(tmp_path, monkeypatch, capfdbinary):
     echo.free(read_by_others=log.stat().st_size)
     echo.close()
 
-    assert os.stat(log).st_blocks * 512 <= 3 * 2**16  # noqa: PTH116
+    assert os.stat(log).st_blocks * 512 <= 4 * 2**16  # noqa: PTH116
     assert log.read_bytes().endswith(b"line\n" * 10_000)
