@@ -337,6 +337,18 @@ spec:
               attempt:
                 type: integer
                 description: The number of the current or last attempt, from 1.
+              discardedAttempts:
+                type: integer
+                description: How many attempts came before the trial was last retried. Their results no longer count.
+                nullable: true
+              discardedSeconds:
+                type: number
+                description: What those attempts cost. It is no part of `runningSeconds`.
+                nullable: true
+              codeVersion:
+                type: string
+                description: 'Names the code that the last attempt ran: its files or image, its command and its variables.'
+                nullable: true
               failures:
                 type: integer
                 description: How many attempts failed. Evictions do not count.
@@ -490,6 +502,14 @@ spec:
                   sweepScore:
                     type: number
                     description: The sweep's best score when this trial finished.
+                    nullable: true
+                  retryMark:
+                    type: integer
+                    description: Where the sweep's `retry` stood when this trial finished.
+                    nullable: true
+                  outlasts:
+                    type: string
+                    description: Why the sweep had ended when this trial was retried. That ending lets it run.
                     nullable: true
             default:
               phase: Pending

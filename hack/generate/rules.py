@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 
-from hack.generate.structural import RULES, Schema, has, rule
+from hack.generate.structural import RULES, Schema, rule
 from sweepjob.api.expressions import PARAMETER_NAME_PATTERN
 from sweepjob.api.outputs import ONE_PLACE, PATH_ADVICE
+from sweepjob.api.retry import INDEX_PATTERN
 from sweepjob.api.spec import (
     ANNOTATION_NEEDS_JOBS,
+    ANOTHER_SWEEP,
     MAX_TRIALS_EACH,
     NODES_NEED_JOBS,
     SOURCE_OF_FIELD,
@@ -19,12 +21,6 @@ _INFINITE = (
     "self.searchSpace[name].type in ['uniform', 'loguniform', 'normal', 'lognormal', 'qnormal', 'qlognormal']"
     " && !(has(self.searchSpace[name].min) && self.searchSpace[name].?min == self.searchSpace[name].?max)"
     " && !(has(self.searchSpace[name].logMin) && self.searchSpace[name].?logMin == self.searchSpace[name].?logMax)"
-)
-# Arbitrary JSON can be compared only as part of its object. A constant of null may arrive with its value or without.
-_SAME_EXPRESSION = (
-    "self == oldSelf || self.type == 'constant' && oldSelf.type == 'constant'"
-    f" && !{has('value')} && !{has('value', 'oldSelf')}"
-    " && (has(self.style) ? has(oldSelf.style) && self.style == oldSelf.style : !has(oldSelf.style))"
 )
 _BAD_NAME = f"!name.matches(r'{PARAMETER_NAME_PATTERN}')"
 
@@ -61,6 +57,10 @@ SWEEP_RULES: dict[str, list[Schema]] = {
     ],
     "spec.searchSpace": [
         _naming_the_first("self", _BAD_NAME, "has a bad name: use up to 63 letters, digits and _ - . /"),
+        rule("oldSelf.exists(name, name in self)", ANOTHER_SWEEP),
+    ],
+    "spec.retry.trials": [
+        rule(f"self.all(index, index.matches(r'{INDEX_PATTERN}'))", 'name each trial by its index, as in {"3": 1}'),
     ],
     "spec.searchSpace.*": [
         rule("!has(self.min) || !has(self.max) || self.min <= self.max", "min is above max: swap them", "min"),
@@ -133,9 +133,6 @@ def forbid_edits(schema: Schema, editable: Collection[str], advice: str, prefix:
         if "properties" in field:
             forbid_edits(field, editable, advice, f"{prefix}{name}.")
             unchanged = f"has({new}) == has({old})"
-        elif name == "searchSpace":
-            field["additionalProperties"][RULES].append(rule(_SAME_EXPRESSION, advice))
-            unchanged = f"size({new}) == size({old}) && {new}.all(name, name in {old})"
         else:
             unchanged = f"has({new}) ? has({old}) && {new} == {old} : !has({old})"
         rules.append(rule(unchanged, advice, name))

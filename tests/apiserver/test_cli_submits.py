@@ -34,7 +34,8 @@ def test_submitting_again_edits_what_may_be_edited(kube, submit):
 
     assert submit(manifest(values=[1.0, 2.5], limits={"maxTotalTrials": 2})).exit_code == 0
     assert kube.get("SweepJob", "sweep")["spec"]["limits"] == {"maxTotalTrials": 2}
-    assert "error: spec.searchSpace[x]: cannot be edited" in submit(manifest(values=[7])).stderr
+    assert submit(manifest(values=[7])).exit_code == 0
+    assert "error: spec.trial.retries: cannot be edited" in submit(manifest(trial={"retries": 1})).stderr
 
 
 def test_what_kubectl_get_prints_can_be_submitted(kube, submit):
@@ -76,15 +77,22 @@ def test_credentials_reach_no_config_map_and_both_interfaces_say_so(kube, submit
             assert tar.getnames() == ["train.py"]
 
 
-def test_an_edit_keeps_the_code_and_refuses_other_code(kube, submit):
+def test_an_edit_keeps_the_code_unless_it_brings_other_code(kube, submit):
     submit(manifest(), "--code", "code")
     before = code_maps(kube)
 
     assert submit(manifest(suspend=True)).exit_code == 0
     assert submit(manifest(), "--code", "code").exit_code == 0
-    Path("code/train.py").write_text("print(2)")
-    assert "has other code" in submit(manifest(), "--code", "code").stderr
     assert code_maps(kube) == before
+
+    Path("code/train.py").write_text("print(2)")
+    assert submit(manifest(), "--code", "code").exit_code == 0
+
+    assert len(code_maps(kube)) == 2
+    newer = kube.get("ConfigMap", kube.get("SweepJob", "sweep")["spec"]["trial"]["code"]["configMapName"])
+    assert base64.b64decode(newer["binaryData"][names.CODE_ARCHIVE_KEY]) == pack(Path("code"))
+    kube.delete("SweepJob", "sweep")
+    eventually(lambda: not code_maps(kube))
 
 
 def test_a_sweep_whose_code_is_refused_is_not_left_waiting(kube, submit):

@@ -76,9 +76,14 @@ def test_writing_out_the_defaults_is_no_edit(kube):
         {"cancel": True},
         {"ttlAfterFinished": "1d"},
         {"trial": {"template": {"spec": pod_spec(nodeSelector={"pool": "gpu"})}}},
+        {"trial": {"code": {"configMapName": "newer"}}},
+        {"retry": {"failed": 1, "trials": {"3": 1}}},
+        {"searchSpace": {"rate": {"max": 2}}},
+        {"searchSpace": {"rate": None, "speed": {"type": "randint", "upper": 2}}},
+        {"sampling": {"initialParameters": [{"scale": None, "rate": 0.5}], "earlierValues": {"rate": 0.1}}},
     ],
 )
-def test_limits_switches_and_the_template_can_be_edited(kube, edit):
+def test_limits_switches_the_search_and_the_code_can_be_edited(kube, edit):
     kube.create(yaml.safe_load(AWKWARD))
 
     assert kube.patch("SweepJob", "sweep", {"spec": edit})["metadata"]["generation"] == 2
@@ -89,14 +94,8 @@ def test_limits_switches_and_the_template_can_be_edited(kube, edit):
     [
         ({"objective": {"goal": "minimize"}}, "objective.goal"),
         ({"objective": {"target": None}}, "objective.target"),
-        ({"searchSpace": {"rate": {"max": 2}}}, "searchSpace[rate]"),
-        ({"searchSpace": {"rate": None}}, "searchSpace"),
-        ({"searchSpace": {"rate": None, "speed": {"type": "randint", "upper": 2}}}, "searchSpace"),
-        ({"searchSpace": {"scale": {"values": [1, 2.5, 0.001, None, [1, None], {"depth": 3}]}}}, "searchSpace[scale]"),
-        ({"searchSpace": {"options": {"value": {"weight": 2}}}}, "searchSpace[options]"),
-        ({"searchSpace": {"nothing": {"value": 1}}}, "searchSpace[nothing]"),
         ({"sampling": {"seed": 1}}, "sampling.seed"),
-        ({"sampling": {"initialParameters": [{"scale": None, "rate": 0.5}]}}, "sampling.initialParameters"),
+        ({"sampling": {"algorithm": "random"}}, "sampling.algorithm"),
         ({"earlyTermination": None}, "earlyTermination"),
         ({"earlyTermination": {"reductionFactor": 4}}, "earlyTermination.reductionFactor"),
         ({"metrics": {"channel": "annotation"}}, "metrics.channel"),
@@ -110,6 +109,24 @@ def test_the_rest_of_a_sweep_is_fixed(kube, edit, field):
     kube.create(yaml.safe_load(AWKWARD))
 
     with pytest.raises(ApiError, match=f"spec.{re.escape(field)}: .*cannot be edited: make a new sweep"):
+        kube.patch("SweepJob", "sweep", {"spec": edit})
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (
+            {"searchSpace": dict.fromkeys(["scale", "rate", "nothing", "options"]) | {"x": {"type": "constant"}}},
+            "none of the stored sweep's parameters is left",
+        ),
+        ({"searchSpace": {"rate": {"min": 2}}}, "min is above max"),
+        ({"retry": {"trials": {"sweep-1a2b3c-3": 1}}}, "name each trial by its index"),
+    ],
+)
+def test_an_edit_that_cannot_be_right_is_refused(kube, edit, cause):
+    kube.create(yaml.safe_load(AWKWARD))
+
+    with pytest.raises(ApiError, match=cause):
         kube.patch("SweepJob", "sweep", {"spec": edit})
 
 

@@ -136,7 +136,7 @@ class World(Executor):
         draft, before = self.behind[index].draft(), self.records.get(index)
         if before:
             assert draft.record.spec == before.spec
-            assert not before.status.phase.finished or draft.record == before, "a final record changed"
+            self.check_change(before, draft.record)
         self.records[index] = draft.record
         is_answered = self.random.random() < 0.8
         if is_answered:
@@ -144,6 +144,9 @@ class World(Executor):
             draft.confirm()
             if trainer := self.current_trainer(index):
                 trainer.forgotten = self.wanted[index][1].reports_stored
+
+    def check_change(self, before, after):
+        assert not before.status.phase.finished or after == before, "a final record changed"
 
     def act(self, index):
         if index in self.halted:

@@ -33,13 +33,13 @@ class Driver(Executor):
         self._spec, self.parents = spec, parents
         self.slow_to_start, self.slow_to_go = slow_to_start, slow_to_go
         self.printing, self.log = (), ""
-        self.channels, self.trainers = {}, set()
+        self.channels, self.attempts, self.trainers = {}, {}, set()
         self.now, self.shelf = 0.0, DiskShelf()
         self._build(driver.with_seed(sweep_job(**spec)))
         self.settle()
 
     def start(self, attempt, channel):
-        self.channels[attempt.index] = channel
+        self.channels[attempt.index], self.attempts[attempt.index] = channel, attempt
         self.trainers.add(attempt.index)
         if attempt.index not in self.slow_to_start:
             channel.tell(events.Started())
@@ -107,6 +107,11 @@ class Driver(Executor):
         self._spec |= spec
         self.engine.edit(sweep_job(**self._spec).model_copy(update={"metadata": self.sweep.metadata}))
         self.settle()
+
+    def retry(self, *indices, failed=False):
+        before = self._spec.get("retry", {"failed": 0, "trials": {}})
+        raised = {str(index): before["trials"].get(str(index), 0) + 1 for index in indices}
+        self.edit(retry={"failed": before["failed"] + failed, "trials": before["trials"] | raised})
 
     def restart(self):
         """Forgets all but the records, in their JSON form."""

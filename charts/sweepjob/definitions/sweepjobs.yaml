@@ -343,15 +343,14 @@ spec:
                   - rule: '!(self.type in [''loguniform'', ''qloguniform'']) || !has(self.min) || self.min > 0.0'
                     message: min must be above 0; if these are exponents, call them logMin and logMax
                     fieldPath: .min
-                  - rule: 'self == oldSelf || self.type == ''constant'' && oldSelf.type == ''constant'' && !has(dyn(self).value)
-                      && !has(dyn(oldSelf).value) && (has(self.style) ? has(oldSelf.style) && self.style == oldSelf.style
-                      : !has(oldSelf.style))'
-                    message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                 x-kubernetes-validations:
                 - rule: '!self.exists(name, !name.matches(r''^[A-Za-z0-9_./-]{1,63}$''))'
                   message: 'a parameter has a bad name: use up to 63 letters, digits and _ - . /'
                   messageExpression: '''parameter %s has a bad name: use up to 63 letters, digits and _ - . /''.format([self.filter(name,
                     !name.matches(r''^[A-Za-z0-9_./-]{1,63}$''))[0]])'
+                - rule: oldSelf.exists(name, name in self)
+                  message: 'none of the stored sweep''s parameters is left, so its trials would teach nothing: make a new
+                    sweep'
               sampling:
                 type: object
                 description: How each trial's parameters are chosen.
@@ -380,6 +379,12 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     default: []
+                  earlierValues:
+                    type: object
+                    description: 'For parameters that were added to the sweep: the values that the trials from before ran
+                      with.'
+                    x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
                 default:
                   algorithm: bayesian
                   initialParameters: []
@@ -390,10 +395,6 @@ spec:
                 - rule: 'has(self.seed) ? has(oldSelf.seed) && self.seed == oldSelf.seed : !has(oldSelf.seed)'
                   message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                   fieldPath: .seed
-                - rule: 'has(self.initialParameters) ? has(oldSelf.initialParameters) && self.initialParameters == oldSelf.initialParameters
-                    : !has(oldSelf.initialParameters)'
-                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
-                  fieldPath: .initialParameters
               earlyTermination:
                 type: object
                 required:
@@ -823,16 +824,11 @@ spec:
                     properties:
                       configMapName:
                         type: string
-                        description: The ConfigMap that holds the folder. `sweepjob submit --code` makes it and sets this
-                          field.
+                        description: The ConfigMap that holds the folder. `--code` makes it and sets this field. An edit applies
+                          to trials yet to start.
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         maxLength: 253
                     nullable: true
-                    x-kubernetes-validations:
-                    - rule: 'has(self.configMapName) ? has(oldSelf.configMapName) && self.configMapName == oldSelf.configMapName
-                        : !has(oldSelf.configMapName)'
-                      message: 'cannot be edited: make a new sweep, with this one as its warmStart'
-                      fieldPath: .configMapName
                 required:
                 - template
                 x-kubernetes-validations:
@@ -860,9 +856,6 @@ spec:
                 - rule: has(self.outputs) == has(oldSelf.outputs)
                   message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                   fieldPath: .outputs
-                - rule: has(self.code) == has(oldSelf.code)
-                  message: 'cannot be edited: make a new sweep, with this one as its warmStart'
-                  fieldPath: .code
               workers:
                 type: object
                 description: Run trials in long-lived pods, which saves their starts and lets them share a GPU. If unset,
@@ -940,6 +933,29 @@ spec:
                     !has(oldSelf.resumeTrials)'
                   message: 'cannot be edited: make a new sweep, with this one as its warmStart'
                   fieldPath: .resumeTrials
+              retry:
+                type: object
+                description: Runs finished trials again from their start, at no charge to `maxTotalTrials`. `sweepjob retry`
+                  sets this.
+                properties:
+                  failed:
+                    type: integer
+                    description: Raise this number to run all trials again that have failed so far.
+                    default: 0
+                    minimum: 0
+                    maximum: 1000000000
+                  trials:
+                    type: object
+                    description: 'A number for each trial''s index, such as `{"3": 1}`. Raise it to run that trial again.'
+                    maxProperties: 20000
+                    additionalProperties:
+                      type: integer
+                      minimum: 0
+                      maximum: 1000000000
+                    x-kubernetes-validations:
+                    - rule: self.all(index, index.matches(r'^(0|[1-9][0-9]{0,4})$'))
+                      message: 'name each trial by its index, as in {"3": 1}'
+                nullable: true
               suspend:
                 type: boolean
                 description: Start no new trials. Running ones go on.
@@ -984,9 +1000,6 @@ spec:
             - rule: has(self.objective) == has(oldSelf.objective)
               message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .objective
-            - rule: size(self.searchSpace) == size(oldSelf.searchSpace) && self.searchSpace.all(name, name in oldSelf.searchSpace)
-              message: 'cannot be edited: make a new sweep, with this one as its warmStart'
-              fieldPath: .searchSpace
             - rule: has(self.sampling) == has(oldSelf.sampling)
               message: 'cannot be edited: make a new sweep, with this one as its warmStart'
               fieldPath: .sampling
@@ -1086,7 +1099,7 @@ spec:
                     description: Crashed, or never reported the primary metric.
                   cancelled:
                     type: integer
-                    description: Cut short by the end of the sweep.
+                    description: Cut short by the end of the sweep, or left outside its search space by an edit.
               bestTrial:
                 type: object
                 description: The trial with the best score.
@@ -1130,6 +1143,10 @@ spec:
                     description: 'Its output folder: a path within the claim or the bucket''s folder, or on this machine for
                       a local sweep.'
                     nullable: true
+                  codeVersion:
+                    type: string
+                    description: The code that it ran. Set if the sweep's trials ran more than one version.
+                    nullable: true
                 nullable: true
                 x-kubernetes-map-type: atomic
               outputs:
@@ -1159,6 +1176,24 @@ spec:
                     description: Why files are not being kept.
                     nullable: true
                 nullable: true
+              codeVersions:
+                type: array
+                description: The last 20 versions of the code that trials ran, the oldest first. Set if there is more than
+                  one.
+                items:
+                  type: object
+                  description: One version of the code that trials ran.
+                  required:
+                  - name
+                  - trials
+                  properties:
+                    name:
+                      type: string
+                      description: As in a trial's `codeVersion`, or `unknown` for trials that have none.
+                    trials:
+                      type: integer
+                      description: How many trials ran it last.
+                nullable: true
               leaders:
                 type: array
                 description: The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score.
@@ -1168,6 +1203,20 @@ spec:
               seed:
                 type: integer
                 description: The seed that parameters are drawn with.
+                nullable: true
+              searchSpace:
+                type: object
+                description: The search space that trials are being drawn from.
+                required:
+                - digest
+                - drawnBefore
+                properties:
+                  digest:
+                    type: string
+                    description: Changes when the space does.
+                  drawnBefore:
+                    type: integer
+                    description: How many trials were drawn before that. Random and Sobol sequences go on from there.
                 nullable: true
               origin:
                 type: string

@@ -7,6 +7,7 @@ from typing import Literal
 
 from sweepjob.api.base import Json
 from sweepjob.api.result import SweepResult
+from sweepjob.search.fitting import fit
 from sweepjob.search.space import Leaf, Space
 from sweepjob.values.parameters import flatten, format_value, is_number
 
@@ -28,9 +29,10 @@ class Column:
 
 def parameter_columns(result: SweepResult) -> list[Column]:
     space = Space(result.sweep.spec.search_space)
-    # The API server drops null members, which `normalize` puts back.
-    rows = [flatten(space.normalize(trial.spec.parameters)) for trial in result.trials]
-    return [_column(name, leaf, rows) for name, leaf in space.leaves.items()]
+    # The API server drops null members, which `fit` puts back.
+    earlier = result.sweep.spec.sampling.earlier_values
+    rows = [flatten(fit(space, trial.spec.parameters, earlier).parameters) for trial in result.trials]
+    return [_column(name, leaf, rows) for name, leaf in space.leaves_with(rows).items()]
 
 
 def _column(name: str, leaf: Leaf, rows: Sequence[dict[str, Json]]) -> Column:

@@ -11,6 +11,8 @@ class TrialReason(StrEnum):
     SET_ASIDE = "SetAside"
     OVER_CONCURRENCY = "OverConcurrency"
     RETRYING = "Retrying"
+    RETRY_REQUESTED = "RetryRequested"
+    OUTSIDE_SEARCH_SPACE = "OutsideSearchSpace"
     ERROR = "Error"
     METRIC_NOT_REPORTED = "MetricNotReported"
     NO_FOLDS = "NoFolds"

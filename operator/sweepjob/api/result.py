@@ -107,9 +107,8 @@ def trial_columns(trials: Sequence[SweepTrial]) -> dict[str, list[Json]]:
         [{f"metrics.{metric.name}": metric.value for metric in trial.status.metrics or ()} for trial in trials],
     ):
         columns |= {name: [row.get(name) for row in group] for name in sorted(set().union(*group))}
-    return columns | _status_columns(
-        trials, "running_seconds", "start_time", "completion_time", "attempt", "reason", "message", "outputs"
-    )
+    details = ("running_seconds", "start_time", "completion_time", "attempt", "reason", "message", "outputs")
+    return columns | _status_columns(trials, *details, "code_version")
 
 
 def _status_columns(trials: Sequence[SweepTrial], *fields: str) -> dict[str, list[Json]]:

@@ -9,13 +9,18 @@ from sweepjob.api.choices import DEFAULT_SOURCE, Algorithm, SourceName
 from sweepjob.api.expressions import MAX_PARAMETERS, Expression, ParameterName
 from sweepjob.api.outputs import Outputs
 from sweepjob.api.policies import Policy
+from sweepjob.api.retry import Retry
 
 MAX_TRIALS = 20_000
 MAX_CONCURRENT_TRIALS = 1000
 MAX_PARENTS = 5
 MAX_TRIALS_EACH = 32
-EDITABLE = ("limits", "suspend", "cancel", "ttlAfterFinished", "trial.template", "workers.count")
+EDITABLE = (
+    *("searchSpace", "sampling.initialParameters", "sampling.earlierValues", "limits", "trial.template", "trial.code"),
+    *("workers.count", "retry", "suspend", "cancel", "ttlAfterFinished"),
+)
 """The parts of a spec that may change once the sweep exists."""
+ANOTHER_SWEEP = "none of the stored sweep's parameters is left, so its trials would teach nothing: make a new sweep"
 TIMEOUTS = ("timeout", "trialTimeout", "silenceTimeout")
 INTEGER_OR_TEXT = "x-kubernetes-int-or-string"
 TRIALS_EACH_ADVICE = f"give auto, or a whole number from 1 to {MAX_TRIALS_EACH}"
@@ -69,6 +74,8 @@ class Sampling(SpecModel):
     """Makes the draws repeatable. If unset, one is drawn and kept in `status.seed`."""
     initial_parameters: list[Parameters] = Field(default_factory=list, max_length=100)
     """Sets of parameters to run before any is drawn."""
+    earlier_values: Parameters | None = None
+    """For parameters that were added to the sweep: the values that the trials from before ran with."""
 
 
 class Patience(SpecModel):
@@ -144,7 +151,8 @@ class Code(SpecModel):
     """A folder of code that trials start in."""
 
     config_map_name: ObjectName
-    """The ConfigMap that holds the folder. `sweepjob submit --code` makes it and sets this field."""
+    """The ConfigMap that holds the folder. `--code` makes it and sets this field. An edit applies to trials yet to
+    start."""
 
 
 class TrialSettings(SpecModel):
@@ -229,6 +237,8 @@ class SweepSpec(SpecModel):
     """Run trials in long-lived pods, which saves their starts and lets them share a GPU. If unset, each gets a Job."""
     warm_start: WarmStart | None = None
     """Finished sweeps to learn from."""
+    retry: Retry | None = None
+    """Runs finished trials again from their start, at no charge to `maxTotalTrials`. `sweepjob retry` sets this."""
     suspend: bool = False
     """Start no new trials. Running ones go on."""
     cancel: bool = False
@@ -249,6 +259,9 @@ class SweepSpec(SpecModel):
         if self.workers and self.metrics.channel == "annotation":
             raise ValueError(ANNOTATION_NEEDS_JOBS)
         return self
+
+    def searches_like(self, other: SweepSpec) -> bool:
+        return (self.search_space, self.sampling) == (other.search_space, other.sampling)
 
     @property
     def concurrency(self) -> int:

@@ -44,7 +44,7 @@ class TrialCounts(Model):
     failed: int = 0
     """Crashed, or never reported the primary metric."""
     cancelled: int = 0
-    """Cut short by the end of the sweep."""
+    """Cut short by the end of the sweep, or left outside its search space by an edit."""
 
 
 class BestTrial(Model):
@@ -64,6 +64,26 @@ class BestTrial(Model):
     """Its parameters."""
     outputs: str | None = None
     """Its output folder: a path within the claim or the bucket's folder, or on this machine for a local sweep."""
+    code_version: str | None = None
+    """The code that it ran. Set if the sweep's trials ran more than one version."""
+
+
+class CodeVersion(Model):
+    """One version of the code that trials ran."""
+
+    name: str
+    """As in a trial's `codeVersion`, or `unknown` for trials that have none."""
+    trials: int
+    """How many trials ran it last."""
+
+
+class SpaceRevision(Model):
+    """The search space that trials are being drawn from."""
+
+    digest: str
+    """Changes when the space does."""
+    drawn_before: int
+    """How many trials were drawn before that. Random and Sobol sequences go on from there."""
 
 
 class ParentTrials(Model):
@@ -126,10 +146,14 @@ class SweepStatus(Model):
     """The trial with the best score."""
     outputs: OutputsStatus | None = None
     """Where the trials' files are on a cluster."""
+    code_versions: list[CodeVersion] | None = None
+    """The last 20 versions of the code that trials ran, the oldest first. Set if there is more than one."""
     leaders: list[int] | None = None
     """The indices of the 50 best trials, the best first. Set once more than 1,000 trials have a score."""
     seed: int | None = None
     """The seed that parameters are drawn with."""
+    search_space: SpaceRevision | None = None
+    """The search space that trials are being drawn from."""
     origin: str | None = None
     """The uid that the sweep began with, if it has been restored or imported since."""
     parents: list[str] | None = None

@@ -208,6 +208,10 @@ class Bookkeeping(Model):
     """How many of the sweep's trials finished before this one."""
     sweep_score: float | None = None
     """The sweep's best score when this trial finished."""
+    retry_mark: int | None = None
+    """Where the sweep's `retry` stood when this trial finished."""
+    outlasts: str | None = None
+    """Why the sweep had ended when this trial was retried. That ending lets it run."""
 
 
 class TrialStatus(Model):
@@ -235,6 +239,12 @@ class TrialStatus(Model):
     """Reports that were refused or lost, and other things worth a look."""
     attempt: int = 1
     """The number of the current or last attempt, from 1."""
+    discarded_attempts: int | None = None
+    """How many attempts came before the trial was last retried. Their results no longer count."""
+    discarded_seconds: float | None = None
+    """What those attempts cost. It is no part of `runningSeconds`."""
+    code_version: str | None = None
+    """Names the code that the last attempt ran: its files or image, its command and its variables."""
     failures: int = 0
     """How many attempts failed. Evictions do not count."""
     exit_code: int | None = None

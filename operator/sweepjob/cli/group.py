@@ -58,7 +58,7 @@ def main() -> None:
 for command in (
     *(manifests.run, manifests.submit, manifests.validate, manifests.convert),
     *(views.list_, views.watch, views.wait, views.trials, views.best, views.logs, views.download),
-    *(moving.rerun, moving.export, moving.import_),
+    *(controls.retry, moving.rerun, moving.export, moving.import_),
     *(pictures.dashboard, pictures.report, replaying.replay),
     *(controls.suspend, controls.resume, controls.stop, controls.cancel, controls.delete, completion.completion),
 ):

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import click
-lazy from rich.console import Console
 
 from sweepjob.cli.options import cluster_options, manifest_argument, output_option
-from sweepjob.cli.outcomes import follow, report_outcome
+from sweepjob.cli.outcomes import follow, run_here
 from sweepjob.cli.printing import print_data, print_notes
 from sweepjob.errors import ManifestError
 lazy from sweepjob import convert as conversions
@@ -15,11 +14,9 @@ lazy from sweepjob.cli.sample_log import print_curve
 lazy from sweepjob.client import Scope, submitting
 lazy from sweepjob.client.checking import image_problems, reviewed
 lazy from sweepjob.local.manifests import load_for_run
-lazy from sweepjob.local.running import Interrupted, run_locally
 lazy from sweepjob.manifest.admission import check_new_sweep, cluster_problems
 lazy from sweepjob.manifest.documents import ManifestFile, load_sweep, source_name
 lazy from sweepjob.manifest.parsing import parse_sweep
-lazy from sweepjob.terminal.progress import progress
 
 
 @click.command()
@@ -30,16 +27,10 @@ def run(file: str, restart: bool, output: str | None) -> None:
     """Run a sweep on this machine, with no cluster.
 
     Trials are processes started in the manifest's folder, and results are kept there under .sweepjob/. After Ctrl-C,
-    or with a raised limit, running it again continues. Exits like `wait`.
+    or with a raised limit or an edited search space, running it again continues. Exits like `wait`.
     """
     job, folder = load_for_run(file, restart=restart)
-    reviewed(job)
-    try:
-        with progress(Console(stderr=True)) as show:
-            result = run_locally(job, folder, restart=restart, show=show)
-    except Interrupted as interruption:
-        report_outcome(interruption.result, output, exit_code=128 + interruption.signal)
-    report_outcome(result, output)
+    run_here(reviewed(job), folder, restart=restart, output=output)
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -12,6 +13,7 @@ lazy from sweepjob.api.reasons import SweepReason
 lazy from sweepjob.api.result import SweepResult
 lazy from sweepjob.api.sweep import SweepJob
 lazy from sweepjob.client.handle import SweepHandle, patiently
+lazy from sweepjob.local.running import Interrupted, run_locally
 lazy from sweepjob.terminal.progress import conclusion, progress
 lazy from sweepjob.terminal.screen import MOST_ROWS
 
@@ -29,6 +31,15 @@ def follow(sweep: SweepHandle) -> NoReturn:
             if job.status.has_ended(job.metadata.generation) or job.status.reason == SweepReason.INTERRUPTED:
                 break
     _exit(job, patiently(lambda: list(conclusion(job, sweep.trials(job)))))
+
+
+def run_here(job: SweepJob, folder: Path, *, restart: bool = False, output: str | None = None) -> NoReturn:
+    try:
+        with progress(Console(stderr=True)) as show:
+            result = run_locally(job, folder, restart=restart, show=show)
+    except Interrupted as interruption:
+        report_outcome(interruption.result, output, exit_code=128 + interruption.signal)
+    report_outcome(result, output)
 
 
 def report_outcome(result: SweepResult, output: str | None, exit_code: int | None = None) -> NoReturn:

@@ -109,7 +109,9 @@ def trials(sweep: SweepHandle, sort: str, phase: tuple[str, ...], limit: int | N
     elif output:
         print_list((trial.to_dict() for trial in chosen), output)
     elif chosen:
-        print_table(*tables.to_text(chosen, job.spec.objective.primary_metric, now))
+        print_table(
+            *tables.to_text(chosen, job.spec.objective.primary_metric, now, is_mixed=bool(job.status.code_versions))
+        )
     else:
         click.echo("No trials found.", err=True)
 

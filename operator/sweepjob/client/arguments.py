@@ -11,6 +11,7 @@ from sweepjob.errors import ManifestError
 from sweepjob.launch.arguments import as_flags, as_overrides, chosen_styles
 from sweepjob.launch.flags import needs_style
 from sweepjob.launch.overrides import override_problems
+from sweepjob.search.fitting import fit
 from sweepjob.search.space import Space
 from sweepjob.values.parameters import flatten
 
@@ -21,7 +22,7 @@ Form = Literal["args", "hydra"]
 
 def arguments(spec: SweepSpec, parameters: Parameters, form: Form) -> list[str]:
     space = Space(spec.search_space)
-    parameters = space.normalize(parameters)  # A cluster stores 1.0 as 1.
+    parameters = fit(space, parameters, spec.sampling.earlier_values).parameters
     if form == "hydra":
         if problem := next(override_problems(space), None):
             raise ManifestError(problem)

@@ -16,8 +16,10 @@ from sweepjob.client.connection import Connection
 from sweepjob.client.handle import SweepHandle, patiently
 from sweepjob.errors import ManifestError, NotFoundError, SweepError
 from sweepjob.manifest.parsing import parse_sweep
+lazy from sweepjob.client import shipping
 lazy from sweepjob.client.cluster_logs import ClusterLogs
 lazy from sweepjob.client.download import download_folder
+lazy from sweepjob.client.retrying import Request
 
 _CACHED = {"resourceVersion": "0"}
 """Has the API server answer from its cache, in one page. Otherwise it may decode the whole namespace from etcd."""
@@ -93,9 +95,23 @@ class ClusterSweep(SweepHandle):
     def _set(self, field: str, value: bool) -> None:
         self.connection.request("PATCH", self._path, {"spec": {field: value}})
 
-    def _stop(self, trial: SweepTrial) -> None:
+    def _stop(self, trial: SweepTrial, *, value: bool = True) -> None:
         path = self.connection.path("sweeptrials", trial.metadata.name)
-        self.connection.request("PATCH", path, {"spec": {"stop": True}})
+        self.connection.request("PATCH", path, {"spec": {"stop": value}})
+
+    def _retry(self, request: Request, code: Path | None) -> None:
+        """Only the last call has any effect on trials, so one that is cut short can be repeated."""
+        sweep, spec = self._object(), {"retry": request.counters}
+        if Metadata.model_validate(sweep["metadata"]).is_arriving:
+            raise SweepError(f"the sweep {self.name!r} is still being imported or restored: retry afterwards")
+        if code:
+            spec["trial"] = {"code": shipping.update(self.connection, sweep, shipping.archive_of(code))}
+        for trial in request.trials:
+            if trial.spec.stop:
+                self._stop(trial, value=False)
+        patch = {"metadata": {"uid": sweep["metadata"]["uid"]}, "spec": spec}
+        # An earlier release's definition would drop the field without a word.
+        self.connection.request("PATCH", self._path, patch, fieldValidation="Strict")
 
     def _download(self, trial: SweepTrial, destination: Path) -> None:
         download_folder(self.connection, self.sweep(), trial, destination)

@@ -30,7 +30,6 @@ from sweepjob.api.trial import SweepTrial
 from sweepjob.errors import ManifestError, SweepError
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep
-from sweepjob.search.space import Space
 
 VERSION = 1
 """A release that raises it must still read every earlier version."""
@@ -145,11 +144,10 @@ def _check(export: Export) -> None:
     check_sweep(export.job)
     if export.job.status.seed is None or not export.job.metadata.uid:
         raise ValueError("it has no seed or no uid")
-    space, last = Space(export.job.spec.search_space), -1
+    last = -1
     for trial in export.trials():
         if not last < trial.spec.index < MAX_TRIALS:
             raise ValueError(f"trial {trial.spec.index} is out of order")
-        space.normalize(trial.spec.parameters)
         last = trial.spec.index
 
 

@@ -21,7 +21,7 @@ from sweepjob.errors import SweepError
 from sweepjob.local.store import Store
 from sweepjob.manifest.admission import has_started
 lazy from sweepjob.client.cluster import ClusterSweep
-lazy from sweepjob.client.submitting import shipped_code
+lazy from sweepjob.client.shipping import shipped_code
 
 _log = logging.getLogger(__name__)
 

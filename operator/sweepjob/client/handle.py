@@ -14,6 +14,7 @@ from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.errors import NotFoundError, SweepError, UnreachableError
+lazy from sweepjob.client import retrying
 lazy from sweepjob.client.arguments import Form, arguments
 
 TrialName = str | int | None
@@ -132,6 +133,22 @@ class SweepHandle(ABC):
             raise SweepError(f"the trial {record.metadata.name} has already finished: it is {record.status.phase}")
         self._stop(record)
 
+    def retry(self, *trials: str | int, failed: bool = False, code: str | Path | None = None) -> list[int]:
+        """Has finished trials run again from their start, at no charge, and gives their indices. It does not wait.
+
+        A sweep that has ended continues. A local one that no process runs does so when it is next run.
+
+        Args:
+            trials: Names or indices. With none, the failed trials are meant.
+            failed: The failed trials are meant too.
+            code: On a cluster, a folder that trials start in from now on.
+        """
+        job, ends = self.sweep(), (TrialPhase.FAILED, TrialPhase.CANCELLED)
+        ended = self.trials(job, lambda standing: standing.phase in ends) if failed or not trials else ()
+        request = retrying.request(job, [self.trial(trial) for trial in trials], ended)
+        self._retry(request, None if code is None else Path(code))
+        return [trial.spec.index for trial in request.trials]
+
     @abstractmethod
     def delete(self) -> None:
         """Removes the sweep and its trials."""
@@ -201,6 +218,9 @@ class SweepHandle(ABC):
 
     @abstractmethod
     def _logs(self, trial: SweepTrial, attempt: int | None, node: int | None, follow: bool) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def _retry(self, request: retrying.Request, code: Path | None) -> None: ...
 
     @abstractmethod
     def _download(self, trial: SweepTrial, destination: Path) -> None: ...

@@ -29,7 +29,7 @@ from sweepjob.local.state import at_rest
 from sweepjob.local.store import Store
 from sweepjob.manifest.parsing import parse_sweep
 lazy from sweepjob.client.connection import Connection
-lazy from sweepjob.client.submitting import archive_of
+lazy from sweepjob.client.shipping import archive_of
 lazy from sweepjob.client.uploading import upload
 
 _log = logging.getLogger(__name__)

@@ -17,7 +17,8 @@ from sweepjob.errors import NotFoundError, SweepError
 from sweepjob.local import locks
 from sweepjob.local.store import Store
 from sweepjob.process.logs import read_log
-lazy from sweepjob.local import state
+lazy from sweepjob.client.retrying import Request
+lazy from sweepjob.local import edits, state
 
 
 class LocalSweep(SweepHandle):
@@ -97,6 +98,12 @@ class LocalSweep(SweepHandle):
 
     def _stop(self, trial: SweepTrial) -> None:
         self._store.request_stop(trial.spec.index)
+        self._settle_unless_running()
+
+    def _retry(self, request: Request, code: Path | None) -> None:
+        if code and code.resolve() != self._store.project.resolve():
+            raise SweepError(f"--code is for a cluster. This sweep's trials start in {self.location}: edit it there")
+        edits.request_retry(self._store, request.counters, [trial.spec.index for trial in request.trials])
         self._settle_unless_running()
 
     def _settle_unless_running(self) -> None:

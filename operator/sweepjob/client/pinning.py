@@ -12,6 +12,7 @@ from sweepjob.errors import SweepError
 from sweepjob.explaining import closest
 from sweepjob.launch.arguments import Styles, chosen_styles
 from sweepjob.launch.flags import needs_style
+from sweepjob.search.fitting import fit
 from sweepjob.search.nodes import MismatchError, Node, listed
 from sweepjob.search.space import Leaf, Space
 from sweepjob.values.parameters import flatten, identity
@@ -46,7 +47,7 @@ def pinned_spec(
 ) -> dict[str, Json]:
     """The search space stays, and is widened only where it must be, so that the template fits it as before."""
     space, whole = Space(spec.search_space), spec.to_dict()
-    parameters = space.normalize(parameters)
+    parameters = fit(space, parameters, spec.sampling.earlier_values).parameters
     styles = {each.name: each.origin.style for each in listed(space.root)} | chosen_styles(parameters, space)
     for name, value in as_plain(overrides, "overrides").items():
         if name not in space.leaves and not any(leaf.startswith(f"{name}.") for leaf in space.leaves):
@@ -65,6 +66,8 @@ def pinned_spec(
         values = list({identity(each[name]): each[name] for each in sets}.values())
         if not all(_admits(space.root.members.get(name), value) for value in values):
             search_space[name] = _widened(search_space.get(name, {}), name, values, styles)
+    # The trial ran without any parameter that has been added to the space since.
+    search_space = {name: expression for name, expression in search_space.items() if name in sets[0]}
     limits = {name: value for name, value in whole["limits"].items() if name in _KEPT_LIMITS}
     return {name: whole[name] for name in _KEPT if name in whole} | {
         "objective": {name: value for name, value in whole["objective"].items() if name != "target"},

@@ -17,7 +17,7 @@ from sweepjob.local.store import Store
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.terminal.progress import progress
 from sweepjob.values.plain import as_applied
-lazy from sweepjob.client import submitting
+lazy from sweepjob.client import shipping, submitting
 lazy from sweepjob.client.cluster import ClusterSweep
 
 _LONGEST_NAME = 63
@@ -63,7 +63,7 @@ def rerun(
 def _on_cluster(sweep: ClusterSweep, job: SweepJob, spec: Json, name: str | None, suffix: str) -> SweepHandle:
     connection = sweep.connection
     # The code gets a ConfigMap of its own, as the first goes when its sweep does.
-    archive = submitting.shipped_code(connection, job)
+    archive = shipping.shipped_code(connection, job)
     spec["trial"].pop("code", None)
     name = name or _free_name(sweep.name, suffix, lambda name: bool(connection.find("sweepjobs", name)))
     return submitting.send(connection, submitting.checked(_manifest(name, spec)), archive)

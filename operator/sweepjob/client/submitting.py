@@ -1,25 +1,24 @@
 """Sends a sweep, and perhaps its code, to a cluster."""
 
-import base64
 import copy
 import re
 from contextlib import suppress
 from pathlib import Path
-from secrets import token_hex
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.meta import Metadata
-from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.api.sweep import SweepJob
 from sweepjob.client.checking import image_problems
 from sweepjob.client.cluster import ClusterSweep
-from sweepjob.client.code import pack
 from sweepjob.client.connection import Connection, RefusedError
 from sweepjob.client.scope import Scope
+from sweepjob.client.shipping import archive_of, new_code, ship, update
 from sweepjob.errors import ManifestError, SweepError
 from sweepjob.manifest.admission import check_new_sweep, has_started
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep
+from sweepjob.search.fitting import digest
 
 
 def submit(manifest: Json, scope: Scope, code: Path | None = None) -> ClusterSweep:
@@ -46,15 +45,14 @@ def send(connection: Connection, manifest: Json, archive: str | None) -> Cluster
     existing = connection.find("sweepjobs", name)
     if existing and Metadata.model_validate(existing["metadata"]).is_arriving:
         raise SweepError(f"the sweep {name!r} is still being imported or restored: finish that, or delete the sweep")
-    if not (existing and has_started(SweepStatus.model_validate(existing.get("status", {})))):
+    if not (existing and _is_admitted(existing, job)):
         check_new_sweep(job.spec, on_cluster=True)
     spec = copy.deepcopy(manifest["spec"])
-    if shipped := existing and existing["spec"]["trial"].get("code"):
-        spec["trial"].setdefault("code", shipped)
-    elif archive:
-        spec["trial"]["code"] = new_code(name)
     if archive:
-        _is_shipped(connection, name, spec, archive)
+        # For a sweep that runs, the code is there before any trial is told of it.
+        spec["trial"]["code"] = update(connection, existing, archive) if existing else new_code(name, archive)
+    elif shipped := existing and existing["spec"]["trial"].get("code"):
+        spec["trial"].setdefault("code", shipped)
 
     metadata = {key: value for key, value in manifest["metadata"].items() if key in ("name", "labels")}
     if annotations := names.users_annotations(job.metadata.annotations):
@@ -62,54 +60,21 @@ def send(connection: Connection, manifest: Json, archive: str | None) -> Cluster
     applied = _apply(connection, {"apiVersion": job.api_version, "kind": job.kind, "metadata": metadata, "spec": spec})
     sweep = ClusterSweep(connection, name)
     try:
-        if archive:
-            ship(connection, applied, archive)
+        if archive and not existing:
+            ship(connection, applied["metadata"], spec["trial"]["code"], archive)
     except SweepError, KeyboardInterrupt:
-        if not existing:  # Its trials would wait for the code for ever.
-            with suppress(SweepError):
-                sweep.delete()
+        with suppress(SweepError):  # Its trials would wait for the code for ever.
+            sweep.delete()
         raise
     return sweep
 
 
-def archive_of(folder: Path) -> str:
-    return base64.b64encode(pack(folder)).decode()
-
-
-def new_code(sweep_name: str) -> Json:
-    """Random, so that it cannot be that of a deleted sweep's ConfigMap which has yet to be collected."""
-    return {"configMapName": f"{sweep_name}-code-{token_hex(3)}"}
-
-
-def ship(connection: Connection, sweep: Json, archive: str) -> None:
-    if not _is_shipped(connection, sweep["metadata"]["name"], sweep["spec"], archive):
-        connection.request("POST", connection.path("configmaps"), _config_map(sweep, archive))
-
-
-def shipped_code(connection: Connection, job: SweepJob) -> str | None:
-    """The archive that the sweep's trials start in, if they have one."""
-    if job.spec.trial.code is None:
-        return None
-    name = job.spec.trial.code.config_map_name
-    if archive := _archive_in(connection.request("GET", connection.path("configmaps", name))):
-        return archive
-    raise SweepError(f"the ConfigMap {name} holds no {names.CODE_ARCHIVE_KEY}")
-
-
-def _is_shipped(connection: Connection, name: str, spec: Json, archive: str) -> bool:
-    """Raises SweepError if other code is."""
-    stored = connection.find("configmaps", spec["trial"]["code"]["configMapName"])
-    if stored and _archive_in(stored) != archive:
-        raise SweepError(
-            f"the sweep {name!r} has other code, and its trials must stay comparable: "
-            "give the sweep a new name, or leave out --code to edit only its manifest"
-        )
-    return bool(stored)
-
-
-def _archive_in(config_map: Json) -> str | None:
-    archive: str | None = config_map.get("binaryData", {}).get(names.CODE_ARCHIVE_KEY)
-    return archive
+def _is_admitted(existing: Json, job: SweepJob) -> bool:
+    """The sweep has started, with this search space."""
+    with suppress(ManifestError):
+        stored = parse_sweep(existing)
+        return has_started(stored.status) and digest(stored.spec.search_space) == digest(job.spec.search_space)
+    return False
 
 
 def _apply(connection: Connection, sweep: Json) -> Json:
@@ -124,14 +89,3 @@ def _apply(connection: Connection, sweep: Json) -> Json:
         raise ManifestError(
             *((field, re.sub(r'^Invalid value: ("\w+": )?', "", text)) for field, text in problems)
         ) from None
-
-
-def _config_map(sweep: Json, archive: str) -> Json:
-    name = sweep["spec"]["trial"]["code"]["configMapName"]
-    return {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": names.owned_by(sweep["metadata"]["name"], sweep["metadata"]["uid"], name),
-        "immutable": True,
-        "binaryData": {names.CODE_ARCHIVE_KEY: archive},
-    }

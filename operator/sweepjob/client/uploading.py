@@ -18,7 +18,7 @@ from sweepjob.api.base import Json
 from sweepjob.api.meta import Identity, Metadata
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
-from sweepjob.client import submitting
+from sweepjob.client import shipping
 from sweepjob.client.checking import image_problems
 from sweepjob.client.cluster import ClusterSweep
 from sweepjob.client.connection import Connection, RefusedError
@@ -32,6 +32,8 @@ _CALLS_AT_ONCE = 4
 _BATCH_SIZE = 100
 _WAIT_SECONDS = 60
 _WAIT_SECONDS_PER_TRIAL = 0.2
+_STEERING = {"suspend", "retry"}
+"""These are set as their commands do, so that a later `submit` leaves them."""
 
 
 def upload(
@@ -44,7 +46,7 @@ def upload(
     identity = Identity(name, f"{names.IMPORT_PREFIX}{checksum[:32]}", job.metadata.origin)
     sweep = _begin(connection, _manifest(job, identity, archive), identity)
     if archive:
-        submitting.ship(connection, sweep, archive)
+        shipping.ship(connection, sweep["metadata"], sweep["spec"]["trial"]["code"], archive)
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
         for batch in batched(trials, _BATCH_SIZE, strict=False):
             list(pool.map(lambda trial: patiently(partial(_create_trial, connection, sweep, trial)), batch))
@@ -52,7 +54,7 @@ def upload(
         if not job.status.phase.finished and not connection.find("sweepjobs", parent):
             _log.warning("its parent %s is not in this namespace, so the sweep goes on without it", parent)
     metadata = {"uid": sweep["metadata"]["uid"], "annotations": _carrying(job)}
-    last_step = {"metadata": metadata, "spec": {"suspend": job.spec.suspend}}
+    last_step = {"metadata": metadata, "spec": job.spec.model_dump(include=_STEERING, exclude_none=True)}
     patiently(partial(connection.request, "PATCH", connection.path("sweepjobs", name), last_step))
     return _taken_in(ClusterSweep(connection, name), _WAIT_SECONDS + _WAIT_SECONDS_PER_TRIAL * job.status.trials.total)
 
@@ -78,9 +80,10 @@ def _check_rights(connection: Connection, name: str) -> None:
 
 def _manifest(job: SweepJob, identity: Identity, archive: str | None) -> Json:
     spec = job.spec.to_dict()
-    del spec["suspend"]  # It is set as `suspend` does, so that a later `submit` leaves it.
+    for field in _STEERING:
+        spec.pop(field, None)
     if archive:
-        spec["trial"]["code"] = submitting.new_code(identity.name)
+        spec["trial"]["code"] = shipping.new_code(identity.name, archive)
     annotations = (job.metadata.annotations or {}) | {names.IDENTITY_ANNOTATION: str(identity)}
     metadata = {"name": identity.name, "labels": job.metadata.labels or {}, "annotations": annotations}
     return {"apiVersion": job.api_version, "kind": job.kind, "metadata": metadata, "spec": spec}

@@ -38,6 +38,17 @@ def unobstruct(sweep: Sweep, trial: Trial, *, is_heard: bool = False) -> None:
         sweep.changed(trial)
 
 
+def placed(sweep: Sweep, trial: Trial, event: events.Placed) -> None:
+    trial.outputs, trial.attempt.place, trial.worker = event.outputs, event.place, event.worker
+    if event.code_version in (None, trial.code_version):
+        return
+    if sweep.spec.trial.resumes and trial.intervals > trial.inherited_intervals:
+        earlier = f"code {trial.code_version}" if trial.code_version else "other code"
+        trial.warn(f"Its first {trial.intervals} intervals are from {earlier}, whose checkpoint it resumed.")
+    trial.code_version = event.code_version
+    sweep.changed(trial)
+
+
 def started(sweep: Sweep, trial: Trial, now: float) -> None:
     if trial.phase is TrialPhase.PENDING:
         trial.start_clock(now)

@@ -19,9 +19,10 @@ class Handout:
             trial=trial.name,
             index=trial.index,
             number=self._state.number,
-            parameters=trial.parameters,
+            parameters=sweep.parameters_of(trial),
             resume_from=trial.resume_from,
             checkpoint=checkpoint and checkpoint + trial.has_check,
+            discarded_attempts=trial.discarded_attempts,
             room=trial.room,
             place=self._state.place,
             bookmark=self._state.bookmark,
@@ -69,8 +70,8 @@ class Handout:
                 attempts.replayed(sweep, trial, event, now)
             case events.Noted():
                 attempts.noted(sweep, trial, event)
-            case events.Placed(outputs, place, worker):
-                trial.outputs, trial.attempt.place, trial.worker = outputs, place, worker
+            case events.Placed():
+                attempts.placed(sweep, trial, event)
             case events.Shared(trials):
                 attempts.shared(sweep, trial, trials, now)
             case events.Blocked(reason, message):

@@ -133,6 +133,9 @@ class Driver:
             pass
 
     def edit(self, job: SweepJob) -> None:
+        """The search space has passed `check_search`."""
+        if not job.spec.searches_like(self._sweep.spec):
+            self._drawing = None
         self._sweep.metadata = job.metadata
         self._sweep.edit(job.spec)
 

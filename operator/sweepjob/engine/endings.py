@@ -28,15 +28,15 @@ def cut_short(sweep: Sweep, now: float) -> Ending | None:
         _cancelled(sweep)
         or _pointless(sweep)
         or _failing(sweep, now)
-        or _timed_out(sweep, now)
+        or timed_out(sweep, now)
         or _on_target(sweep)
         or _levelled(sweep)
     )
 
 
 def out_of_trials(sweep: Sweep) -> Ending:
-    if sweep.next_index >= (sweep.spec.limits.max_total_trials or sweep.next_index + 1):
-        return Ending(SweepReason.MAX_TRIALS_REACHED, f"All {sweep.next_index} trials have finished.")
+    if sweep.spec.limits.max_total_trials and not sweep.trials_allowed:
+        return Ending(SweepReason.MAX_TRIALS_REACHED, f"All {sweep.trials_charged} trials have finished.")
     return Ending(SweepReason.SPACE_EXHAUSTED, "Every set of parameters in the search space has been tried.")
 
 
@@ -108,7 +108,7 @@ def _shows_signs_of_working(sweep: Sweep, now: float) -> bool:
     return any(trial.started_at is not None and trial.started_at < began_by for trial in running)
 
 
-def _timed_out(sweep: Sweep, now: float) -> Ending | None:
+def timed_out(sweep: Sweep, now: float) -> Ending | None:
     timeout, due = sweep.spec.limits.timeout, deadline(sweep)
     if timeout is None or (sweep.active_seconds < seconds(timeout) and (due is None or now < due)):
         return None

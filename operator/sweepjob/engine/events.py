@@ -15,6 +15,8 @@ class Placed(NamedTuple):
     place: str | None = None
     """What identifies the attempt after a restart, such as its pod's uid."""
     worker: int | None = None
+    code_version: str | None = None
+    """Set once it is certain which code the attempt runs."""
 
 
 class Blocked(NamedTuple):

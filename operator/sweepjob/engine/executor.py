@@ -21,12 +21,19 @@ class Attempt:
     resume_from: ResumeSource | None = None
     checkpoint: int = 0
     """How many values of the primary metric lie behind a trainer that resumes."""
+    discarded_attempts: int = 0
+    """The attempts up to this number came before the trial was retried. Their files are not this one's."""
     room: int | None = None
     """The most trials, this one included, that may be in its worker."""
     place: str | None = None
     bookmark: str | None = None
     running_since: float | None = None
     """These three give back what the executor told before a restart."""
+
+    @property
+    def folder(self) -> str:
+        """A name for the trial's output folder. A retried trial gets a new one, so that it starts with no files."""
+        return f"{self.trial}-attempt-{self.discarded_attempts + 1}" if self.discarded_attempts else self.trial
 
 
 class Channel(Protocol):

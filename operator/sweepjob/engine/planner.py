@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sweepjob.api.base import seconds
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.trial import TrialPhase, Verdict
-from sweepjob.engine import attempts, endings, silence
+from sweepjob.engine import attempts, endings, revisions, silence
 from sweepjob.engine.endings import Ending
 from sweepjob.engine.events import Failed
 from sweepjob.engine.sweep import Sweep
@@ -33,6 +33,7 @@ class Plan:
 
 def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
     _run_clock(sweep, now)
+    revisions.retry(sweep, now)
     plan = Plan()
     stops = (_stop_if_due, _fail_if_silent, _stop_if_losing) if has_all_reports else (_stop_if_due,)
     for trial in _interruptible(sweep):
@@ -47,6 +48,7 @@ def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
         _wind_down(sweep, plan.ending, now)
     else:
         _undo_ending(sweep, now)
+    revisions.withdraw_strays(sweep, now)
     _withdraw_excess(sweep, now)
     if has_all_reports or (sweep.spec.objective.target is None and not sweep.paused):
         _fill_slots(sweep, plan, now)
@@ -54,8 +56,7 @@ def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
         plan.ending = endings.out_of_trials(sweep)
         _wind_down(sweep, plan.ending, now)
 
-    unslotted = sum(trial.index not in sweep.slots for trial in _interruptible(sweep))
-    plan.upcoming = unslotted + (0 if plan.ending or sweep.spec.suspend else sweep.trials_left)
+    plan.upcoming = len(_waiting(sweep)) + (0 if plan.ending or sweep.spec.suspend else sweep.trials_left)
     plan.wake_at = min((due for due in _deadlines(sweep) if due > now), default=None)
     return plan
 
@@ -71,6 +72,12 @@ def _run_clock(sweep: Sweep, now: float) -> None:
 
 def _interruptible(sweep: Sweep) -> list[Trial]:
     return [trial for trial in sweep.live.values() if not trial.attempt.exited]
+
+
+def _waiting(sweep: Sweep) -> list[Trial]:
+    """Those that must run again. While the sweep is suspended, one that is retried waits as a new trial would."""
+    unslotted = [trial for trial in _interruptible(sweep) if trial.index not in sweep.slots]
+    return [trial for trial in unslotted if not (sweep.spec.suspend and trial.reason == TrialReason.RETRY_REQUESTED)]
 
 
 def _stop_if_due(sweep: Sweep, trial: Trial, now: float) -> bool:
@@ -158,7 +165,7 @@ def _wind_down(sweep: Sweep, ending: Ending, now: float) -> None:
     if spared and spared.spared_for != ending.reason and not spared.phase.finished:
         spared.spared_for = ending.reason
         sweep.changed(spared)
-    for trial in [trial for trial in _interruptible(sweep) if trial is not spared]:
+    for trial in [trial for trial in _interruptible(sweep) if trial is not spared and trial.outlasts != ending.reason]:
         attempts.finish(sweep, trial, now, TrialPhase.CANCELLED, ending.reason, ending.message)
     for trial in [trial for trial in sweep.paused.values() if trial is not spared]:
         attempts.finish(sweep, trial, now, TrialPhase.STOPPED, TrialReason.EARLY_TERMINATED, trial.message)
@@ -188,8 +195,7 @@ def _fill_slots(sweep: Sweep, plan: Plan, now: float) -> None:
     free = sweep.capacity - len(sweep.slots)
     if free <= 0:
         return
-    waiting = [trial for trial in _interruptible(sweep) if trial.index not in sweep.slots]
-    plan.start = sorted(waiting, key=lambda trial: trial.index)[:free]
+    plan.start = sorted(_waiting(sweep), key=lambda trial: trial.index)[:free]
     free -= len(plan.start)
     if free and not sweep.spec.suspend:
         candidates = list(sweep.paused.values()) if plan.ending else _worth_resuming(sweep, free)

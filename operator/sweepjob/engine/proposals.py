@@ -8,6 +8,7 @@ from sweepjob.api.trial import TrialPhase
 from sweepjob.engine.trial import Trial
 from sweepjob.search import make_sampler
 from sweepjob.search.history import History, Observation, State
+from sweepjob.search.nodes import Positions
 from sweepjob.search.space import Space
 from sweepjob.stopping.alignment import Aligning
 from sweepjob.stopping.rates import Grid
@@ -33,7 +34,7 @@ class Proposals:
         self._sampler = make_sampler(algorithm, space, seed)
         self._taken: set[Hashable] = set()
         self._observations: dict[int, Observation] = {}
-        self._trials: dict[int, Trial] = {}
+        self._teachers: dict[Trial, tuple[Parameters, Positions | None]] = {}
         self._outdated: dict[Trial, None] = {}
         self._grid: Grid | None = None
 
@@ -41,44 +42,40 @@ class Proposals:
         """Keeps the sampler from proposing them."""
         self._taken.update(map(self._space.key, sets))
 
-    def add(self, trial: Trial, *, is_tried: bool = True) -> None:
-        if is_tried:
-            self.reserve([trial.parameters])
-        self._trials[trial.index] = trial
+    def learn_from(self, trial: Trial, parameters: Parameters, positions: Positions | None = None) -> None:
+        """`parameters` are a set of the space, unless there are `positions`."""
+        self._teachers[trial] = parameters, positions
         self.observe(trial)
 
-    def let_go(self, trial: Trial) -> None:
-        """It will not change, and no policy looks at its curve, so the sampler's view of it is all to keep."""
-        if self._trials.pop(trial.index, None):
-            del self._outdated[trial]
-            self._observations[trial.index] = self._observation(trial)
-
     def observe(self, trial: Trial) -> None:
-        self._outdated[trial] = None
+        if trial in self._teachers:
+            self._outdated[trial] = None
 
     @property
     def left(self) -> int | None:
         """How many more sets there are to draw, or None for an infinite space."""
         return None if self._space.size is None else self._space.size - len(self._taken)
 
-    def prepare(self) -> Draw:
+    def prepare(self, drawn_before: int) -> Draw:
         """Takes the snapshot that the draw needs, so that trials may go on reporting while it runs."""
         if self._judge and self._judge.grid != self._grid:
             self._grid = self._judge.grid
-            self._outdated |= dict.fromkeys(self._trials.values())
+            self._outdated |= dict.fromkeys(self._teachers)
         self._observations.update((trial.index, self._observation(trial)) for trial in self._outdated)
         self._outdated.clear()
-        return partial(self._sampler.propose, History(list(self._observations.values()), self._taken))
+        return partial(self._sampler.propose, History(list(self._observations.values()), self._taken, drawn_before))
 
     def _observation(self, trial: Trial) -> Observation:
         """The model needs to know how much training lies behind a score, which a count of reports may not tell."""
         aligned = self._judge.curve_of(trial) if self._judge else trial.curve
         curve = aligned if aligned.last_kept else trial.curve
+        parameters, positions = self._teachers[trial]
         return Observation(
-            parameters=trial.parameters,
+            parameters=parameters,
             state="complete" if trial.ran_its_course else _STATES[trial.phase],
             score=None if trial.score is None else trial.curve.score,
             intervals=curve.count if curve is aligned else min(1, curve.count),
             first_scores=curve.first_scores(),
             parent_run_length=trial.parent_run_length,
+            positions=positions,
         )

@@ -20,7 +20,7 @@ _WARNING_BYTES = 450
 _OTHER_POINTS = 600
 _SUMMARY_LENGTH = 100
 
-# What a trial and its record hold under the same name. The last group is left out of a record where 0 or empty.
+# What a trial and its record hold under the same name. The last two groups are left out of a record where 0 or empty.
 _STATUS = (
     "phase",
     "reason",
@@ -31,9 +31,19 @@ _STATUS = (
     "mlflow_run_id",
     "running_seconds",
     "worker",
+    "code_version",
 )
-_BOOKKEEPING = ("last_step", "first_report_seconds", "closing_seconds", "spared_for", "finish_order", "sweep_score")
-_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged", "room")
+_BOOKKEEPING = (
+    "last_step",
+    "first_report_seconds",
+    "closing_seconds",
+    "spared_for",
+    "outlasts",
+    "finish_order",
+    "sweep_score",
+)
+_STATUS_TALLIES = ("shared_seconds", "discarded_attempts", "discarded_seconds")
+_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged", "room", "retry_mark")
 
 
 def trial_labels(name: str, index: int, sweep: Metadata) -> dict[str, str]:
@@ -62,6 +72,7 @@ def _to_status(trial: Trial) -> TrialStatus:
     spans = [*trial.spans, *([] if trial.running_since is None else [(trial.running_since, None)])]
     return TrialStatus(
         **_known(trial, _STATUS),
+        **{name: getattr(trial, name) or None for name in _STATUS_TALLIES},
         message=trial.message and _clip(trial.message, _MESSAGE_BYTES),
         score=trial.score,
         intervals=trial.curve.count,
@@ -70,7 +81,6 @@ def _to_status(trial: Trial) -> TrialStatus:
         metrics=trial.others.to_records(max(0, _OTHER_POINTS - 2 * len(curve.checkpoints))) or None,
         warnings=[_clip(warning, _WARNING_BYTES) for warning in trial.warnings] or None,
         attempt=trial.attempt.number,
-        shared_seconds=trial.shared_seconds or None,
         log_tail=_clip(trial.log_tail[::-1], LOG_TAIL_BYTES)[::-1] if trial.log_tail else None,
         start_time=to_datetime(trial.started_at),
         completion_time=to_datetime(trial.finished_at),
@@ -94,7 +104,7 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
     status, kept = record.status, record.status.bookkeeping
     spans = status.spans or []
     return Trial(
-        **_known(status, _STATUS),
+        **_known(status, _STATUS + _STATUS_TALLIES),
         **_known(kept, _BOOKKEEPING + _TALLIES),
         name=record.metadata.name,
         index=record.spec.index,
@@ -116,7 +126,6 @@ def from_record(record: SweepTrial, objective: Objective, schedule: Schedule) ->
             repeats=kept.repeats or 0,
             sharing=kept.sharing,
         ),
-        shared_seconds=status.shared_seconds or 0,
         log_tail=status.log_tail,
         started_at=to_timestamp(status.start_time),
         finished_at=to_timestamp(status.completion_time),

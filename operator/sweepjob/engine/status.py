@@ -1,12 +1,13 @@
 """Sums a sweep up in its `status`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from sweepjob.api.base import to_datetime
 from sweepjob.api.reasons import QUEUEING_REASONS, SweepReason
-from sweepjob.api.sweep import BestTrial, Condition, SweepPhase, SweepStatus, TrialCounts, WorkersStatus
+from sweepjob.api.sweep import BestTrial, CodeVersion, Condition, SweepPhase, SweepStatus, TrialCounts, WorkersStatus
 from sweepjob.api.trial import TrialPhase
 from sweepjob.engine import endings, misnaming
 from sweepjob.engine.endings import Ending
@@ -15,6 +16,7 @@ from sweepjob.engine.sweep import Sweep
 from sweepjob.stopping.track import STEP
 
 _MESSAGE_LENGTH = 2000
+_VERSIONS_LISTED = 20
 
 
 class _Standing(NamedTuple):
@@ -30,13 +32,14 @@ def summarize(sweep: Sweep, ending: Ending | None, workforce: Workforce | None, 
     if standing.phase.finished:
         sweep.stop_clock(now)
         _warn_of_a_check(sweep)
-    planned = sweep.next_index + sweep.trials_left
+    planned, versions = sweep.trials_charged + sweep.trials_left, _code_versions(sweep)
     summary = _restate(sweep.status, standing, sweep.metadata.generation, now)
     sweep.status = summary.model_copy(
         update={
-            "progress": f"{sweep.next_index - len(sweep.live) - len(sweep.paused)}/{planned}",
+            "progress": f"{sweep.trials_charged - len(sweep.live) - len(sweep.paused)}/{planned}",
             "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
-            "best_trial": _best_trial(sweep),
+            "best_trial": _best_trial(sweep, is_mixed=versions is not None),
+            "code_versions": versions,
             "leaders": sweep.leaderboard.leaders,
             **_on_starts(sweep, workforce, standing),
             "active_seconds": sweep.active_seconds,
@@ -131,7 +134,16 @@ def _conditions(
         )
 
 
-def _best_trial(sweep: Sweep) -> BestTrial | None:
+def _code_versions(sweep: Sweep) -> list[CodeVersion] | None:
+    if len(sweep.code_versions) < 2:
+        return None
+    started = (trial for trial in sweep.trials.values() if trial.started_at is not None)
+    counts = Counter(trial.code_version for trial in sorted(started, key=lambda trial: trial.started_at or 0))
+    versions = [CodeVersion(name=name or "unknown", trials=count) for name, count in counts.items()]
+    return versions[-_VERSIONS_LISTED:] if len(versions) > 1 else None
+
+
+def _best_trial(sweep: Sweep, *, is_mixed: bool) -> BestTrial | None:
     trial = sweep.leaderboard.best
     deleted = sweep.deleted_best
     if (
@@ -148,4 +160,5 @@ def _best_trial(sweep: Sweep) -> BestTrial | None:
         interval=trial.curve.score_interval,
         parameters=trial.parameters,
         outputs=trial.outputs,
+        code_version=trial.code_version if is_mixed else None,
     )

@@ -2,13 +2,13 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from sweepjob.api import names
 from sweepjob.api.base import Parameters, to_timestamp
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import MAX_TRIALS, SweepSpec
-from sweepjob.api.sweep import ParentTrials, SweepJob
+from sweepjob.api.sweep import ParentTrials, SpaceRevision, SweepJob
 from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase, TrialStatus
 from sweepjob.engine.arrivals import Arrivals
 from sweepjob.engine.leaderboard import Leaderboard
@@ -27,6 +27,7 @@ from sweepjob.engine.warm_start import (
     trials_with_run_lengths,
 )
 from sweepjob.errors import ManifestError
+from sweepjob.search.fitting import Fit, digest, fit, nearest_point
 from sweepjob.search.space import Space
 from sweepjob.stopping import make_judge
 from sweepjob.stopping.curve import Curve
@@ -50,11 +51,10 @@ class Sweep:
         self.metadata = job.metadata
         parent_names = [parent.sweep.metadata.name for parent in parents] if job.spec.warm_start else None
         self.status = job.status.model_copy(update={"parents": parent_names})
-        self.space = Space(job.spec.search_space)
+        self._seed = job.status.seed
         self.active_seconds = job.status.active_seconds
         self.active_since = to_timestamp(job.status.active_since)
         self.next_index = job.status.trials.total
-        self.exhausted = False
 
         self.trials: dict[int, Trial] = {}
         self.counts: Counter[TrialPhase] = Counter()
@@ -72,50 +72,69 @@ class Sweep:
         self.changes: dict[int, Trial] = {}
         """Trials that have changed. The driver takes them out as it passes them on."""
 
-        self.has_intervals = self.has_progress = self.has_checks = self.has_left_step_0 = False
-        """Whether any trial has reported the primary metric, the progress metric, a check, or a later report."""
         self.longest_wait: float | None = None
         """The most seconds that any trial took to make a report."""
-        self.longest_closing = 0.0
-        """The most seconds that a successful trial ran on after its last report."""
         self.watched_since: float | None = None
-        self.arrivals = Arrivals(self.space)
-        self.run_lengths = RunLengths()
         self.throughput = Throughput(job.status.workers.trials_each if job.status.workers else 1)
         self.starts = Starts()
 
-        self.edit(job.spec)
+        self._adopt(job.spec)
         self._schedule = Schedule(self.spec.early_termination)
-        self.judge = make_judge(self.spec, self._schedule, lambda: self.trials_left)
-        self.leaderboard = Leaderboard(self.spec.objective)
         if self.next_index == 0:
             check_files_came_along(self.spec, parents)
         self._resumed = trials_to_resume(self.spec, parents)
-        self._proposals = Proposals(self.space, self.spec.sampling.algorithm, job.status.seed, self.judge)
-        self._learn_from(parents, job.status.seed)
+        self._inherited: list[Trial] = []
+        """The parents' trials that no trial of this sweep continues."""
+        self._clear_tallies()
+        self._inherit(parents)
         self._restore(records)
-        self._openings = deque(self._openings_left())
-        self._proposals.reserve(parameters for parameters, _ in self._openings)
+        self._plan_draws()
         best, known = job.status.best_trial, {trial.name for trial in self.trials.values()}
         self.deleted_best = best if best and best.name not in known else None
         """The status still has the best trial's result when someone has deleted its record."""
 
     def edit(self, spec: SweepSpec) -> None:
-        """Takes over an edited spec. The API server allows only edits that leave the tallies valid."""
-        self.spec = spec
-        self.capacity = spec.concurrency
-        """How many trials there is room for at the moment."""
-        self._reset_plateau()
+        """Takes over an edited spec. Only an edit of what is searched outdates the tallies."""
+        is_same_search = spec.searches_like(self.spec)
+        self._adopt(spec)
+        if not is_same_search:
+            self.reckon()
+
+    def reckon(self) -> None:
+        """Works the tallies out afresh, as a restart would. Policies and samplers cannot unlearn a result."""
+        self._clear_tallies()
+        for trial in self._inherited:
+            self._learn_from(trial)
+        for trial in self.trials.values():
+            self._tally(trial)
+        self._plan_draws()
 
     def reopen(self) -> list[Trial]:
         """Takes the cancelled trials out of the finished ones, for the caller to move."""
-        trials = list(self.cancelled.values())
-        self.finished = [trial for trial in self.finished if trial.index not in self.cancelled]
-        self.cancelled.clear()
+        self.take_back(trials := list(self.cancelled.values()))
+        return trials
+
+    def take_back(self, trials: Sequence[Trial]) -> None:
+        """Takes trials out of the finished ones, for the caller to move."""
+        taken = set(trials)
+        self.finished = [trial for trial in self.finished if trial not in taken]
+        self.failed = [trial for trial in self.failed if trial not in taken]
         self._reset_plateau()
         for trial in trials:
+            self.cancelled.pop(trial.index, None)
             trial.finished_at = trial.finish_order = trial.sweep_score = None
-        return trials
+
+    def parameters_of(self, trial: Trial) -> Parameters:
+        """What its trainer is given."""
+        earlier = self.spec.sampling.earlier_values
+        return fit(self.space, trial.parameters, earlier).parameters if earlier else trial.parameters
+
+    def objection_to(self, trial: Trial) -> str | None:
+        """Why an edit of the search space keeps the trial from being started."""
+        if (inexact := self.strays.get(trial.index)) is None:
+            return None
+        objection = inexact.objection(self.spec.trial.template)
+        return objection or (None if trial.has_run else f"it was drawn before {inexact.missing[0]} was added")
 
     def stop_clock(self, now: float) -> None:
         """Stops counting time toward `limits.timeout`."""
@@ -144,16 +163,25 @@ class Sweep:
         return [source for _, source in self._resumed.values()]
 
     @property
+    def trials_charged(self) -> int:
+        return self.next_index - len(self._void)
+
+    @property
+    def trials_allowed(self) -> int:
+        """How many more the limit has room for."""
+        unspent = (self.spec.limits.max_total_trials or MAX_TRIALS) - self.trials_charged
+        return max(0, min(unspent, MAX_TRIALS - self.next_index))
+
+    @property
     def trials_left(self) -> int:
-        allowed = max(0, (self.spec.limits.max_total_trials or MAX_TRIALS) - self.next_index)
-        available = 0 if self.exhausted else self._proposals.left
+        allowed, available = self.trials_allowed, 0 if self.exhausted else self._proposals.left
         return allowed if available is None else min(allowed, available + len(self._openings))
 
     def prepare_draw(self) -> Draw:
         if self._openings:
             parameters, _ = self._openings[0]
             return lambda: parameters
-        return self._proposals.prepare()
+        return self._proposals.prepare(self._drawn_before)
 
     def add_trial(self, parameters: Parameters | None) -> Trial | None:
         """Makes a trial of a draw's result, and gives it a slot."""
@@ -201,6 +229,7 @@ class Sweep:
         if phase.finished:
             trial.finish_order = (self.finished[-1].finish_order or 0) + 1 if self.finished else 0
             trial.sweep_score = self.leaderboard.achieved
+            trial.retry_mark = self.spec.retry.mark(trial.index, phase, reason) if self.spec.retry else 0
             self.finished.append(trial)
             self.starts.count(trial)
 
@@ -226,6 +255,45 @@ class Sweep:
         job = SweepJob(metadata=self.metadata, spec=self.spec, status=self.status)
         return SweepResult(sweep=job, trials=[to_record(trial, self.metadata) for trial in self.trials.values()])
 
+    def _adopt(self, spec: SweepSpec) -> None:
+        self.spec, self.is_edited = spec, True
+        self.capacity = spec.concurrency
+        """How many trials there is room for at the moment."""
+        self._reset_plateau()
+
+    def _clear_tallies(self) -> None:
+        spec = self.spec
+        self.space, self.exhausted = Space(spec.search_space), False
+        self.strays: dict[int, Fit] = {}
+        """Trials whose parameters are no set of the search space, as it has been edited since."""
+        self._void: set[int] = set()
+        self._parents_used = len(self._resumed)
+        self.code_versions: set[str | None] = set()
+        self.has_intervals = self.has_progress = self.has_checks = self.has_left_step_0 = False
+        """Whether any trial has reported the primary metric, the progress metric, a check, or a later report."""
+        self.longest_closing = 0.0
+        """The most seconds that a successful trial ran on after its last report."""
+        self.arrivals = Arrivals(self.space)
+        self.run_lengths = RunLengths()
+        self.judge = make_judge(spec, self._schedule, lambda: self.trials_left)
+        self.leaderboard = Leaderboard(spec.objective)
+        self._proposals = Proposals(self.space, spec.sampling.algorithm, self._seed, self.judge)
+
+    def _plan_draws(self) -> None:
+        """Once all trials have been tallied."""
+        self._openings = deque(self._openings_left())
+        self._proposals.reserve(parameters for parameters, _ in self._openings)
+        revision, present = self.status.search_space, digest(self.spec.search_space)
+        if revision is None or revision.digest != present:
+            openings = len(self.spec.sampling.initial_parameters) + len(self._resumed)
+            revision = SpaceRevision(digest=present, drawn_before=max(0, self.next_index - openings))
+        self._drawn_before = revision.drawn_before
+        total, used = len(self._inherited) + len(self._resumed), self._parents_used
+        parents = ParentTrials(total=total, used=used) if self.spec.warm_start else None
+        self.status = self.status.model_copy(update={"search_space": revision, "parent_trials": parents})
+        if total and not used:
+            self.warn(f"None of the parents' {total} trials has a score and lies in this search space.")
+
     def _reset_plateau(self) -> None:
         patience = self.spec.limits.patience
         self.plateau = Plateau(patience.min_delta if patience else 0, self.spec.objective.sign)
@@ -242,41 +310,40 @@ class Sweep:
                 if name not in resumed:
                     yield self.space.normalize(record.spec.parameters), source
             except ValueError as error:
-                raise ManifestError((path, f"{name} lies outside this search space: {error}")) from None
+                if self.next_index == 0:
+                    raise ManifestError((path, f"{name} lies outside this search space: {error}")) from None
+                self.warn(f"{name} is not resumed, as it lies outside the search space: {error}")
         initial = [self.space.normalize(parameters) for parameters in self.spec.sampling.initial_parameters]
-        earliest = islice(self.trials.values(), len(wanted) + len(initial))
-        tried = {self.space.key(trial.parameters) for trial in earliest if not trial.resume_from}
+        own = (trial for trial in self.trials.values() if not (trial.resume_from or trial.is_void))
+        tried = {self.space.key(self.parameters_of(trial)) for trial in own} if initial else set()
         yield from ((parameters, None) for parameters in initial if self.space.key(parameters) not in tried)
 
-    def _learn_from(self, parents: Sequence[Parent], seed: int) -> None:
-        if self.spec.warm_start is None:
-            return
-        total, used, is_compared = sum(len(parent.trials) for parent in parents), 0, self.spec.warm_start.compare_curves
+    def _inherit(self, parents: Sequence[Parent]) -> None:
+        total = sum(len(parent.trials) for parent in parents)
         for index, (record, run_length) in enumerate(trials_with_run_lengths(parents), -total):
-            if record.metadata.name in self._resumed:
-                used += 1
-                continue
-            trial = from_record(record, self.spec.objective, self._schedule)
-            trial.index, trial.parent_run_length = index, run_length
-            if self.judge and is_compared:
-                self.judge.observe(trial)
-            # What made a trial fail may be just what was fixed before this sweep.
-            has_result = trial.intervals and trial.phase is not TrialPhase.FAILED
-            if has_result and (fitted := in_space(trial.parameters, self.space, f"{seed}/{index}")):
-                trial.parameters, used = fitted.parameters, used + 1
-                self._proposals.add(trial, is_tried=fitted.is_exact and trial.phase is not TrialPhase.CANCELLED)
-            if is_compared:
+            if record.metadata.name not in self._resumed:
+                trial = from_record(record, self.spec.objective, self._schedule)
+                trial.index, trial.parent_run_length = index, run_length
+                self._inherited.append(trial)
+                self._learn_from(trial)
                 self.shelve(trial)
-            else:
-                self._proposals.let_go(trial)
-        self.status = self.status.model_copy(update={"parent_trials": ParentTrials(total=total, used=used)})
-        if total and not used:
-            self.warn(f"None of the parents' {total} trials has a score and lies in this search space.")
+
+    def _learn_from(self, inherited: Trial) -> None:
+        if self.judge and self.spec.warm_start and self.spec.warm_start.compare_curves:
+            self.judge.observe(inherited)
+        # What made a trial fail may be just what was fixed before this sweep.
+        has_result = inherited.intervals and inherited.phase is not TrialPhase.FAILED
+        if has_result and (fitted := in_space(inherited.parameters, self.space, f"{self._seed}/{inherited.index}")):
+            self._parents_used += 1
+            is_same = fitted.parameters == inherited.parameters
+            self._proposals.learn_from(inherited, inherited.parameters if is_same else fitted.parameters)
+            if fitted.is_exact and inherited.phase is not TrialPhase.CANCELLED:
+                self._proposals.reserve([fitted.parameters])
 
     def _restore(self, records: Iterable[SweepTrial]) -> None:
         for record in records:
             trial = from_record(record, self.spec.objective, self._schedule)
-            trial.parameters = self.space.normalize(trial.parameters)
+            trial.parameters = fit(self.space, trial.parameters).parameters
             if trial.resume_from and record.status.curve is None:
                 self.reset_results(trial)
             elif origin := self.origin(trial.resume_from):
@@ -292,20 +359,34 @@ class Sweep:
     def _enter(self, trial: Trial) -> None:
         self.trials[trial.index] = trial
         self.next_index = max(self.next_index, trial.index + 1)
-        self._proposals.add(trial)
         self._file(trial)
+        self._tally(trial)
+
+    def _tally(self, trial: Trial) -> None:
+        fitted = fit(self.space, trial.parameters, self.spec.sampling.earlier_values)
+        if not fitted.is_exact:
+            self.strays[trial.index] = fitted
+            if point := nearest_point(self.space, fitted, f"{self._seed}/{trial.index}"):
+                self._proposals.learn_from(trial, trial.parameters, point)
+        elif not trial.is_void:
+            self._proposals.reserve([fitted.parameters])
+            is_same = fitted.parameters == trial.parameters
+            self._proposals.learn_from(trial, trial.parameters if is_same else fitted.parameters)
         self._observe(trial)
 
     def _file(self, trial: Trial) -> None:
         self.counts[trial.phase] += 1
         if not trial.phase.finished:
             (self.paused if trial.phase is TrialPhase.PAUSED else self.live)[trial.index] = trial
-        elif trial.phase is TrialPhase.CANCELLED:
+        elif trial.phase is TrialPhase.CANCELLED and trial.reason != TrialReason.OUTSIDE_SEARCH_SPACE:
             self.cancelled[trial.index] = trial
         elif trial.phase is TrialPhase.FAILED:
             self.failed.append(trial)
 
     def _observe(self, trial: Trial) -> None:
+        (self._void.add if trial.is_void else self._void.discard)(trial.index)
+        if trial.started_at is not None:
+            self.code_versions.add(trial.code_version)
         self.leaderboard.observe(trial)
         self._proposals.observe(trial)
         self.arrivals.observe(trial)

@@ -1,6 +1,6 @@
 """One trial's state. `Sweep` makes the changes, so that its tallies stay right."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from sweepjob.api.base import Parameters
 from sweepjob.api.reasons import TrialReason
@@ -69,6 +69,9 @@ class Trial(Shelvable):
     stop_requested: bool = False
 
     attempt: AttemptState = field(default_factory=AttemptState)
+    discarded_attempts: int = 0
+    discarded_seconds: float = 0
+    code_version: str | None = None
     failures: int = 0
     furthest: int = 0
     setbacks: int = 0
@@ -95,6 +98,8 @@ class Trial(Shelvable):
     spared_for: str | None = None
     finish_order: int | None = None
     sweep_score: float | None = None
+    retry_mark: int = 0
+    outlasts: str | None = None
 
     @property
     def score(self) -> float | None:
@@ -108,6 +113,15 @@ class Trial(Shelvable):
     def has_own_score(self) -> bool:
         """One that continues an earlier sweep's trial has shown nothing until it reports or succeeds."""
         return self.intervals > self.inherited_intervals or self.phase is TrialPhase.SUCCEEDED
+
+    @property
+    def has_run(self) -> bool:
+        return self.started_at is not None or self.discarded_attempts > 0 or self.failures > 0
+
+    @property
+    def is_void(self) -> bool:
+        """An edit of the search space came before it could start, so it costs no trial."""
+        return self.reason == TrialReason.OUTSIDE_SEARCH_SPACE and not self.has_run
 
     @property
     def has_check(self) -> bool:
@@ -128,7 +142,7 @@ class Trial(Shelvable):
     def pace(self) -> Pace | None:
         if self.running_since is not None:
             return None
-        starts = self.attempt.number - (self.phase is TrialPhase.PENDING)
+        starts = self.attempt.number - self.discarded_attempts - (self.phase is TrialPhase.PENDING)
         return measure_pace(self.running_seconds, self.intervals, starts, self.first_report_seconds)
 
     @property
@@ -161,6 +175,15 @@ class Trial(Shelvable):
     def warn(self, warning: str) -> None:
         if warning not in self.warnings and len(self.warnings) < MAX_WARNINGS:
             self.warnings.append(warning)
+
+    def discard_results(self) -> None:
+        """Makes it what a new trial would be, apart from its phase and the count of its attempts."""
+        spent = self.discarded_seconds + self.running_seconds - self.shared_seconds
+        blank = Trial(self.name, self.index, self.parameters, self.curve, resume_from=self.resume_from)
+        blank.phase, blank.attempt = self.phase, AttemptState(self.attempt.number)
+        blank.discarded_attempts, blank.discarded_seconds = self.attempt.number, spent
+        for each in fields(self):
+            setattr(self, each.name, getattr(blank, each.name))
 
     def continue_curve(self) -> None:
         """The current attempt's reports follow on from the curve so far, and may repeat its end."""

@@ -4,6 +4,7 @@ from sweepjob.api.base import Parameters
 from sweepjob.api.expressions import Style
 from sweepjob.launch.flags import flag_words
 from sweepjob.launch.overrides import format_for_hydra
+from sweepjob.search.fitting import fit
 from sweepjob.search.nodes import listed
 from sweepjob.search.space import Space
 from sweepjob.values.parameters import flatten
@@ -13,7 +14,7 @@ Styles = dict[str, Style | None]
 
 def chosen_styles(parameters: Parameters, space: Space) -> Styles:
     """Two branches of a choice may give one name different styles."""
-    return {each.name: each.origin.style for each in listed(space.root, chosen=space.locate(parameters))}
+    return {each.name: each.origin.style for each in listed(space.root, chosen=fit(space, parameters).positions)}
 
 
 def as_flags(parameters: Parameters, styles: Styles) -> list[str]:

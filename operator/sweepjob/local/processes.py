@@ -30,7 +30,16 @@ class _Slot(Seats):
 class Processes(Executor):
     """It has nothing to recover: a trainer's keeper ends it as soon as the process that started it is gone."""
 
-    def __init__(self, spec: SweepSpec, store: Store, machine: Machine, lock: int, on_exit: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        spec: SweepSpec,
+        store: Store,
+        machine: Machine,
+        lock: int,
+        on_exit: Callable[[], None],
+        version: Callable[[], str],
+    ) -> None:
+        self._code_version = version
         self._store, self._machine, self._lock, self._on_exit = store, machine, lock, on_exit
         self._has_workers = spec.workers is not None
         self._rewritten: set[str] | None = set() if spec.workers else None
@@ -128,7 +137,9 @@ class Processes(Executor):
         store = self._store
         for attempt, slot in self._seating.seat(self._slots):
             channel, outputs = slot.taken[attempt], str(store.outputs(attempt.index))
-            channel.tell(events.Placed(outputs, worker=slot.number if self._has_workers else None))
+            if attempt.discarded_attempts:
+                store.set_outputs_aside(attempt.index, attempt.discarded_attempts)
+            channel.tell(events.Placed(outputs, None, slot.number if self._has_workers else None, self._code_version()))
             channel.tell(events.Started())
             self._announce(slot)
             order = self._orders.order(attempt, outputs, attempt.resume_from.outputs if attempt.resume_from else None)

@@ -15,6 +15,7 @@ from sweepjob.local import state
 from sweepjob.local.machine import Machine
 from sweepjob.local.processes import Processes
 from sweepjob.local.store import Store
+from sweepjob.local.versioning import ProjectCode
 
 _POLL_SECONDS = 0.05
 _ROUND_SECONDS = 0.25
@@ -33,7 +34,8 @@ class Runner:
         self._woken = threading.Event()
         self._drawer = ThreadPoolExecutor(1)
         job = store.sweep()
-        self._processes = Processes(job.spec, store, machine, lock, self._woken.set)
+        self._code = ProjectCode(store, job.spec.trial)
+        self._processes = Processes(job.spec, store, machine, lock, self._woken.set, self._code.version)
         self._journal = state.Journal(store)
         self._driver = state.restore(
             store, Host(self._processes, time.time, self._journal, self._woken.set, self._draw)
@@ -110,3 +112,4 @@ class Runner:
             self._processes.close()
         self._driver.rest(time.time())
         self._save(state.at_rest(self._driver.status()))
+        self._code.close()

@@ -27,6 +27,8 @@ from sweepjob.manifest.checks import check_sweep
 
 _log = logging.getLogger(__name__)
 
+_WAYS_ON = "raise the limit that ended it to continue, or run trials again with `sweepjob retry`"
+
 
 class Interrupted(KeyboardInterrupt):
     """A signal ended the run. No trainer is left, and running the sweep again continues it."""
@@ -62,7 +64,7 @@ def run_locally(
             raise
         raise SweepError(f"cannot use {error.filename}: {error.strerror}. Results are kept in {store.path}") from error
     if ended_at and ended_at == result.sweep.status.completion_time:
-        way_on = "it was cancelled" if result.sweep.spec.cancel else "raise the limit that ended it to continue"
+        way_on = "it was cancelled" if result.sweep.spec.cancel else _WAYS_ON
         _log.warning("nothing ran, because the sweep had already ended: %s. --restart starts it over", way_on)
     show(result)
     if signals:

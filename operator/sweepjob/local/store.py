@@ -42,6 +42,7 @@ class Store:
         """The folder that trials start in."""
         self.name = name
         self.path = project / FOLDER / name
+        self.code_ledger = self.path / "code.json"
         self._known: tuple[object, int, dict[int, SweepTrial]] = (None, 0, {})
 
     @classmethod
@@ -61,6 +62,14 @@ class Store:
     def log(self, index: int, attempt: int) -> Path:
         return self.attempt_folder(index, attempt) / "log.txt"
 
+    def set_outputs_aside(self, index: int, attempt: int) -> None:
+        """Moves a retried trial's files to the last attempt that they are from. It does so only once."""
+        aside = self.attempt_folder(index, attempt) / "discarded-outputs"
+        if not aside.exists():
+            for folder in (self.outputs(index), aside.parent):
+                folder.mkdir(parents=True, exist_ok=True)
+            self.outputs(index).rename(aside)
+
     def create(self, job: SweepJob, now: float, trials: Iterable[SweepTrial] = ()) -> None:
         """The sweep appears whole or, after a crash, not at all."""
         draft = self.path / f"{_DATABASE}.new"
@@ -79,6 +88,7 @@ class Store:
         """Removes the records first, so that a sweep is never left with part of its files."""
         for path in self.path.glob(f"{_DATABASE}*"):
             path.unlink()
+        self.code_ledger.unlink(missing_ok=True)
         if (trials := self.path / "trials").exists():
             shutil.rmtree(trials)
 
@@ -103,6 +113,10 @@ class Store:
     def request_stop(self, index: int) -> None:
         with self._transaction(write=True) as database:
             database.execute("REPLACE INTO stops VALUES (?)", (index,))
+
+    def withdraw_stops(self, indices: Iterable[int]) -> None:
+        with self._transaction(write=True) as database:
+            database.executemany("DELETE FROM stops WHERE number = ?", zip(indices))
 
     def stops(self) -> list[int]:
         """The trials that the user has asked to stop."""

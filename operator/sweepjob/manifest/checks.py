@@ -28,6 +28,8 @@ def check_search(spec: SweepSpec) -> Space:
     space = Space(spec.search_space)
     if spec.sampling.algorithm == "grid":
         _check_grid(spec, space)
+    if unknown := sorted((spec.sampling.earlier_values or {}).keys() - spec.search_space.keys()):
+        raise ManifestError((f"spec.sampling.earlierValues.{unknown[0]}", "the search space has no such parameter"))
     seen: dict[object, int] = {}
     for position, parameters in enumerate(spec.sampling.initial_parameters):
         path = f"spec.sampling.initialParameters[{position}]"

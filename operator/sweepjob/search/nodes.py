@@ -10,9 +10,12 @@ from typing import NamedTuple, Protocol
 from sweepjob.api.base import Json, stored_size
 from sweepjob.api.expressions import Style
 from sweepjob.search.numbers import Lattice, Real
-from sweepjob.values.parameters import flatten, identity, shorten
+from sweepjob.values.parameters import flatten, identity, is_number, shorten
 
 _NUMBER_BYTES = len("-1.2345678901234567e-308")
+MOST_LEVELS = 256
+"""A model sees a number with no more values than this as one of them, and so knows nothing beyond its ends."""
+_REACH = 3
 
 Positions = dict[int, float]
 
@@ -105,6 +108,14 @@ class Number:
             raise MismatchError(name, str(error)) from None
         return number, {self.axis: self.values.distribution.position(number)}
 
+    def extend(self, value: Json) -> float | None:
+        """The coordinate of a number that is not one of its own, on a scale that goes on past both ends."""
+        distribution = self.values.distribution
+        if not is_number(value) or distribution.normal or self.count == 1 or (distribution.log_scaled and value <= 0):
+            return None
+        position, reach = distribution.extended_position(value), _REACH if self.count > MOST_LEVELS else 0
+        return position if -reach <= position <= 1 + reach else None
+
 
 class Group:
     """A map with at least one expression in it, or the whole space."""
@@ -195,7 +206,7 @@ class Listed(NamedTuple):
 
 
 def listed(node: Node, name: str = "", chosen: Positions | None = None) -> Iterator[Listed]:
-    """Those of every branch, or only of the chosen ones."""
+    """Those of every branch, or only of the chosen one where a choice has one."""
     match node:
         case Fixed():
             yield from (Listed(leaf, value, node.origin) for leaf, value in flatten({name: node.value}).items())
@@ -203,5 +214,5 @@ def listed(node: Node, name: str = "", chosen: Positions | None = None) -> Itera
             for inner, member in node.members.items():
                 yield from listed(member, f"{name}.{inner}" if name else inner, chosen)
         case Options():
-            for option in node.options if chosen is None else [node.option(chosen[node.axis])]:
+            for option in [node.option(chosen[node.axis])] if chosen and node.axis in chosen else node.options:
                 yield from listed(option, name, chosen)

@@ -50,7 +50,10 @@ class Distribution:
         return math.exp(scaled) if self.log_scaled else scaled
 
     def position(self, value: float) -> float:
-        scaled = self._scale(min(max(value, self.low), self.high))
+        return self.extended_position(min(max(value, self.low), self.high))
+
+    def extended_position(self, value: float) -> float:
+        scaled = self._scale(value)
         if self.normal:
             return self.normal.cdf(scaled)
         width = self._scale(self.high) - self._scale(self.low)

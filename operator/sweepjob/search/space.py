@@ -1,7 +1,7 @@
 """A search space: the sets of parameters that a sweep may try."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sweepjob.api.base import Json, Parameters
@@ -10,7 +10,9 @@ from sweepjob.api.spec import MAX_TRIALS
 from sweepjob.errors import ManifestError
 from sweepjob.search.building import PATH, Builder
 from sweepjob.search.nodes import Fixed, Group, Node, Number, Options, Positions
-from sweepjob.values.parameters import identity
+from sweepjob.values.parameters import identity, is_number
+
+_MOST_UNLISTED = 10
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,20 @@ class Space:
         constants = {name: node.at(0) for name, node in self.root.members.items() if isinstance(node, Fixed)}
         normalized: Parameters = self.root.match(constants | parameters, "")[0]
         return normalized
+
+    def leaves_with(self, rows: Sequence[Mapping[str, Json]]) -> Mapping[str, Leaf]:
+        """`leaves`, with the names and values that these sets in the dotted form have from before an edit."""
+        leaves = {}
+        for name in sorted(set(self.leaves).union(*rows)):
+            values = [row[name] for row in rows if name in row]
+            leaf = self.leaves.get(name) or Leaf()
+            unlisted = [value for value in values if not (leaf.numeric and is_number(value))]
+            listed = list({identity(value): value for value in (*leaf.listed, *unlisted)}.values())
+            if len(listed) - len(leaf.listed) > _MOST_UNLISTED and all(map(is_number, listed)):
+                leaves[name] = replace(leaf, numeric=True)  # It was a range.
+            else:
+                leaves[name] = replace(leaf, listed=listed)
+        return leaves
 
     @staticmethod
     def key(parameters: Parameters) -> Hashable:

@@ -50,6 +50,11 @@ def conclusion(job: SweepJob, trials: Iterable[SweepTrial]) -> Iterator[str]:
         yield f"warning: {len(failed)} failed, such as trial {last}: {wording.one_line(ends[last].message)}"
     yield from (f"warning: {wording.one_line(warning)}" for warning in status.warnings or ())
     yield f"{job.metadata.name} {status.phase}: {wording.one_line(status.message)}"
+    if status.trials.failed and not job.spec.cancel:
+        yield f"Once the cause is fixed, `sweepjob retry {job.metadata.name}` runs the failed trials again."
+    if versions := status.code_versions:
+        counts = ", ".join(f"{each.trials} ran {wording.one_line(each.name)}" for each in versions)
+        yield f"warning: the trials ran different code: {counts}"
     if parents := status.parent_trials:
         yield f"It learned from {parents.used} of its parents' {parents.total} trials."
     if saved := saved_share(ends.values()):
@@ -59,6 +64,8 @@ def conclusion(job: SweepJob, trials: Iterable[SweepTrial]) -> Iterator[str]:
         metric = wording.one_line(job.spec.objective.primary_metric)
         yield f"Best trial: {best.name}, with {metric} {wording.number(best.score)}"
         yield f"  {wording.parameters(best.parameters)}"
+        if versions:
+            yield f"  code: {wording.one_line(best.code_version or 'unknown')}"
         if best.reason == TrialReason.DIVERGED:
             yield f"  It diverged after interval {best.interval}, which gave that score. Its last model is of no use."
         if best.outputs:

@@ -15,8 +15,10 @@ from sweepjob.values.parameters import flatten, format_value
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def to_text(trials: Sequence[SweepTrial], metric: str, now: datetime) -> tuple[list[str], list[list[str]]]:
-    """The header and the rows, with a column for each parameter."""
+def to_text(
+    trials: Sequence[SweepTrial], metric: str, now: datetime, *, is_mixed: bool = False
+) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows, with a column for each parameter, and one for the code if the sweep `is_mixed`."""
     parameters = [flatten(trial.spec.parameters) for trial in trials]
     names = sorted(set().union(*parameters))
     rows = [
@@ -27,11 +29,12 @@ def to_text(trials: Sequence[SweepTrial], metric: str, now: datetime) -> tuple[l
             str(trial.status.intervals),
             wording.duration(running_time(trial.status, now)),
             *(wording.value(own[name]) if name in own else "" for name in names),
+            *([wording.code_version(trial)] if is_mixed else []),
             wording.why(trial),
         ]
         for trial, own in zip(trials, parameters, strict=True)
     ]
-    header = ["TRIAL", "PHASE", metric, "INTERVALS", "TIME", *names, "WHY"]
+    header = ["TRIAL", "PHASE", metric, "INTERVALS", "TIME", *names, *(["CODE"] if is_mixed else []), "WHY"]
     return [wording.one_line(name).upper() for name in header], rows
 
 

@@ -52,6 +52,10 @@ def why(trial: SweepTrial) -> str:
     return status.reason or ""
 
 
+def code_version(trial: SweepTrial) -> str:
+    return one_line(trial.status.code_version) or ("unknown" if trial.status.start_time else "")
+
+
 def obstacle(sweep: SweepJob) -> str:
     """What holds up an unfinished sweep, if anything."""
     status = sweep.status

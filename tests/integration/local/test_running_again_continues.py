@@ -40,9 +40,12 @@ def test_an_unseeded_sweep_continues_its_own_sequence():
 
 @pytest.mark.parametrize(
     ("edit", "path"),
-    [({"values": [1, 2]}, "spec.searchSpace"), ({"trial": {"retries": 2}}, "spec.trial.retries"),
-     ({"earlyTermination": {"type": "median"}}, "spec.earlyTermination")],
-)  # fmt: skip
+    [
+        ({"sampling": {"algorithm": "grid", "seed": 5}}, "spec.sampling.seed"),
+        ({"trial": {"retries": 2}}, "spec.trial.retries"),
+        ({"earlyTermination": {"type": "median"}}, "spec.earlyTermination"),
+    ],
+)
 def test_an_edit_that_a_cluster_would_refuse_is_refused_and_loses_nothing(edit, path):
     first = run(manifest(values=[1]))
 

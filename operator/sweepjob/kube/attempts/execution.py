@@ -184,8 +184,9 @@ class Execution:
         self._tell_place()
 
     def _tell_place(self) -> None:
-        job = self._context.job
-        self.channel.tell(events.Placed(outputs_path(job.metadata, job.spec, self.attempt.trial), self._members.get(0)))
+        job, version = self._context.job, self.workload.code_version if self.workload else None
+        outputs = outputs_path(job.metadata, job.spec, self.attempt.folder)
+        self.channel.tell(events.Placed(outputs, self._members.get(0), code_version=version))
 
     def _first_sign(self, now: float) -> Outcome | None:
         if 0 in self._members and self._reporter is None:

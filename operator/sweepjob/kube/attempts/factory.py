@@ -14,10 +14,11 @@ from sweepjob.engine.executor import Attempt
 from sweepjob.engine.records import trial_labels
 from sweepjob.errors import ManifestError
 from sweepjob.kube.cluster.server import ROLE_BINDINGS, SERVICES, ApiError, ApiServer
-from sweepjob.kube.cluster.views import TEMPLATE_ANNOTATION
+from sweepjob.kube.cluster.views import TEMPLATE_ANNOTATION, VERSION_ANNOTATION
 from sweepjob.kube.kinds import KIND
 from sweepjob.kube.pod.template import PodTemplate, label, subdomain
 from sweepjob.kube.settings import Settings
+from sweepjob.launch.versions import cluster_version
 
 
 class Factory:
@@ -28,7 +29,8 @@ class Factory:
         self._api, self._sweep, self._spec, self._settings = api, job.metadata, job.spec, settings
         self._is_checked = False
         self._provided: set[str] = set()
-        text = json.dumps(job.spec.trial.template, sort_keys=True)
+        code = job.spec.trial.code
+        text = json.dumps(job.spec.trial.template, sort_keys=True) + (code.config_map_name if code else "")
         self.template_hash = hashlib.sha256(text.encode()).hexdigest()[:12]
 
     async def check(self, sample: Attempt) -> None:
@@ -76,7 +78,8 @@ class Factory:
     def _workload(self, name: str, labels: dict[str, str], template: Json, nodes: int) -> Json:
         ours, theirs = self._metadata(name), self._spec.trial.job_metadata
         metadata = ours | (theirs.to_dict() if theirs else {})
-        label(metadata, ours["labels"] | labels, {TEMPLATE_ANNOTATION: self.template_hash})
+        annotations = {TEMPLATE_ANNOTATION: self.template_hash, VERSION_ANNOTATION: cluster_version(self._spec.trial)}
+        label(metadata, ours["labels"] | labels, annotations)
         header = {"apiVersion": KIND.resource.api_version, "kind": KIND.name}
         return header | {"metadata": metadata, "spec": KIND.spec(template, nodes)}
 

@@ -9,6 +9,7 @@ from sweepjob.api.base import Json
 from sweepjob.sidecar.config import STARTER
 
 TEMPLATE_ANNOTATION = f"{names.GROUP}/template"
+VERSION_ANNOTATION = f"{names.GROUP}/code-version"
 TRAINER_ANNOTATION = f"{names.GROUP}/trainer"
 CAPTURED_ANNOTATION = f"{names.GROUP}/captured"
 SHORTEST_DEADLINE = 1
@@ -59,6 +60,7 @@ class WorkloadView(View):
     """The object that owns an attempt's pods."""
 
     template_hash: str | None
+    code_version: str | None
     suspended: bool
     was_suspended: bool
     finished: bool

@@ -2,7 +2,14 @@
 
 from sweepjob.api.base import Json
 from sweepjob.kube.cluster.server import Resource
-from sweepjob.kube.cluster.views import TEMPLATE_ANNOTATION, WorkloadView, common_facts, conditions_of, holds
+from sweepjob.kube.cluster.views import (
+    TEMPLATE_ANNOTATION,
+    VERSION_ANNOTATION,
+    WorkloadView,
+    common_facts,
+    conditions_of,
+    holds,
+)
 
 
 class Job:
@@ -21,6 +28,7 @@ class Job:
         return WorkloadView(
             **common_facts(body["metadata"], gone),
             template_hash=body["metadata"].get("annotations", {}).get(TEMPLATE_ANNOTATION),
+            code_version=body["metadata"].get("annotations", {}).get(VERSION_ANNOTATION),
             suspended=suspended,
             was_suspended=suspended or "Suspended" in conditions,
             finished=any(holds(conditions, kind) for kind in ("Complete", "Failed", "FailureTarget")),

@@ -49,7 +49,7 @@ class PodTemplate:
         """`leader` is the host name of rank 0's pod."""
         template, trainer = self._launcher.render(attempt, OUTPUT_DIR, RESUME_DIR if attempt.resume_from else None)
         pod = self._prepare(template, trainer, labels)
-        output_mount = self._mount_outputs(pod, trainer, outputs_path(self._sweep, self._spec, attempt.trial))
+        output_mount = self._mount_outputs(pod, trainer, outputs_path(self._sweep, self._spec, attempt.folder))
         if attempt.resume_from:
             _mount_parent(pod, trainer, attempt.resume_from, RESUME_DIR)
         provisions.add_shared_memory(pod, trainer)

@@ -49,6 +49,6 @@ class WorkerOrders:
 
     def order(self, attempt: Attempt) -> Order:
         passing = f"{WORK_FOLDER}/{names.job_name(attempt.trial, attempt.number)}/outputs"
-        outputs = f"{OUTPUT_DIR}/{attempt.trial}" if self._keeps_outputs else passing
+        outputs = f"{OUTPUT_DIR}/{attempt.folder}" if self._keeps_outputs else passing
         source = attempt.resume_from
         return self._orders.order(attempt, outputs, f"{RESUME_DIR}/{source.trial}" if source else None)

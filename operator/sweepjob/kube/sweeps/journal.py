@@ -51,6 +51,8 @@ class Records:
             self._accountant.count(self.job, status)
         if draft.is_news and status.phase in (TrialPhase.STOPPED, TrialPhase.FAILED):
             record(f"Trial{status.phase}", message, warning=status.phase is TrialPhase.FAILED)
+        elif draft.is_new_attempt and status.reason == TrialReason.RETRY_REQUESTED:
+            record("TrialRetried", message)
         elif draft.is_new_attempt and status.phase is TrialPhase.PENDING and status.reason:
             record("TrialRestarted", message, warning=True)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sweepjob.api import names
+from sweepjob.api.reasons import SweepReason
 from sweepjob.api.sweep import SweepJob
 from sweepjob.engine.driver import Driver, Host, with_seed
 from sweepjob.engine.executor import Attempt
@@ -13,18 +14,38 @@ from sweepjob.errors import ManifestError
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.factory import Factory
 from sweepjob.kube.sweeps.store import Parent, Store
+from sweepjob.kube.sweeps.waiting import NotYetError
 from sweepjob.manifest.admission import check_new_sweep, has_started
-from sweepjob.manifest.checks import check_sweep
+from sweepjob.manifest.checks import check_search, check_sweep
+from sweepjob.search.fitting import digest
 from sweepjob.search.space import Space
 
 
 async def load(operator: Operator, host: Host, job: SweepJob) -> Driver:
     """Raises ManifestError. Once there are trials, a bad edit of the template only holds up those yet to start."""
     store = Store(operator.api, operator.lister, job.metadata)
+    if job.status.trials.total:  # Before the records are read, as this is tried again and again.
+        await check_search_edit(job)
     records, parents = await store.trials(job.status.trials.total), await store.parents(job)
     if not records:
         await _check(operator, job, parents)
+    elif not job.status.trials.total:
+        await check_search_edit(job)
     return await asyncio.to_thread(Driver, host, with_seed(job), records, parents)
+
+
+async def check_search_edit(job: SweepJob) -> None:
+    """A bad edit costs no training: running trials keep their reports until it has been corrected."""
+    known = job.status.search_space
+    try:
+        await asyncio.to_thread(check_search, job.spec)
+        if known and known.digest != digest(job.spec.search_space):
+            await asyncio.to_thread(check_sweep, job)
+            await asyncio.to_thread(check_new_sweep, job.spec, on_cluster=True)
+    except ManifestError as error:
+        if job.spec.cancel:
+            raise
+        raise NotYetError(SweepReason.INVALID_SPEC, f"The sweep waits until this is corrected. {error}") from None
 
 
 async def _check(operator: Operator, job: SweepJob, parents: Sequence[Parent]) -> None:

@@ -15,7 +15,7 @@ from sweepjob.kube.cluster.server import SWEEPS, TRIALS, ApiError, Resource
 from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.kinds import KIND
 from sweepjob.kube.sweeps.arrival import Arrival
-from sweepjob.kube.sweeps.loading import load
+from sweepjob.kube.sweeps.loading import check_search_edit, load
 from sweepjob.kube.sweeps.resync import RESYNC_SECONDS
 from sweepjob.kube.sweeps.store import Store
 from sweepjob.kube.sweeps.supervisor import Supervisor
@@ -84,6 +84,7 @@ class SweepReconciler(Worker):
             else:
                 await self._advance()
         except NotYetError as cause:
+            self.close()
             await self._wait(cause)
 
     def close(self) -> None:
@@ -123,7 +124,8 @@ class SweepReconciler(Worker):
         waited = now - self._waiting[1]
         self._stored = SweepStatus.model_validate(self._body.get("status", {}))
         metadata = self._body["metadata"]
-        status = waiting(self._stored, cause, metadata["generation"], is_stalled=waited > _STALLED_AFTER)
+        is_stalled = waited > _STALLED_AFTER or cause.reason is SweepReason.INVALID_SPEC
+        status = waiting(self._stored, cause, metadata["generation"], is_stalled=is_stalled)
         if status != self._stored:
             # A backup tool may be writing the real status at this moment.
             await self._write(status, metadata["resourceVersion"])
@@ -186,7 +188,10 @@ class SweepReconciler(Worker):
 
     async def _step(self, supervisor: Supervisor) -> None:
         if self._body["metadata"]["generation"] != supervisor.job.metadata.generation:
-            supervisor.edit(parse_sweep(self._body))
+            job = parse_sweep(self._body)
+            if not job.spec.searches_like(supervisor.job.spec):
+                await check_search_edit(job)
+            supervisor.edit(job)
         while self._trial_events:
             supervisor.on_trial(*self._trial_events.popleft())
         if not self.has_come(self._summed_up_at + _SUMMARY_DELAY * self._operator.slowdown):

@@ -126,9 +126,8 @@ class Pool(Executor):
     def _place(self, stay: Stay, member: Member) -> None:
         job, self._hosts[stay.attempt] = self._staff.job, member
         stay.channel.tell(events.Unblocked())
-        stay.channel.tell(
-            events.Placed(outputs_path(job.metadata, job.spec, stay.attempt.trial), member.pod_uid, member.number)
-        )
+        outputs = outputs_path(job.metadata, job.spec, stay.attempt.folder)
+        stay.channel.tell(events.Placed(outputs, member.pod_uid, member.number, member.code_version))
 
     def _stays_in(self, member: Member) -> list[Stay]:
         return [self._stays[attempt] for attempt, host in self._hosts.items() if host is member]

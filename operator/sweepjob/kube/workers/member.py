@@ -23,6 +23,7 @@ class Member(Seats):
     is_inherited: bool = False
     """It was there before the operator started and has not been heard since, so it may be running anything."""
     pod_uid: str | None = None
+    code_version: str | None = None
     update: Update | None = None
     """The last one, without its accounts."""
     obstacle: events.Blocked | None = None
@@ -45,7 +46,7 @@ class Member(Seats):
         before = self._standing
         match event:
             case events.Placed():
-                self.pod_uid = event.place
+                self.pod_uid, self.code_version = event.place, event.code_version or self.code_version
             case events.Blocked() | events.Unblocked():
                 self.obstacle = event if isinstance(event, events.Blocked) else None
                 is_silent = self.obstacle is not None and self.obstacle.reason == METRICS_BLOCKED

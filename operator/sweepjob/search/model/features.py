@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweepjob.search.model import Array
-from sweepjob.search.nodes import Fixed, Group, Node, Number, Options
+from sweepjob.search.nodes import MOST_LEVELS, Fixed, Group, Node, Number, Options
 from sweepjob.search.noise import random_bytes
 from sweepjob.search.space import Space
 from sweepjob.values.parameters import is_number
 
-_MOST_LEVELS = 256
 _MOST_COLUMNS = 16
 
 
@@ -61,7 +60,7 @@ def _axes(node: Node, condition: tuple[int, int] | None) -> Iterator[_Axis]:
         yield _Axis(node.axis, condition, np.arange(1, count) / count, _option_codes(node))
         for index, option in enumerate(node.options):
             yield from _axes(option, (node.axis, index))
-    elif isinstance(node, Number) and node.count <= _MOST_LEVELS:
+    elif isinstance(node, Number) and node.count <= MOST_LEVELS:
         values = np.array([node.at(index) for index in range(node.count)], float)
         position = np.vectorize(node.values.distribution.position, otypes=[float])
         yield _Axis(node.axis, condition, position(values[:-1] / 2 + values[1:] / 2), position(values)[:, None] - 0.5)

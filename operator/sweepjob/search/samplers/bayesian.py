@@ -68,13 +68,14 @@ class BayesianSampler:
         busy = self._inputs(self._locate(observations, evidence.running[-_PENDING_TRIALS:]), aim)
         kernel = self._kernel(observations, evidence)
         posterior = Posterior(kernel, self._inputs(points, samples.depths), samples.targets, busy)
-        best = posterior.predict(np.vstack([self._inputs(points[:_LEADERS], aim), busy]))[0].max()
+        leaders = np.clip(points[:_LEADERS], 0, 1)
+        best = posterior.predict(np.vstack([self._inputs(leaders, aim), busy]))[0].max()
 
         def promise(candidates: Array) -> Array:
             return _log_improvement(*posterior.predict(self._inputs(candidates, aim)), best)
 
         if climbs:
-            return _climb(promise, points[:_LEADERS], rng)
+            return _climb(promise, leaders, rng)
         # Glimpses of trials point to a region and no closer, and following them too closely breeds fast starters.
         candidates = rng.random((_FEW_CANDIDATES, self._space.axes))
         return candidates[np.argsort(-promise(candidates), kind="stable")]
@@ -96,7 +97,7 @@ class BayesianSampler:
 
     def _locate(self, observations: Sequence[Observation], rows: Rows) -> Array:
         for row in set(rows.tolist()).difference(self._points):
-            positions = self._space.locate(observations[row].parameters)
+            positions = observations[row].positions or self._space.locate(observations[row].parameters)
             self._points[row] = [positions.get(axis, 0.5) for axis in range(self._space.axes)]
         return np.array([self._points[row] for row in rows.tolist()]).reshape(len(rows), self._space.axes)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import count
 
 from sweepjob.search.noise import random_bytes
-from sweepjob.search.samplers.sequence import SequenceSampler, distinct_draws
+from sweepjob.search.samplers.sequence import DrawingSampler
 from sweepjob.search.space import Space
 
 
-def create(space: Space, seed: int) -> SequenceSampler:
-    return SequenceSampler(distinct_draws(space, _points(space.axes, seed), seed))
+def create(space: Space, seed: int) -> DrawingSampler:
+    return DrawingSampler(space, lambda: _points(space.axes, seed), seed)
 
 
 def _points(axes: int, seed: int) -> Iterator[list[float]]:

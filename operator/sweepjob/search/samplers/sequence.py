@@ -1,8 +1,8 @@
 """What random, Sobol and grid sampling share: an order of sets that is fixed before any trial runs."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import deepcopy
-from itertools import islice
+from itertools import chain, islice
 
 from sweepjob.api.base import Parameters
 from sweepjob.search.history import History
@@ -26,7 +26,21 @@ class SequenceSampler:
         return deepcopy(self._next)
 
 
-def distinct_draws(space: Space, points: Iterator[Sequence[float]], seed: int) -> Iterator[Parameters]:
+class DrawingSampler:
+    """After an edit of the space, its first points would give much the same sets again. So they come last."""
+
+    def __init__(self, space: Space, points: Callable[[], Iterator[Sequence[float]]], seed: int) -> None:
+        self._sets: Callable[[], Iterator[Parameters]] = lambda: _distinct_draws(space, points(), seed)
+        self._sequence: SequenceSampler | None = None
+
+    def propose(self, history: History) -> Parameters | None:
+        if self._sequence is None:
+            used = history.drawn_before
+            self._sequence = SequenceSampler(chain(islice(self._sets(), used, None), islice(self._sets(), used)))
+        return self._sequence.propose(history)
+
+
+def _distinct_draws(space: Space, points: Iterator[Sequence[float]], seed: int) -> Iterator[Parameters]:
     """The sets at the points, without repeats, until the space is used up.
 
     Draws alone would take for ever to find the last sets of a skewed space, and could never tell that none is left.

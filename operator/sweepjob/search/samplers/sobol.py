@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 lazy from scipy.stats import qmc
 
 from sweepjob.search.noise import random_bytes
-from sweepjob.search.samplers.sequence import SequenceSampler, distinct_draws
+from sweepjob.search.samplers.sequence import DrawingSampler
 from sweepjob.search.space import Space
 
 _BITS = 30
 _BLOCK = 256
 
 
-def create(space: Space, seed: int) -> SequenceSampler:
-    return SequenceSampler(distinct_draws(space, _points(max(space.axes, 1), seed), seed))
+def create(space: Space, seed: int) -> DrawingSampler:
+    return DrawingSampler(space, lambda: _points(max(space.axes, 1), seed), seed)
 
 
 def _points(axes: int, seed: int) -> Iterator[list[float]]:
