@@ -46,14 +46,14 @@ generate: .venv/.development ## Write the CRDs and the manifest reference from t
 	$(BIN)/python -m hack.generate
 
 pin: $(BIN)/uv ## Write requirements/ from pyproject.toml and the .in files. UPGRADE=--upgrade moves to the newest versions
-	$(COMPILE) pyproject.toml --all-extras --group test --group lint --output-file $(PINS)
-	$(COMPILE) pyproject.toml --constraint $(PINS) --output-file requirements/image.txt
+	$(COMPILE) pyproject.toml --all-extras --group image --group test --group lint --output-file $(PINS)
+	$(COMPILE) pyproject.toml --group image --constraint $(PINS) --output-file requirements/image.txt
 	$(COMPILE) --group build --constraint $(PINS) --output-file requirements/build.txt
 	for name in $(FRAMEWORKS); do \
 	  $(COMPILE) requirements/frameworks/$$name.in --output-file requirements/frameworks/$$name.txt || exit; \
 	done
 
-tools: .tools/.installed ## Install the test dependencies, etcd, Kubernetes and Helm
+tools: .tools/.installed ## Install the test dependencies, etcd, Kubernetes, Helm and an S3 server
 
 cluster: tools ## Start the full cluster, install the chart and leave both running
 	hack/cluster up

@@ -1,11 +1,11 @@
-"""Installs etcd, the Kubernetes programs and Helm from conda-forge into `.tools/`. Needs neither root nor conda."""
+"""Installs etcd, Kubernetes, Helm and an S3 server from conda-forge into `.tools/`. Needs neither root nor conda."""
 
 import sys
 
 from hack import conda_forge
 from hack.paths import TOOLS
 
-# The node's programs exist only for Linux, like the full cluster that needs them.
+# These programs are for Linux only, like the full cluster and the vault that need them.
 _LISTS = ("tools.txt", "node-tools.txt") if sys.platform == "linux" else ("tools.txt",)
 
 if __name__ == "__main__":

@@ -119,6 +119,16 @@ class Container:
     def courier(self):
         return Courier(self.errand, self.operator_url, self.credentials, self.outputs, self.workdir)
 
+    def command(self, script):
+        """Runs the script in a process of its own, which has a `courier`."""
+        opening = f"""
+from pathlib import PosixPath
+from sweepjob.files.courier import Courier, Errand
+workdir = {self.workdir!r}
+courier = Courier({self.errand!r}, {self.operator_url!r}, {self.credentials!r}, {self.outputs!r}, workdir)
+"""
+        return [sys.executable, "-c", opening + script]
+
 
 @contextmanager
 def watching(courier):

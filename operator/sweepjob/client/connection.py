@@ -113,9 +113,10 @@ class Connection:
         with self._explained(), self._send("GET", path, None, query, patience) as response:
             yield from response.stream(2**16)
 
-    def execute(self, pod: str, command: list[str]) -> WebSocket:
+    def execute(self, pod: str, container: str, command: list[str], *, has_input: bool) -> WebSocket:
         """The bare socket, because the library's own client gathers all that has arrived in memory."""
-        query = urlencode({"command": command, "stdout": "true", "stderr": "true"}, doseq=True)
+        streams = {"stdin": str(has_input).lower(), "stdout": "true", "stderr": "true"}
+        query = urlencode({"container": container, "command": command, **streams}, doseq=True)
         url, headers = self._address(f"{self.path('pods', pod, 'exec')}?{query}")
         socket: WebSocket = create_websocket(self._client.configuration, get_websocket_url(url), headers)
         socket.settimeout(_READ_SECONDS)

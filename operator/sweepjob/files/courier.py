@@ -104,7 +104,7 @@ class Courier:
                 self._send(snapshot, transfer)
             except ChangedError as error:
                 snapshot = self._look()
-                raise PassingError(f"{error} keeps changing") from None
+                raise PassingError(error) from None
 
         if self._copier:
             deadline = time.monotonic() + _TELLING_SECONDS

@@ -3,9 +3,10 @@
 Unlike a tar archive, a parcel says at its start how much room it needs, and can name files that the receiver has.
 """
 
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 FILES_PATH = "/v1/files"
 ASK_HEADER = "Sweepjob-Ask"
@@ -43,6 +44,12 @@ class Entry(NamedTuple):
 type Contents = Callable[[Entry], Iterable[bytes]]
 
 
+class Stored(NamedTuple):
+    entries: Sequence[Entry]
+    contents: Contents
+    """Is to be called for each file in turn."""
+
+
 def enclosed_bytes(entries: Iterable[Entry]) -> int:
     return sum(entry.size for entry in entries if entry.is_enclosed)
 
@@ -73,6 +80,25 @@ def read_pieces(source: IO[bytes], size: int) -> Iterator[bytes]:
             raise EOFError("the files were cut off")
         size -= len(piece)
         yield piece
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces = filter(None, pieces)
+        self._unread = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._unread = self._unread or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._unread))
+        buffer[:size], self._unread = self._unread[:size], self._unread[size:]
+        return size
+
+
+def as_file(pieces: Iterable[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Joined(pieces))
 
 
 class Parcel:

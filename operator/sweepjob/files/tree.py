@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 lazy import ctypes
 
-from sweepjob.files.parcel import Entry, read_pieces
+from sweepjob.files.parcel import Entry, Stored, read_pieces
 
 _WRITE_BACK_BYTES = 32 * 2**20
 _FEW_ENTRIES = 200
@@ -77,10 +77,15 @@ def read(found: Found, *, may_grow: bool = False) -> Iterator[bytes]:
             yield from read_pieces(file, entry.size)
             facts = os.fstat(file.fileno())
     except EOFError, FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError:
-        raise ChangedError(found.path) from None
+        raise ChangedError(f"{found.path} changed while it was read") from None
     is_same = (facts.st_size, facts.st_mtime_ns) == (entry.size, entry.mtime_ns)
     if facts.st_ino != found.inode or not (is_same or (may_grow and facts.st_size > entry.size)):
-        raise ChangedError(found.path)
+        raise ChangedError(f"{found.path} changed while it was read")
+
+
+def read_all(folder: str) -> Stored:
+    snapshot = {found.entry.name: found for found in walk(folder, "")}
+    return Stored([found.entry for found in snapshot.values()], lambda entry: read(snapshot[entry.name]))
 
 
 def _open_plainly(path: str, flags: int) -> int:

@@ -17,8 +17,8 @@ from pathlib import Path
 from secrets import token_hex
 
 from sweepjob.files import tree
-from sweepjob.files.parcel import Entry, Parcel
-from sweepjob.vault.place import OWN_FOLDER, TRIAL_NAME, NotHeldError, Stored, check_held
+from sweepjob.files.parcel import Entry, Parcel, Stored
+from sweepjob.vault.place import OWN_FOLDER, TRIAL_NAME, NotHeldError, check_held
 
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS)
 
@@ -102,8 +102,7 @@ class Folder:
                 return
             stack.callback(os.close, descriptor)
             # This path follows the folder if a newer save moves it aside.
-            snapshot = {found.entry.name: found for found in tree.walk(f"/proc/self/fd/{descriptor}", "")}
-            yield Stored([found.entry for found in snapshot.values()], lambda entry: tree.read(snapshot[entry.name]))
+            yield tree.read_all(f"/proc/self/fd/{descriptor}")
 
     def drop(self, trial: str) -> None:
         self._settle(trial)

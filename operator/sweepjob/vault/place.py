@@ -3,21 +3,18 @@
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from sweepjob.files.parcel import Contents, Entry, Parcel
+from sweepjob.files.parcel import Entry, Parcel, Stored
 
 OWN_FOLDER = ".sweepjob"
+NOTHING_STORED = 3
+"""The exit code of `pack` for a trial that has no files."""
 TRIAL_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,199}")
 
 
 class NotHeldError(Exception):
     """A parcel counts on a file that the trial's earlier save does not have."""
-
-
-class Stored(NamedTuple):
-    entries: Sequence[Entry]
-    contents: Contents
 
 
 class Place(Protocol):

@@ -2,12 +2,11 @@
 
 import asyncio
 import errno
-import io
 import json
 import logging
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sweepjob.files.parcel import ASK_HEADER, FILES_PATH, PIECE_BYTES, Parcel, ParcelError, write_parcel
+from sweepjob.files.parcel import ASK_HEADER, FILES_PATH, PIECE_BYTES, Parcel, ParcelError, as_file, write_parcel
 from sweepjob.files.protocol import Ask, Permit
 from sweepjob.vault.calls import Operator, UnansweredError
 from sweepjob.vault.keeper import BusyError, FullError, Keeper
@@ -28,7 +27,7 @@ _MOST_TRANSFERS = 8
 _MOST_FOR_CHECKPOINTS = 4
 """The other turns are left to trials whose GPU is waiting."""
 _SILENT_SECONDS = 120
-_LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.EOPNOTSUPP)
+_LASTING = (errno.EROFS, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.EOPNOTSUPP)
 
 
 async def serve(
@@ -65,7 +64,7 @@ class _Endpoint:
             async def displaces() -> Sequence[str]:
                 return (await self._authorize(request, ask)).displaces
 
-            parcel = await asyncio.to_thread(Parcel, io.BufferedReader(_Body(request)))
+            parcel = await asyncio.to_thread(Parcel, as_file(_body(request, asyncio.get_running_loop())))
             await self._keeper.store(ask.trial, parcel, displaces, is_last=ask.purpose == "save")
         return web.Response(status=204)
 
@@ -146,28 +145,16 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
         status, cause = 507, str(error)
     except OSError as error:
         _log.warning("a transfer failed: %s", error)
-        status, cause = 507 if error.errno in _LASTING else 503, f"the vault failed ({error})"
+        is_lasting = isinstance(error, PermissionError) or error.errno in _LASTING
+        status, cause = 507 if is_lasting else 503, f"the vault failed ({error})"
     return web.Response(status=status, body=cause.encode(errors="backslashreplace"))
 
 
-class _Body(io.RawIOBase):
-    """A request's body, for another thread to read."""
-
-    def __init__(self, request: web.Request) -> None:
-        self._content, self._loop = request.content, asyncio.get_running_loop()
-        self._unread = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            self._unread = self._unread or memoryview(_wait(self._content.readany(), self._loop))
-        except aiohttp.http.HttpProcessingError, web.RequestPayloadError:
-            return 0
-        size = min(len(buffer), len(self._unread))
-        buffer[:size], self._unread = self._unread[:size], self._unread[size:]
-        return size
+def _body(request: web.Request, loop: asyncio.AbstractEventLoop) -> Iterator[bytes]:
+    """For another thread to read."""
+    with suppress(aiohttp.http.HttpProcessingError, web.RequestPayloadError):
+        while piece := _wait(request.content.readany(), loop):
+            yield piece
 
 
 def _wait[T](step: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop) -> T:
