@@ -59,7 +59,8 @@ class World(Executor):
         self.records, self.trainers, self.crashes, self.started = {}, {}, {}, set()
         self.now = 0
         self.wanted, self.halted, self.behind = {}, {}, {}
-        self.driver = Driver(Host(self, lambda: self.now, self), self.job)
+        self.host = Host(self, lambda: self.now, self, trials_per_step=2)
+        self.driver = Driver(self.host, self.job)
 
     def run(self):
         steps = [self.plan, self.train, self.deliver, self.observe, self.store, self.act, self.crash, self.evict]
@@ -161,10 +162,10 @@ class World(Executor):
 
     def crash(self, _):
         old = self.driver._sweep
-        was_stored = not (self.behind or old.changes)
+        was_stored = not (self.behind or old.changes or self.driver._revision)
         self.wanted, self.halted, self.behind = {}, {}, {}
         records = [self.records[index] for index in sorted(self.records)]
-        self.driver = Driver(Host(self, lambda: self.now, self), self.job, records)
+        self.driver = Driver(self.host, self.job, records)
         if was_stored:
             assert verdicts(self.driver._sweep) == verdicts(old), "a restart changed a decision"
         self.driver.recover(self.now)

@@ -121,7 +121,9 @@ class Driver(Executor):
         self.settle()
 
     def _build(self, job, records=()):
-        self.engine = driver.Driver(driver.Host(self, lambda: self.now, shelf=self.shelf), job, records, self.parents)
+        self.engine = driver.Driver(
+            driver.Host(self, lambda: self.now, shelf=self.shelf, trials_per_step=3), job, records, self.parents
+        )
         self.sweep = self.engine._sweep
 
     def _end(self, index, values, outcome):

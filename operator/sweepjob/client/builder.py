@@ -65,6 +65,7 @@ class Sweep:
         sampling: Algorithm | None = None,
         seed: int | None = None,
         initial_parameters: Sequence[Parameters] | None = None,
+        earlier_values: Parameters | None = None,
         early_termination: Policy | None = None,
         max_total_trials: int | None = None,
         max_concurrent_trials: int | None = None,
@@ -109,7 +110,12 @@ class Sweep:
                 "target": target,
             },
             "searchSpace": search_space,
-            "sampling": {"algorithm": sampling, "seed": seed, "initialParameters": initial_parameters},
+            "sampling": {
+                "algorithm": sampling,
+                "seed": seed,
+                "initialParameters": initial_parameters,
+                "earlierValues": earlier_values,
+            },
             "earlyTermination": early_termination,
             "limits": {
                 "maxTotalTrials": max_total_trials,

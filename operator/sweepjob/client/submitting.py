@@ -1,6 +1,7 @@
 """Sends a sweep, and perhaps its code, to a cluster."""
 
 import copy
+import logging
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.meta import Metadata
-from sweepjob.api.sweep import SweepJob
+from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.client.checking import image_problems
 from sweepjob.client.cluster import ClusterSweep
 from sweepjob.client.connection import Connection, RefusedError
@@ -19,6 +20,8 @@ from sweepjob.manifest.admission import check_new_sweep, has_started
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep
 from sweepjob.search.fitting import digest
+
+_log = logging.getLogger(__name__)
 
 
 def submit(manifest: Json, scope: Scope, code: Path | None = None) -> ClusterSweep:
@@ -66,6 +69,11 @@ def send(connection: Connection, manifest: Json, archive: str | None) -> Cluster
         with suppress(SweepError):  # Its trials would wait for the code for ever.
             sweep.delete()
         raise
+    has_new_code = existing and spec["trial"].get("code") != existing["spec"]["trial"].get("code")
+    if has_new_code and (failed := SweepStatus.model_validate(existing.get("status", {})).trials.failed):
+        _log.warning(
+            "only trials yet to start get the new code. `sweepjob retry %s` adds the %d that failed", name, failed
+        )
     return sweep
 
 

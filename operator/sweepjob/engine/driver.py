@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
@@ -10,7 +11,7 @@ from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase
-from sweepjob.engine import attempts, silence
+from sweepjob.engine import attempts, revisions, silence
 from sweepjob.engine.channel import Handout
 from sweepjob.engine.executor import Executor, Found
 from sweepjob.engine.journal import Entry, Journal
@@ -60,6 +61,8 @@ class Host(NamedTuple):
     """Fitting a model takes a while. A host that does so in a thread calls for a `step` when it is done."""
     shelf: Shelf | None = None
     """Where the bulk of finished trials goes. With none, it stays in memory."""
+    trials_per_step: int | None = None
+    """After some edits all trials are gone through again. This many at a time, a step never takes long."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +90,7 @@ class Driver:
         self._uncreated: set[int] = set()
         self._handouts: dict[int, Handout] = {}
         self._drawing: Drawing | None = None
+        self._revision: Iterator[None] | None = None
         self._has_acted = False
         self.first_status = self._sweep.status
         """Holds the seed and the parents. A host stores it before the first step."""
@@ -114,6 +118,10 @@ class Driver:
         While a restarted executor is still telling old reports, nothing is decided that those could change.
         """
         now, self._has_acted = self._host.clock(), False
+        if not self._revise(now):
+            self._plan = Plan()
+            self._host.wake()
+            return True
         self._measure_room()
         self._plan = plan = advance(self._sweep, now, has_all_reports=has_all_reports)
         added = self._add_trials(plan.new_trials)
@@ -183,6 +191,15 @@ class Driver:
     def resume_sources(self) -> list[ResumeSource]:
         """The trials of earlier sweeps whose files an attempt may be given."""
         return self._sweep.resume_sources
+
+    def _revise(self, now: float) -> bool:
+        """False while there is more to do about an edit."""
+        if self._revision or self._sweep.is_edited:
+            self._revision = self._revision or revisions.revise(self._sweep, now)
+            most = self._host.trials_per_step
+            if len(list(islice(self._revision, most))) != most:
+                self._revision = None
+        return self._revision is None
 
     def _measure_room(self) -> None:
         sweep, workers = self._sweep, self._sweep.spec.workers

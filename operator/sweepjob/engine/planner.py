@@ -33,7 +33,6 @@ class Plan:
 
 def advance(sweep: Sweep, now: float, *, has_all_reports: bool = True) -> Plan:
     _run_clock(sweep, now)
-    revisions.retry(sweep, now)
     plan = Plan()
     stops = (_stop_if_due, _fail_if_silent, _stop_if_losing) if has_all_reports else (_stop_if_due,)
     for trial in _interruptible(sweep):

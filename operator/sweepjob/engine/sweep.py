@@ -78,7 +78,8 @@ class Sweep:
         self.throughput = Throughput(job.status.workers.trials_each if job.status.workers else 1)
         self.starts = Starts()
 
-        self._adopt(job.spec)
+        self.edit(job.spec)
+        self.leaderboard = Leaderboard(self.spec.objective)
         self._schedule = Schedule(self.spec.early_termination)
         if self.next_index == 0:
             check_files_came_along(self.spec, parents)
@@ -94,19 +95,26 @@ class Sweep:
         """The status still has the best trial's result when someone has deleted its record."""
 
     def edit(self, spec: SweepSpec) -> None:
-        """Takes over an edited spec. Only an edit of what is searched outdates the tallies."""
-        is_same_search = spec.searches_like(self.spec)
-        self._adopt(spec)
-        if not is_same_search:
-            self.reckon()
+        """Takes over an edited spec. What follows for the trials and the tallies is up to `revisions`."""
+        self.spec, self.is_edited = spec, True
+        self.capacity = spec.concurrency
+        """How many trials there is room for at the moment."""
+        self._reset_plateau()
 
-    def reckon(self) -> None:
-        """Works the tallies out afresh, as a restart would. Policies and samplers cannot unlearn a result."""
+    def reckon(self) -> Iterator[None]:
+        """Works the tallies out afresh, as a restart would, since policies and samplers cannot unlearn a result.
+
+        It yields after each trial. Events may come in between, but nothing may be decided until it has ended.
+        """
         self._clear_tallies()
+        for trial in self.live.values():
+            self._observe(trial)
         for trial in self._inherited:
             self._learn_from(trial)
+            yield
         for trial in self.trials.values():
             self._tally(trial)
+            yield
         self._plan_draws()
 
     def reopen(self) -> list[Trial]:
@@ -255,14 +263,9 @@ class Sweep:
         job = SweepJob(metadata=self.metadata, spec=self.spec, status=self.status)
         return SweepResult(sweep=job, trials=[to_record(trial, self.metadata) for trial in self.trials.values()])
 
-    def _adopt(self, spec: SweepSpec) -> None:
-        self.spec, self.is_edited = spec, True
-        self.capacity = spec.concurrency
-        """How many trials there is room for at the moment."""
-        self._reset_plateau()
-
     def _clear_tallies(self) -> None:
-        spec = self.spec
+        self.reckoned = spec = self.spec
+        """The spec that the tallies are for."""
         self.space, self.exhausted = Space(spec.search_space), False
         self.strays: dict[int, Fit] = {}
         """Trials whose parameters are no set of the search space, as it has been edited since."""
@@ -276,14 +279,13 @@ class Sweep:
         self.arrivals = Arrivals(self.space)
         self.run_lengths = RunLengths()
         self.judge = make_judge(spec, self._schedule, lambda: self.trials_left)
-        self.leaderboard = Leaderboard(spec.objective)
         self._proposals = Proposals(self.space, spec.sampling.algorithm, self._seed, self.judge)
 
     def _plan_draws(self) -> None:
         """Once all trials have been tallied."""
         self._openings = deque(self._openings_left())
         self._proposals.reserve(parameters for parameters, _ in self._openings)
-        revision, present = self.status.search_space, digest(self.spec.search_space)
+        revision, present = self.status.search_space, digest(self.reckoned.search_space)
         if revision is None or revision.digest != present:
             openings = len(self.spec.sampling.initial_parameters) + len(self._resumed)
             revision = SpaceRevision(digest=present, drawn_before=max(0, self.next_index - openings))
@@ -313,7 +315,7 @@ class Sweep:
                 if self.next_index == 0:
                     raise ManifestError((path, f"{name} lies outside this search space: {error}")) from None
                 self.warn(f"{name} is not resumed, as it lies outside the search space: {error}")
-        initial = [self.space.normalize(parameters) for parameters in self.spec.sampling.initial_parameters]
+        initial = [self.space.normalize(parameters) for parameters in self.reckoned.sampling.initial_parameters]
         own = (trial for trial in self.trials.values() if not (trial.resume_from or trial.is_void))
         tried = {self.space.key(self.parameters_of(trial)) for trial in own} if initial else set()
         yield from ((parameters, None) for parameters in initial if self.space.key(parameters) not in tried)

@@ -19,6 +19,7 @@ from sweepjob.kube.sweeps.store import Store, is_trial_of
 from sweepjob.kube.workers.executor import Pool
 
 _CALLS_PER_SWEEP = 8
+_TRIALS_PER_STEP = 50
 # A sidecar that holds reports which are not stored calls at least every 5 s.
 _CATCH_UP_SECONDS = 7
 
@@ -37,7 +38,7 @@ class Supervisor(Worker):
         self._catch_up_until = 0.0
         self._is_stale = True
         self.job, self.inventory = job, self._executor.inventory
-        self.host = Host(self._executor, time.time, self._journal, self.wake, self._draw, DiskShelf())
+        self.host = Host(self._executor, time.time, self._journal, self.wake, self._draw, DiskShelf(), _TRIALS_PER_STEP)
 
     async def take_up(self, driver: Driver) -> None:
         """Finds out what is running, before anything is decided."""
