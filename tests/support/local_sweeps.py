@@ -3,18 +3,20 @@
 import json
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 from click.testing import CliRunner
 
+import sweepjob
 from sweepjob.cli import main
 from sweepjob.local.running import run_locally
 from sweepjob.manifest.parsing import parse_sweep
 from tests.support import manifests
 
 REPORT = 'report() { echo "{\\"accuracy\\": $1}" >> "$SWEEP_METRICS_FILE"; }; X=$SWEEP_PARAM_X; '
-UNTIL_RELEASED = "until [ -e release ]; do sleep 0.05; done; "
+UNTIL_RELEASED = "until [ -e $PROJECT/release ]; do sleep 0.05; done; "
 
 
 def manifest(script="report $X", values=(1, 2, 3), *, name="sweep", trial=None, container=None, pod=None, **spec):
@@ -56,6 +58,17 @@ def running(sweep, *arguments, **options):
 
 def phases(result):
     return [trial.status.phase for trial in result.trials]
+
+
+def files_in(folder):
+    """Each file's text by its relative name, but for the sweeps' own."""
+    names = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return {str(name): Path(folder, name).read_text() for name in names if name.parts[0] != ".sweepjob"}
+
+
+def downloaded(trial=None, name="sweep", **scope):
+    with tempfile.TemporaryDirectory() as folder:
+        return files_in(sweepjob.get(name, **scope).download(folder, trial))
 
 
 def is_alive(pid):

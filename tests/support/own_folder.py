@@ -10,4 +10,5 @@ def own_folder(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("PROJECT", str(folder))  # Trials work elsewhere, and meet the test here.
     return folder

@@ -1,12 +1,14 @@
 """A sweep that `sweepjob run` keeps in a folder."""
 
 import shutil
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.api.log import end_of_log
+from sweepjob.api.outputs import Outputs
 from sweepjob.api.ranking import Standing
 from sweepjob.api.reasons import SweepReason
 from sweepjob.api.result import SweepResult
@@ -19,6 +21,7 @@ from sweepjob.local.store import Store
 from sweepjob.process.logs import read_log
 lazy from sweepjob.client.retrying import Request
 lazy from sweepjob.local import edits, state
+lazy from sweepjob.local.files import TrialFiles
 
 
 class LocalSweep(SweepHandle):
@@ -112,7 +115,13 @@ class LocalSweep(SweepHandle):
                 state.settle(self._store)
 
     def _download(self, trial: SweepTrial, destination: Path) -> None:
-        source = self._store.outputs(trial.spec.index)
-        if not source.is_dir():
-            raise SweepError(f"the trial {trial.metadata.name} has no output folder at {source}")
-        shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)
+        files = TrialFiles(self._store, trial.spec.index)
+        if not files.outputs.is_dir():
+            is_removed = trial.status.outputs and (self.sweep().spec.trial.outputs or Outputs()).keep is not None
+            cause = "only the best trials' stay, as trial.outputs.keep is set" if is_removed else "it has not run here"
+            raise SweepError(f"the trial {trial.metadata.name} has no files: {cause}")
+        destination.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination) as draft:
+            files.copy_to(Path(draft))
+            for path in Path(draft).iterdir():
+                path.rename(destination / path.name)

@@ -11,15 +11,17 @@ from sweepjob.engine.executor import Attempt, Channel, Executor, Workforce
 from sweepjob.engine.seating import Seating, Seats
 from sweepjob.launch.orders import Orders
 from sweepjob.launch.resources import grace_seconds
+from sweepjob.local.housekeeping import Housekeeper
 from sweepjob.local.machine import Machine
 from sweepjob.local.store import Store
-from sweepjob.local.template import inherited_environment
+from sweepjob.local.template import Template, inherited_environment
 from sweepjob.process.logs import Trimmer
 from sweepjob.process.memory import Gauge
 from sweepjob.process.preloading import Preloader
 from sweepjob.process.trial import Site, TrialProcess
 
 _GRACE_SECONDS = 5
+_OWN_FOLDER = "SWEEP_OWN_FOLDER"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -42,9 +44,11 @@ class Processes(Executor):
         self._code_version = version
         self._store, self._machine, self._lock, self._on_exit = store, machine, lock, on_exit
         self._has_workers = spec.workers is not None
-        self._rewritten: set[str] | None = set() if spec.workers else None
         self._orders = Orders(spec, grace_seconds(spec.trial, _GRACE_SECONDS))
         self._environment = machine.defaults() | inherited_environment()
+        declared = {each["name"]: each.get("value") for each in Template(spec).container.get("env", ())}
+        self._has_own_folders = (self._environment | declared).get(_OWN_FOLDER) != "0"
+        self.housekeeper = Housekeeper(spec, store)
         self._preloaders: dict[tuple[str, ...], Preloader] = {}
         self._gauges: dict[tuple[str, ...], Gauge] = {}
         self._slots = [_Slot(number, site=self._site(number)) for number in range(machine.slots)]
@@ -117,18 +121,21 @@ class Processes(Executor):
             channel.tell(events.Reported(process.close()))
             self._trimmers.pop(attempt).close()
             channel.tell(_noted(process)._replace(log_tail=log_tail))
+            rerun_cause = process.find_rerun_cause()  # Later trials learn from a stopped one too.
             if not (process.is_halted or is_shutting_down()):
-                channel.tell(events.outcome_of(ended.code, ended.cause, process.find_rerun_cause()))
+                channel.tell(events.outcome_of(ended.code, ended.cause, rerun_cause))
             self._release(attempt, slot)
 
     def _site(self, number: int) -> Site:
         store, gpus = self._store, self._machine.gpus_of(number)
         if gpus not in self._preloaders:
-            self._preloaders[gpus] = Preloader(store.project, store.path, has_own_folders=self._has_workers)
-        devices, preloader = self._machine.devices(number), self._preloaders[gpus]
-        return Site(
-            store.project, self._rewritten, self._environment, {}, devices, preloader, self._lock, self._on_exit
+            self._preloaders[gpus] = Preloader(store.project, store.path, has_own_folders=self._has_own_folders)
+        devices, preloader, rewritten = (
+            self._machine.devices(number),
+            self._preloaders[gpus],
+            self.housekeeper.rewritten,
         )
+        return Site(store.project, rewritten, self._environment, {}, devices, preloader, self._lock, self._on_exit)
 
     def _crowd_on(self, gpus: tuple[str, ...]) -> int:
         return sum(slot.crowd for slot in self._slots if self._machine.gpus_of(slot.number) == gpus)
@@ -137,15 +144,14 @@ class Processes(Executor):
         store = self._store
         for attempt, slot in self._seating.seat(self._slots):
             channel, outputs = slot.taken[attempt], str(store.outputs(attempt.index))
-            if attempt.discarded_attempts:
-                store.set_outputs_aside(attempt.index, attempt.discarded_attempts)
             channel.tell(events.Placed(outputs, None, slot.number if self._has_workers else None, self._code_version()))
             channel.tell(events.Started())
             self._announce(slot)
             order = self._orders.order(attempt, outputs, attempt.resume_from.outputs if attempt.resume_from else None)
             scratch, log = store.attempt_folder(attempt.index, attempt.number), store.log(attempt.index, attempt.number)
             try:
-                self._running[attempt] = TrialProcess(slot.site, order, scratch, log), slot
+                mirror = self.housekeeper.admit(attempt, has_own_folder=self._has_own_folders)
+                self._running[attempt] = TrialProcess(slot.site, order, scratch, log, mirror), slot
             except (OSError, ValueError) as error:
                 channel.tell(events.Failed(None, cause=f"The trainer could not be started: {error}"))
                 self._release(attempt, slot)
@@ -153,6 +159,7 @@ class Processes(Executor):
                 self._trimmers[attempt] = Trimmer(log)
 
     def _release(self, attempt: Attempt, slot: _Slot) -> None:
+        self.housekeeper.dismiss(attempt)
         slot.taken.pop(attempt).tell(events.Gone())
         self._announce(slot)
 

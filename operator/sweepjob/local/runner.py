@@ -79,6 +79,7 @@ class Runner:
     def _save(self, status: SweepStatus) -> None:
         self._saved, self._saved_at = status, time.time()
         self._journal.save(status)
+        self._processes.housekeeper.tend(self._driver.standing)
 
     def _take_edits(self) -> None:
         if (job := self._store.sweep()).metadata.generation != self._generation:
@@ -113,3 +114,4 @@ class Runner:
         self._driver.rest(time.time())
         self._save(state.at_rest(self._driver.status()))
         self._code.close()
+        self._processes.housekeeper.close(is_hurried=bool(self._signals))

@@ -6,9 +6,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from sweepjob.api.outputs import Outputs
 from sweepjob.api.spec import SweepSpec
 from sweepjob.errors import ManifestError, Problem
 from sweepjob.launch.commands import Trainer
+from sweepjob.local.store import FOLDER
 from sweepjob.trainer_path.sweepjob_log import later_ranks
 
 _POD = "spec.trial.template.spec"
@@ -31,6 +33,10 @@ class Template:
             yield f"{self.path}.volumeMounts", "nothing is mounted on this machine: trials see its own files"
         if self._pod.get("initContainers") or len(self._pod["containers"]) > 1:
             yield _POD, f"only the container {self.container['name']!r} runs on this machine"
+        outputs = self._spec.trial.outputs or Outputs()
+        whose = "all trials'" if outputs.keep is None else f"the best {outputs.keep} trials'"
+        for field in outputs.to_dict().keys() & {"claimName", "uri", "size"}:
+            yield f"spec.trial.outputs.{field}", f"is for a cluster. On this machine, {whose} files stay in {FOLDER}"
 
     def _unrunnable(self, project: Path) -> Iterator[Problem]:
         if self._spec.trial.nodes > 1:

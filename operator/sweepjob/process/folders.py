@@ -2,117 +2,103 @@
 
 import os
 import shutil
-from collections import deque
+import stat
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
-_LARGEST_COPY = 2**20
-_MOST_BYTES_COPIED = 8 * 2**20
-_MOST_ENTRIES = 1000
-_WIDEST_FOLDER = 200
-_LEVELS_ABOVE = 3
-_NEVER_ENTERED = ("__pycache__", "node_modules", "site-packages")
+from sweepjob.process.survey import Entry, Survey, listing, modified
 
-type _Version = tuple[int, int]
+_FOLDER = "folder"
+_LEVELS_ABOVE = 3
+_MOST_NEIGHBOURS = 1000
+_MOST_ENTRIES_WATCHED = 2000
+
+
+class Loan(dict[str, str]):
+    """What a mirror has of the project: by its path under the mirror's place and in order of making, its stamp."""
+
+    def holds(self, place: Path, path: str | Path) -> bool:
+        """Whether that is the project's still, and not the trial's."""
+        with suppress(OSError, KeyError):
+            return self[os.path.relpath(path, place)] == _stamp(str(path))
+        return False
+
+    def folders(self, place: Path) -> set[str]:
+        """Those that are still there. Behind a link in one's place may lie originals, which look like their copies."""
+        found = {""}
+        for name, stamp in self.items():
+            if stamp == _FOLDER and name.rpartition("/")[0] in found and (place / name).is_dir(follow_symlinks=False):
+                found.add(name)
+        return found
+
+    def withdraw(self, place: Path) -> None:
+        """Leaves only what the trial has written. It can be repeated."""
+        folders = self.folders(place)
+        for name, stamp in reversed(self.items()):
+            with suppress(OSError):
+                if name.rpartition("/")[0] in folders and _stamp(path := f"{place}/{name}") == stamp:
+                    (os.rmdir if stamp == _FOLDER else os.unlink)(path)
 
 
 class Mirror:
-    """Folders are made anew and small files copied, from the top down until a budget is spent. All else is linked.
+    """Makes the new folder `place`, and in it `folder`. `Survey` has the rules, and explains the last two arguments."""
 
-    `rewritten` holds the project's files that trials are known to write, which are copied whatever their size.
-    """
-
-    def __init__(self, project: Path, place: Path, rewritten: set[str]) -> None:
-        self._rewritten = rewritten
-        self._made: dict[Path, _Version | None] = {}
-        """In order of making. Only copies have a version."""
-        self._linked: dict[str, _Version | None] = {}
-        self.folder = place
+    def __init__(self, project: Path, place: Path, rewritten: set[str], private: Iterable[str] = ()) -> None:
+        self._place, self._rewritten = place, rewritten
+        self.loan = Loan()
+        place.mkdir()
+        self._began = place.stat().st_mtime_ns
+        self._survey = survey = Survey(project, private, rewritten)
+        here = Path()
         # So that `../data` leads to the same place as from the project.
         for ancestor, inner in pairwise([*reversed(project.parents[:_LEVELS_ABOVE]), project]):
-            self._make_folder(self.folder)
-            for entry in _list(ancestor, _WIDEST_FOLDER):
+            for entry in listing(ancestor, _MOST_NEIGHBOURS):
                 if entry.name != inner.name:
-                    self._link(entry, self.folder / entry.name)
-            self.folder /= inner.name
-        self._make_folder(self.folder)
-        self._fill(project)
+                    self._link(entry, str(here / entry.name))
+            here /= inner.name
+            self._make_folder(str(here))
+        self.folder = place / here
+        prefix, length = f"{here}/" if here.parts else "", len(str(project / "_")) - 1
+        for entry in survey.folders:
+            self._make_folder(prefix + entry.path[length:])
+        for entry in survey.copies:
+            self._copy(entry, prefix + entry.path[length:])
+        for entry in (*survey.watched, *survey.shared):
+            self._link(entry, prefix + entry.path[length:])
 
     def find_rewritten(self) -> str | None:
-        """A linked file that has changed meanwhile, so that trials have shared what they wrote."""
-        changed = [path for path, version in self._linked.items() if _version(path) not in (version, None)]
+        """Something linked that has changed meanwhile, so that trials have shared what they wrote."""
+        survey = self._survey
+        share = _MOST_ENTRIES_WATCHED // max(1, sum(entry.is_dir() for entry in survey.watched))
+        changed = [path for entry in survey.watched for path in self._changes(entry, share)]
         self._rewritten.update(changed)
         return next(iter(changed), None)
 
     def tidy(self) -> None:
-        """Leaves only what the trial has written."""
-        for path, version in reversed(self._made.items()):
-            with suppress(OSError):
-                if path.is_symlink() or (version and version == _version(path)):
-                    path.unlink()
-                else:
-                    path.rmdir()
+        self.loan.withdraw(self._place)
 
-    def _fill(self, project: Path) -> None:
-        device, bytes_left = project.stat().st_dev, _MOST_BYTES_COPIED
-        # In an image with no working folder, the system's own are no part of a project.
-        entries_left = 0 if project == project.parent else _MOST_ENTRIES
-        pending = deque([(self.folder, _list(project, None))])
-        while pending:
-            parent, entries = pending.popleft()
-            for entry in entries:
-                copy = parent / entry.name
-                with suppress(FileNotFoundError):
-                    facts = entry.stat(follow_symlinks=False)
-                    # Another device is a volume, which is there to be shared.
-                    inner = _enter(entry, entries_left) if facts.st_dev == device else None
-                    if inner is not None:
-                        self._make_folder(copy)
-                        entries_left -= len(inner)
-                        pending.append((copy, inner))
-                    else:
-                        bytes_left -= self._add_file(entry, copy, min(_LARGEST_COPY, bytes_left))
+    def _changes(self, entry: Entry, most: int) -> list[str]:
+        inner = self._survey.walk(entry, most) if entry.is_dir() else ()
+        changed = [each.path for each in (entry, *inner) if modified(each) > self._began]
+        return [entry.path, *changed] if changed and self._survey.can_be_own(entry) else []
 
-    def _add_file(self, entry: os.DirEntry[str], copy: Path, most_bytes: int) -> int:
-        """Gives what that takes of the budget."""
-        is_file = entry.is_file(follow_symlinks=False) and os.access(entry, os.R_OK)
-        is_small = is_file and entry.stat().st_size <= most_bytes
-        if is_small or (is_file and entry.path in self._rewritten):
-            self._made[copy] = _version(shutil.copy2(entry, copy))
-        else:
-            self._link(entry, copy)
-            if is_file:
-                self._linked[entry.path] = _version(entry.path)
-        return entry.stat().st_size if is_small else 0
+    def _make_folder(self, name: str) -> None:
+        (self._place / name).mkdir()
+        self.loan[name] = _FOLDER
 
-    def _make_folder(self, path: Path) -> None:
-        path.mkdir()
-        self._made[path] = None
+    def _copy(self, entry: Entry, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self.loan[name] = _stamp(shutil.copy2(entry, f"{self._place}/{name}"))
 
-    def _link(self, entry: os.DirEntry[str], path: Path) -> None:
-        path.symlink_to(entry.path)
-        self._made[path] = None
+    def _link(self, entry: Entry, name: str) -> None:
+        os.symlink(entry.path, f"{self._place}/{name}")  # noqa: PTH211 - there can be thousands
+        self.loan[name] = f"link to {entry.path}"
 
 
-def _version(path: str | Path) -> _Version | None:
-    with suppress(OSError):
-        facts = Path(path).stat()
-        return facts.st_size, facts.st_mtime_ns
-    return None
-
-
-def _enter(entry: os.DirEntry[str], entries_left: int) -> list[os.DirEntry[str]] | None:
-    """The entries of a folder that is to be made anew."""
-    is_plain = entry.is_dir(follow_symlinks=False) and not (entry.name.startswith(".") or entry.name in _NEVER_ENTERED)
-    if not (is_plain and entries_left and os.access(entry, os.R_OK | os.X_OK)):
-        return None
-    most = min(_WIDEST_FOLDER, entries_left)
-    inner = _list(Path(entry), most + 1)
-    return None if len(inner) > most or any(each.name == "pyvenv.cfg" for each in inner) else inner
-
-
-def _list(folder: Path, most: int | None) -> list[os.DirEntry[str]]:
-    with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
-        return list(islice(entries, most))
-    return []
+def _stamp(path: str) -> str:
+    facts = os.lstat(path)
+    if stat.S_ISLNK(facts.st_mode):
+        return f"link to {os.readlink(path)}"  # noqa: PTH115
+    return _FOLDER if stat.S_ISDIR(facts.st_mode) else f"{facts.st_size} bytes at {facts.st_mtime_ns}"

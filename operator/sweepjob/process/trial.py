@@ -23,8 +23,8 @@ class Site(NamedTuple):
     """What the trials of one worker have in common."""
 
     project: Path
-    rewritten: set[str] | None
-    """Set if each trial gets a working folder of its own. See `Mirror`."""
+    rewritten: set[str]
+    """See `Mirror`."""
     environment: Mapping[str, str]
     known: Mapping[str, str]
     """The part of the environment that the template can refer to."""
@@ -36,17 +36,19 @@ class Site(NamedTuple):
 
 
 class TrialProcess:
-    """Starts the trainer. `scratch` is a folder for this attempt alone. Raises OSError."""
+    """Starts the trainer. `scratch` is a folder for this attempt alone. Raises OSError.
 
-    def __init__(self, site: Site, order: Order, scratch: Path, log: Path) -> None:
-        self._site = site
+    It works in the `mirror`, which is the caller's to tidy, or else in the project itself.
+    """
+
+    def __init__(self, site: Site, order: Order, scratch: Path, log: Path, mirror: Mirror | None) -> None:
+        self._site, self._mirror = site, mirror
         self.has_backlog = False
         """The last `poll` left reports unread."""
 
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
         Path(order.outputs).mkdir(exist_ok=True)
-        self._mirror = None if site.rewritten is None else Mirror(site.project, scratch / "work", site.rewritten)
         folder = self._mirror.folder if self._mirror else site.project
         files = {variable: _write(scratch / name, text) for variable, (name, text) in order.files.items()}
         with ExitStack() as undo:
@@ -84,7 +86,7 @@ class TrialProcess:
         if self._site.preloader.gave_up(self._keeper.session or 0):
             return "It cannot be forked from preloaded libraries."
         shared = self._mirror.find_rewritten() if self._mirror else None
-        return f"{shared} changed while it ran, so from now on each trial gets a copy of that." if shared else ""
+        return f"{shared} changed while it ran, so from now on each trial gets its own." if shared else ""
 
     @property
     def printed_at(self) -> float | None:
@@ -114,10 +116,7 @@ class TrialProcess:
     def close(self) -> list[Report]:
         """Gives the last reports of a trainer that has exited."""
         with self._log:
-            reports = self.collector.close(killed=self.is_halted)
-        if self._mirror:
-            self._mirror.tidy()
-        return reports
+            return self.collector.close(killed=self.is_halted)
 
 
 def _for_folder(order: Order, own: Path) -> CollectorSettings:

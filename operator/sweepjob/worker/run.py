@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from sweepjob.metrics.batch import Batch, Receipt, shortest_parameters
+from sweepjob.process.folders import Mirror
 from sweepjob.process.keeping import KILLED
 from sweepjob.process.memory import count_oom_kills
 from sweepjob.process.order import Order
@@ -29,7 +30,8 @@ class Run:
         try:
             folder.mkdir()
             self._spool = Spool(folder / "spool", order.collector.primary_metric)
-            self._process = TrialProcess(site, order, folder / "scratch", folder / "log")
+            mirror = Mirror(site.project, folder / "work", site.rewritten, ["outputs"])
+            self._process = TrialProcess(site, order, folder / "scratch", folder / "log", mirror)
             self._echo = Echo(key, folder / "log")
         except (OSError, ValueError) as error:
             self._fail(f"The trainer could not be started: {error}")

@@ -53,7 +53,7 @@ FLAGS = "--amp --optimizer.momentum=1.0 --optimizer.name=sgd --optimizer.nestero
 def echoing(arguments):
     """A sweep of one trial, which writes down the arguments that it gets."""
     sweep = manifest(
-        'printf "%s\\n" "$@" > received; report 1',
+        'printf "%s\\n" "$@" > $PROJECT/received; report 1',
         trial={"arguments": arguments},
         searchSpace=SPACE,
         sampling={"algorithm": "random", "initialParameters": [CHOSEN]},
@@ -156,7 +156,7 @@ def test_seeds_leave_out_the_trials_own():
 
 
 def test_a_rerun_trains_a_stopped_trial_to_its_end():
-    script = "for step in 1 2 3; do report $X; [ $X = 9 -o -e fast ] || sleep 5; done"
+    script = "for step in 1 2 3; do report $X; [ $X = 9 -o -e $PROJECT/fast ] || sleep 5; done"
     policy = {"type": "bandit", "slackAmount": 0.1}
     stopped = run(manifest(script, values=[9, 1], earlyTermination=policy, limits={"maxConcurrentTrials": 1})).trials[1]
     Path("fast").touch()

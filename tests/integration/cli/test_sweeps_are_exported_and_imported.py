@@ -14,7 +14,7 @@ from sweepjob.local.store import Store
 from tests.support.local_sweeps import UNTIL_RELEASED, cli, manifest, phases, run, running
 from tests.support.waiting import eventually
 
-COUNTING = "echo $X >> ran; report $X"
+COUNTING = "echo $X >> $PROJECT/ran; report $X"
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_sweep_comes_back_as_it_was_and_continues_where_it_stood(other):
     assert after.sweep.status.best_trial == before.sweep.status.best_trial.model_copy(update={"outputs": None})
 
     assert run(manifest(COUNTING, limits={"maxTotalTrials": 3}), other).best_score == 3
-    assert (other / "ran").read_text() == "3\n"
+    assert Path("ran").read_text().split()[2:] == ["3"]
 
 
 def test_it_can_take_another_name_and_be_a_parent():
@@ -83,7 +83,7 @@ def test_a_running_sweep_is_exported_with_its_clocks_stopped(other):
     assert (status.reason, status.trials.running, status.trials.pending) == ("Interrupted", 0, 1)
     assert (status.active_since, status.best_trial.phase) == (None, "Pending")
     assert (trial.attempt, trial.failures, [span.end is None for span in trial.spans]) == (2, 0, [False])
-    (other / "release").touch()
+    Path("release").touch()
     assert phases(run(sweep, other)) == ["Succeeded", "Succeeded"]
 
 

@@ -11,7 +11,7 @@ from tests.support import recorded
 from tests.support.local_sweeps import UNTIL_RELEASED, manifest, phases, run, running
 from tests.support.waiting import consistently, eventually
 
-HELD = manifest(f"report $X; echo begun; touch ready-$X; {UNTIL_RELEASED} echo done")
+HELD = manifest(f"report $X; echo begun; touch $PROJECT/ready-$X; {UNTIL_RELEASED} echo done")
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from tests.unit.convert.sources import KATIB_CONTAINER
 AWKWARD = 'it\'s $(a) "b" $HOME; c'
 SCRIPT = """
 import json, os, sys
-with open("seen.jsonl", "a") as file:
+with open(os.environ["SEEN"], "a") as file:
     print(json.dumps([sys.argv[1:], dict(os.environ)]), file=file)
 """
 REPORT_TO_MLFLOW = """
@@ -38,7 +38,10 @@ def run(tmp_path):
         (tmp_path / "train.py").write_text(SCRIPT + report)
         (tmp_path / "sweepjob.yaml").write_text(dump_yaml(result.manifest))
         programs = Path(sys.executable).parent
-        environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+        environment = os.environ | {
+            "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+            "SEEN": str(tmp_path / "seen.jsonl"),
+        }
         command = [programs / "sweepjob", "run", "sweepjob.yaml", "--output", "json"]
         process = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
         assert process.returncode == 0, process.stderr

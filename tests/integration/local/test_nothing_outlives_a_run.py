@@ -12,10 +12,10 @@ from tests.support.local_sweeps import cli, is_alive, manifest, phases, run, run
 from tests.support.waiting import eventually
 
 # A child, and on Linux another in a session of its own, as torchrun's workers are.
-SPAWN = "echo $$$$ >> pids; sleep 600 & echo $! >> pids; " + (
-    "setsid sleep 600 & echo $! >> pids; " if sys.platform == "linux" else ""
+SPAWN = "echo $$$$ >> $PROJECT/pids; sleep 600 & echo $! >> $PROJECT/pids; " + (
+    "setsid sleep 600 & echo $! >> $PROJECT/pids; " if sys.platform == "linux" else ""
 )
-HANG_ONCE = f"if [ $X = 2 -a $SWEEP_ATTEMPT = 1 ]; then {SPAWN} touch ready; wait; fi; report $X"
+HANG_ONCE = f"if [ $X = 2 -a $SWEEP_ATTEMPT = 1 ]; then {SPAWN} touch $PROJECT/ready; wait; fi; report $X"
 ONE_AT_A_TIME = {"maxConcurrentTrials": 1}
 
 
@@ -79,7 +79,7 @@ def test_closing_the_terminal_ends_every_process():
 
 
 def test_a_second_ctrl_c_does_not_wait_for_a_stubborn_trainer():
-    script = "trap 'touch asked' TERM; echo $$$$ >> pids; touch ready; while :; do sleep 0.05; done"
+    script = "cd $PROJECT; trap 'touch asked' TERM; echo $$$$ >> pids; touch ready; while :; do sleep 0.05; done"
     with running(manifest(script, [1], pod={"terminationGracePeriodSeconds": 3600})) as process:
         for sign in ("ready", "asked"):
             eventually(Path(sign).exists)
@@ -92,7 +92,7 @@ def test_a_second_ctrl_c_does_not_wait_for_a_stubborn_trainer():
 def test_a_script_under_a_shell_has_time_for_its_checkpoint():
     Path("train.sh").write_text(
         'trap \'sleep 0.3; echo {\\"accuracy\\": 2} >> "$SWEEP_METRICS_FILE"; touch checkpoint; exit\' TERM\n'
-        "touch ready; while :; do sleep 0.05; done\n"
+        "touch $PROJECT/ready; while :; do sleep 0.05; done\n"
     )
     sweep = manifest("report 1; if [ -e checkpoint ]; then exit; fi; sh train.sh; :", [1], trial={"resumes": True})
     with running(sweep) as process:

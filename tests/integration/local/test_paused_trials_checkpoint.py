@@ -2,7 +2,6 @@ from sweepjob.api.trial import Verdict
 from tests.support.local_sweeps import manifest, phases, run
 
 SCRIPT = """
-cd "$SWEEP_OUTPUT_DIR"
 if [ $X = 9 ]; then report 9; report 9; exit; fi
 if [ -e checkpoint ]; then report 3; exit; fi
 trap 'sleep 0.3; report 2; touch checkpoint; exit 0' TERM

@@ -4,7 +4,7 @@ import sweepjob
 from sweepjob import ManifestError
 from tests.support.local_sweeps import manifest, run
 
-COUNTED = "echo $X >> started; report $X"
+COUNTED = "echo $X >> $PROJECT/started; report $X"
 
 
 def started(folder):
@@ -21,7 +21,7 @@ def test_a_finished_sweep_runs_nothing_and_says_so(own_folder, caplog):
 
 def test_a_raised_limit_continues_with_the_edited_template(own_folder):
     run(manifest(COUNTED, limits={"maxTotalTrials": 2}))
-    result = run(manifest("echo $X >> started; report 30", limits={"maxTotalTrials": 3}))
+    result = run(manifest("echo $X >> $PROJECT/started; report 30", limits={"maxTotalTrials": 3}))
 
     assert started(own_folder) == ["1", "2", "3"]
     assert [trial.status.score for trial in result.trials] == [1, 2, 30]

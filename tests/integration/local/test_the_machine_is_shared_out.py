@@ -21,7 +21,7 @@ def machine(**fields):
 
 def test_no_two_running_trials_share_a_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    script = "G=gpu-$CUDA_VISIBLE_DEVICES; mkdir $G || exit 1; sleep 0.2; rmdir $G; report $CUDA_VISIBLE_DEVICES"
+    script = "G=$PROJECT/$CUDA_VISIBLE_DEVICES; mkdir $G || exit 1; sleep 0.2; rmdir $G; report $CUDA_VISIBLE_DEVICES"
 
     result = run(manifest(script, range(5), container=gpus(1), limits={"maxConcurrentTrials": 4}))
 

@@ -16,13 +16,15 @@ def test_a_grid_runs_to_its_end_and_names_the_best():
     assert result.best_parameters == {"x": 3}
 
 
-def test_trials_start_in_the_project_with_their_own_output_folder(tmp_path):
+def test_trials_have_their_own_output_folder_whatever_the_project_is_called(tmp_path):
     project = tmp_path / "it's a $(project)"
     project.mkdir()
 
-    result = run(manifest('pwd > "$SWEEP_OUTPUT_DIR/where"; report $X'), project)
+    (project / "data").write_text("read")
 
-    assert Path(result.sweep.status.best_trial.outputs, "where").read_text() == f"{project}\n"
+    result = run(manifest('cp data "$SWEEP_OUTPUT_DIR/seen"; report $X'), project)
+
+    assert Path(result.sweep.status.best_trial.outputs, "seen").read_text() == "read"
     assert len({trial.status.outputs for trial in result.trials}) == 3
 
 
@@ -41,7 +43,7 @@ def test_arguments_and_variables_are_expanded_as_on_a_cluster(monkeypatch):
 
     result = run(manifest(values=["$(A) $$ `id`"], container=container))
 
-    arguments, variable, inherited = json.loads(Path("seen").read_text())
+    arguments, variable, inherited = json.loads(Path(result.trials[0].status.outputs, "seen").read_text())
     assert arguments[1:] == ["a$(C)", "$(A)", "$(INHERITED)", "--x=$(A) $$ `id`"]
     assert (variable, inherited, phases(result)) == ("a$(C)", "host", ["Succeeded"])
 
