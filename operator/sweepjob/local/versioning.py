@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -77,7 +78,7 @@ class ProjectCode:
 
     def _is_touched(self, name: str) -> bool:
         with suppress(OSError):
-            facts = (self._project / name).stat()
+            facts = os.stat(f"{self._project}/{name}")  # noqa: PTH116  A Path would take longer than the call.
             before, self._stamps[name] = self._stamps.get(name), (facts.st_size, facts.st_ctime_ns, facts.st_ino)
             return before != self._stamps[name]
         return False

@@ -82,6 +82,7 @@ class _Journal:
 
     def update(self, result: SweepResult) -> None:
         job, status = result.sweep, result.sweep.status
+        self._told -= {trial.spec.index for trial in result.trials if not trial.status.phase.finished}  # Retried.
         at_hand = [trial for trial in result.trials if self._is_news(Standing.of(trial))]
         news: Iterable[SweepTrial] = at_hand
         if self._look_up and len(self._told) + len(at_hand) < finished_trials(status):
