@@ -121,6 +121,8 @@ def sweep_schema() -> Schema:
     forbid_edits(spec, EDITABLE, "cannot be edited: make a new sweep, with this one as its warmStart")
 
     _at(schema, "status.conditions").update({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]})
+    # Otherwise a server-side apply could not remove a parameter that another client had written.
+    _at(spec, "searchSpace")["x-kubernetes-map-type"] = "atomic"
     _at(schema, "status.bestTrial")["x-kubernetes-map-type"] = "atomic"
     return schema
 

@@ -38,6 +38,14 @@ def test_submitting_again_edits_what_may_be_edited(kube, submit):
     assert "error: spec.trial.retries: cannot be edited" in submit(manifest(trial={"retries": 1})).stderr
 
 
+def test_submitting_replaces_the_search_space_that_another_client_wrote(kube, submit):
+    kube.create(manifest(searchSpace={"x": {"type": "steps", "min": 1, "max": 3}, "y": {"type": "constant"}}))
+
+    assert submit(manifest()).exit_code == 0
+
+    assert kube.get("SweepJob", "sweep")["spec"]["searchSpace"] == manifest()["spec"]["searchSpace"]
+
+
 def test_what_kubectl_get_prints_can_be_submitted(kube, submit):
     assert submit(kube.create(manifest())).exit_code == 0
 

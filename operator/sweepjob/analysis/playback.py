@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from statistics import median
 
+from sweepjob.api.expressions import RandInt
 from sweepjob.api.policies import Policy
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
@@ -60,6 +61,8 @@ def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, s
     spec = result.sweep.spec.model_copy(
         update={
             "early_termination": policy,
+            # The real space may have been edited, and need not hold them all.
+            "search_space": {"position": RandInt(upper=len(recordings))},
             "sampling": Sampling(algorithm="random"),
             # The other limits have had their effect: they decided which trials there are, and where some end.
             "limits": Limits(
@@ -72,7 +75,7 @@ def play(result: SweepResult, recordings: Sequence[Recording], policy: Policy, s
         }
     )
     playback = Playback(recordings, Schedule(policy).judged)
-    recorded = (Drawn(recording.record.spec.parameters) for recording in recordings)
+    recorded = (Drawn({"position": position}) for position in range(len(recordings)))
     host = Host(playback, clock=lambda: playback.now, draw=lambda _: next(recorded))
     driver = Driver(host, with_seed(SweepJob(metadata=result.sweep.metadata, spec=spec)))
     driver.settle()

@@ -32,11 +32,11 @@ def summarize(sweep: Sweep, ending: Ending | None, workforce: Workforce | None, 
     if standing.phase.finished:
         sweep.stop_clock(now)
         _warn_of_a_check(sweep)
-    planned, versions = sweep.trials_charged + sweep.trials_left, _code_versions(sweep)
+    planned, versions = sweep.next_index + sweep.trials_left, _code_versions(sweep)
     summary = _restate(sweep.status, standing, sweep.metadata.generation, now)
     sweep.status = summary.model_copy(
         update={
-            "progress": f"{sweep.trials_charged - len(sweep.live) - len(sweep.paused)}/{planned}",
+            "progress": f"{sweep.next_index - len(sweep.live) - len(sweep.paused)}/{planned}",
             "trials": TrialCounts(total=sweep.next_index, **{phase.lower(): n for phase, n in sweep.counts.items()}),
             "best_trial": _best_trial(sweep, is_mixed=versions is not None),
             "code_versions": versions,

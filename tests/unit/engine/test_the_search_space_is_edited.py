@@ -3,6 +3,7 @@ from statistics import median
 import pytest
 
 from sweepjob.analysis.columns import parameter_columns
+from sweepjob.analysis.replay import replay
 from sweepjob.client.arguments import arguments
 from sweepjob.client.pinning import pinned_spec
 from tests.support.engine import Driver
@@ -94,9 +95,18 @@ def test_of_the_trials_left_outside_only_the_running_ones_go_on_and_cost_a_trial
 
     assert driver.phases == ["Running", "Cancelled", "Pending", "Running"]
     assert driver[1].message == "It does not go on, as its x lies outside the search space."
-    assert driver.status.progress == "0/3"
+    assert driver.status.progress == "1/4"
     driver.edit(total=9, searchSpace={"x": choice(2, 3, 4)})
     assert [trial.parameters["x"] for trial in driver.sweep.live.values()] == [1, 3, 4, 2]
+
+
+def test_a_narrowed_grid_can_be_replayed():
+    driver = Driver(total=None, searchSpace={"x": choice(1, 2, 3)}, sampling=GRID)
+    finish(driver)
+
+    driver.edit(searchSpace={"x": choice(1)})
+
+    assert {outcome.best_score for outcome in replay(driver.engine.result()).outcomes} == {3}
 
 
 def test_a_trial_that_has_no_value_for_a_placeholder_is_not_started_again():
