@@ -351,6 +351,7 @@ spec:
                 - rule: oldSelf.exists(name, name in self)
                   message: 'none of the stored sweep''s parameters is left, so its trials would teach nothing: make a new
                     sweep'
+                x-kubernetes-map-type: atomic
               sampling:
                 type: object
                 description: How each trial's parameters are chosen.
