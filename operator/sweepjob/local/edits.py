@@ -36,6 +36,18 @@ def apply_edit(stored: SweepJob, wanted: SweepJob) -> SweepJob:
     return stored.model_copy(update={"metadata": metadata, "spec": wanted.spec.model_copy(update=steering)})
 
 
+def hand_over(store: Store, wanted: SweepJob) -> bool:
+    """Stores an edit for the process that runs the sweep. False if there is none, or it needs another process."""
+    stored = store.sweep()
+    edited = apply_edit(stored, wanted).spec
+    # The same manifest must not undo `sweepjob suspend`. A template's variables and GPUs are settled at the start.
+    is_same = edited.model_copy(update={"suspend": stored.spec.suspend}) == stored.spec
+    if is_same or edited.trial.template != stored.spec.trial.template:
+        return False
+    store.edit(lambda stored: apply_edit(stored, wanted))
+    return True
+
+
 def request_retry(store: Store, counters: dict[str, Json], indices: Iterable[int]) -> None:
     """Returns once a process that runs the sweep has taken the request up, or has ended without."""
 
@@ -46,10 +58,10 @@ def request_retry(store: Store, counters: dict[str, Json], indices: Iterable[int
 
     store.withdraw_stops(indices)
     store.edit(raised)
-    await_runner(store)
+    _await_runner(store)
 
 
-def await_runner(store: Store) -> None:
+def _await_runner(store: Store) -> None:
     """Until the stored manifest has been read, or no process runs the sweep."""
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     while locks.is_running(store) and time.monotonic() < give_up_at:

@@ -44,19 +44,35 @@ class Processes(Executor):
         self._code_version = version
         self._store, self._machine, self._lock, self._on_exit = store, machine, lock, on_exit
         self._has_workers = spec.workers is not None
-        self._orders = Orders(spec, grace_seconds(spec.trial, _GRACE_SECONDS))
         self._environment = machine.defaults() | inherited_environment()
         declared = {each["name"]: each.get("value") for each in Template(spec).container.get("env", ())}
         self._has_own_folders = (self._environment | declared).get(_OWN_FOLDER) != "0"
         self.housekeeper = Housekeeper(spec, store)
         self._preloaders: dict[tuple[str, ...], Preloader] = {}
         self._gauges: dict[tuple[str, ...], Gauge] = {}
-        self._slots = [_Slot(number, site=self._site(number)) for number in range(machine.slots)]
+        self._retired: list[Preloader] = []
+        self._all_slots: list[_Slot] = []
         self._seating = Seating()
         self._running: dict[Attempt, tuple[TrialProcess, _Slot]] = {}
         self._trimmers: dict[Attempt, Trimmer] = {}
+        self.edit(spec, machine)
+
+    def edit(self, spec: SweepSpec, machine: Machine) -> None:
+        """The template is the same. A slot that is surplus ends its trials and is given no more."""
+        self._machine, self._orders = machine, Orders(spec, grace_seconds(spec.trial, _GRACE_SECONDS))
+        if (environment := machine.defaults() | inherited_environment()) != self._environment:
+            # Libraries read their share of the cores when they are imported.
+            self._retired += self._preloaders.values()
+            self._environment, self._preloaders = environment, {}
+        self._slots = self._all_slots[: machine.slots]
+        for slot in self._slots:
+            slot.site = self._site(slot.number)
+        added = [_Slot(number, site=self._site(number)) for number in range(len(self._slots), machine.slots)]
+        self._slots += added
+        self._all_slots += added
         if spec.workers and spec.workers.trials_each == "auto":
-            self._gauges = {gpus: Gauge(partial(self._crowd_on, gpus), gpus) for gpus in self._preloaders}
+            for gpus in self._preloaders.keys() - self._gauges.keys():
+                self._gauges[gpus] = Gauge(partial(self._crowd_on, gpus), gpus)
 
     @property
     def is_busy(self) -> bool:
@@ -69,8 +85,8 @@ class Processes(Executor):
     def capacity(self, trials_each: int) -> int:
         self._seating.trials_each = trials_each
         for slot in self._slots:
-            if (gauge := self._gauges.get(self._machine.gpus_of(slot.number))) and gauge.fits:
-                slot.fits = max(1, gauge.fits * len(self._gauges) // len(self._slots))
+            if (gauge := self._gauges.get(gpus := self._machine.gpus_of(slot.number))) and gauge.fits:
+                slot.fits = max(1, gauge.fits // (1 if gpus else len(self._slots)))
         self._seat()
         return self._seating.capacity(self._slots)
 
@@ -101,7 +117,7 @@ class Processes(Executor):
     def close(self) -> None:
         for gauge in self._gauges.values():
             gauge.close()
-        for preloader in self._preloaders.values():
+        for preloader in (*self._preloaders.values(), *self._retired):
             preloader.close()
 
     def poll(self, is_shutting_down: Callable[[], bool]) -> None:
@@ -138,7 +154,7 @@ class Processes(Executor):
         return Site(store.project, rewritten, self._environment, {}, devices, preloader, self._lock, self._on_exit)
 
     def _crowd_on(self, gpus: tuple[str, ...]) -> int:
-        return sum(slot.crowd for slot in self._slots if self._machine.gpus_of(slot.number) == gpus)
+        return sum(slot.crowd for slot in self._all_slots if self._machine.gpus_of(slot.number) == gpus)
 
     def _seat(self) -> None:
         store = self._store

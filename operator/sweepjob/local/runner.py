@@ -15,6 +15,7 @@ from sweepjob.local import state
 from sweepjob.local.machine import Machine
 from sweepjob.local.processes import Processes
 from sweepjob.local.store import Store
+from sweepjob.local.template import Template
 from sweepjob.local.versioning import ProjectCode
 
 _POLL_SECONDS = 0.05
@@ -84,6 +85,7 @@ class Runner:
     def _take_edits(self) -> None:
         if (job := self._store.sweep()).metadata.generation != self._generation:
             self._adopt(job)
+            self._processes.edit(job.spec, Machine(job.spec, Template(job.spec)))
         state.take_stops(self._driver, self._store)
 
     def _adopt(self, job: SweepJob) -> None:

@@ -17,7 +17,7 @@ from sweepjob.engine.driver import Driver, Host, with_seed
 from sweepjob.engine.executor import Executor
 from sweepjob.errors import SweepError
 from sweepjob.local import locks, projects, state
-from sweepjob.local.edits import apply_edit
+from sweepjob.local.edits import apply_edit, hand_over
 from sweepjob.local.machine import Machine
 from sweepjob.local.runner import Runner
 from sweepjob.local.store import Store
@@ -27,6 +27,7 @@ from sweepjob.manifest.checks import check_sweep
 
 _log = logging.getLogger(__name__)
 
+_FOLLOW_SECONDS = 0.25
 _WAYS_ON = "raise the limit that ended it to continue, or run trials again with `sweepjob retry`"
 
 
@@ -45,6 +46,7 @@ def run_locally(
     """Runs the sweep to its end, with trials started in the folder `project`.
 
     `show` is given the result so far, a few times a second. `restart` first deletes a stored sweep of the same name.
+    If another process runs the sweep, an edit is handed to it.
     """
     store = Store(project.resolve(), job.metadata.name)
     machine = _check(job, store, is_new=restart or not store.exists())
@@ -59,6 +61,10 @@ def run_locally(
             with _caught_signals() as signals:
                 Runner(store, machine, lock, signals, lambda: show(store.result())).run()
             result = store.result()
+    except locks.AlreadyRunningError:
+        if restart or not (store.exists() and hand_over(store, job)):
+            raise
+        return _follow(store, show)
     except OSError as error:
         if error.filename is None:
             raise
@@ -69,6 +75,19 @@ def run_locally(
     show(result)
     if signals:
         raise Interrupted(signals[0], result)
+    return result
+
+
+def _follow(store: Store, show: Callable[[SweepResult], None]) -> SweepResult:
+    """Once an edit has been left for the process that runs the sweep."""
+    _log.warning("another process runs the sweep, and takes this edit over. Ctrl-C here leaves it running")
+    while locks.is_running(store):
+        show(store.result())
+        time.sleep(_FOLLOW_SECONDS)
+    job = store.sweep()
+    if job.status.phase.finished and not job.status.has_ended(job.metadata.generation):  # It ended too soon for that.
+        return run_locally(job, store.project, show=show)
+    show(result := store.result())
     return result
 
 

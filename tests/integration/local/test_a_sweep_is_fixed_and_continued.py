@@ -55,6 +55,34 @@ def test_a_running_sweep_takes_a_stopped_trial_up_again(tmp_path):
     assert phases(sweep.result()) == ["Succeeded"] * 2
 
 
+def test_a_second_run_gives_the_first_more_workers_and_a_wider_space(tmp_path):
+    script = f"touch {tmp_path}/began-$X; until [ -e {tmp_path}/began-3 ]; do sleep 0.05; done; report $X"
+    with running(manifest(script, (1, 2), limits={}, workers={"count": 1, "trialsEach": 1})) as process:
+        eventually((tmp_path / "began-1").exists)
+
+        result = run(manifest(script, (1, 2, 3), limits={}, workers={"count": 3, "trialsEach": 1}))
+
+        assert process.wait(30) == 0
+    assert [(trial.status.worker, trial.status.attempt) for trial in result.trials] == [(0, 1), (1, 1), (2, 1)]
+
+
+def test_a_surplus_worker_ends_its_trial_and_gets_no_more(tmp_path):
+    script = f"until [ -e {tmp_path}/release ]; do sleep 0.05; done; report $X"
+
+    def with_workers(count):
+        return manifest(script, (1, 2, 3, 4), limits={}, workers={"count": count, "trialsEach": 1})
+
+    def release_once_it_is_known(result):
+        if result.sweep.status.workers.ready == 1:
+            (tmp_path / "release").touch()
+
+    with running(with_workers(2)):
+        eventually(lambda: Path(".sweepjob/sweep/trials/1").exists())
+        result = run(with_workers(1), show=release_once_it_is_known)
+
+    assert [(trial.status.worker, trial.status.score) for trial in result.trials] == [(0, 1), (1, 2), (0, 3), (0, 4)]
+
+
 def test_a_request_from_python_is_kept_for_the_next_run():
     sweep = manifest("[ $SWEEP_ATTEMPT = 2 ] && report $X", values=[1])
     run(sweep)
