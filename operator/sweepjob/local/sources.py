@@ -54,6 +54,7 @@ def _is_small_file(path: Path) -> bool:
 def _walk(project: Path) -> Iterator[str]:
     """From the top down, so that a large tree of data costs a bounded time and hides no code beside it."""
     folders, entries_left = deque([""]), _MOST_ENTRIES
+    seen = {os.path.realpath(project), *map(str, project.resolve().parents)}
     while folders and entries_left > 0:
         folder = folders.popleft()
         entries: list[os.DirEntry[str]] = []
@@ -63,8 +64,14 @@ def _walk(project: Path) -> Iterator[str]:
         is_environment = any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries)
         if folder and (len(entries) > _WIDEST_FOLDER or is_environment):
             continue
-        for entry in entries:
-            if not entry.is_dir():
-                yield folder + entry.name
-            elif not _NO_CODE.fullmatch(entry.name) or Path(entry, "__init__.py").exists():
-                folders.append(f"{folder}{entry.name}/")
+        for entry in sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name)):
+            with suppress(OSError):
+                if not entry.is_dir():
+                    yield folder + entry.name
+                elif _may_hold_code(entry) and (place := os.path.realpath(entry)) not in seen:
+                    seen.add(place)  # Links can lead in a circle.
+                    folders.append(f"{folder}{entry.name}/")
+
+
+def _may_hold_code(folder: os.DirEntry[str]) -> bool:
+    return not _NO_CODE.fullmatch(folder.name) or Path(folder, "__init__.py").exists()
