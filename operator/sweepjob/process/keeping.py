@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -10,9 +11,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
+lazy import resource
 
 from sweepjob.trainer_path import sweepjob_keeper
-from sweepjob.trainer_path.sweepjob_keeper import CANNOT_RUN, KILL, TERMINATE, Request
+from sweepjob.trainer_path.sweepjob_keeper import CANNOT_RUN, KILL, MARKED_LIMIT, TERMINATE, Request, processes
 
 KILLED = 128 + signal.SIGKILL
 
@@ -91,4 +93,25 @@ class Keeper:
             return None
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.session, signal.SIGKILL)  # The keeper itself was killed.
+        _kill_marked(self._request.mark)
         return Exit(KILLED)
+
+
+def new_mark() -> int:
+    return 2**61 + secrets.randbits(61)
+
+
+def _kill_marked(mark: int) -> None:
+    """Those that have left the keeper's group. One may fork meanwhile, so it looks until it finds no more."""
+    killed: set[int] = set()
+    while marked := {pid for pid in processes() if _mark_of(pid) == mark} - killed:
+        killed |= marked
+        for pid in marked:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _mark_of(pid: int) -> int | None:
+    with suppress(OSError):
+        return resource.prlimit(pid, MARKED_LIMIT)[0]
+    return None

@@ -1,6 +1,5 @@
 """Keeps the process that trials are forked from, and knows whether they can be."""
 
-import fcntl
 import json
 import os
 import re
@@ -13,6 +12,7 @@ import threading
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+lazy import fcntl
 
 from sweepjob import trainer_path
 from sweepjob.trainer_path.sweepjob_keeper import Request

@@ -13,7 +13,7 @@ from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.process.folders import Mirror
-from sweepjob.process.keeping import Exit, Keeper, Listener
+from sweepjob.process.keeping import Exit, Keeper, Listener, new_mark
 from sweepjob.process.order import Order, expand
 from sweepjob.process.preloading import Preloader
 from sweepjob.trainer_path.sweepjob_keeper import Request
@@ -66,7 +66,7 @@ class TrialProcess:
             variables = order.declared({**site.devices, **self.collector.environment}, {**site.known, **files})
             command = [expand(word, variables) for word in order.command]
             environment = _with_trainer_path({**site.environment, **variables, "PWD": str(folder)})
-            request = Request(command, str(folder), environment, str(log), order.grace_seconds)
+            request = Request(command, str(folder), environment, str(log), order.grace_seconds, new_mark())
             varying = [*order.varying, *files, *self.collector.environment, *(["PWD"] if self._mirror else [])]
             listener = Listener(self.collector.source.started, site.preloader.note_silence, site.on_exit)
             self._keeper = Keeper(request, site.preloader.fork(request, varying, site.lock), site.lock, listener)

@@ -16,6 +16,9 @@ import select
 import sys
 import time
 
+if sys.platform == "linux":
+    import resource
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 TERMINATE = b"t"
 KILL = b"k"
 CANNOT_RUN = 127
+MARKED_LIMIT = 10
+"""RLIMIT_LOCKS, which Linux has long ceased to enforce. Every descendant inherits it, whatever its session or program."""
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -31,7 +36,11 @@ _CAUGHT = (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.
 
 
 class Request:
-    def __init__(self, command: list[str], folder: str, environment: dict[str, str], log: str, grace: float) -> None:
+    def __init__(
+        self, command: list[str], folder: str, environment: dict[str, str], log: str, grace: float, mark: int
+    ) -> None:
+        self.mark = mark
+        """The value of `MARKED_LIMIT` by which the runner finds the trainer's processes if the keeper is killed."""
         self.command, self.folder, self.environment, self.log, self.grace = command, folder, environment, log, grace
 
 
@@ -43,6 +52,8 @@ def fork_trainer() -> Request:
         request = _receive()
         # Processes that leave the group, as torchrun's workers do, become our children once their parent is gone.
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        if sys.platform == "linux" and resource.getrlimit(MARKED_LIMIT)[1] == resource.RLIM_INFINITY:
+            resource.setrlimit(MARKED_LIMIT, (request.mark, resource.RLIM_INFINITY))
         output, writer = os.pipe()
         unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, _CAUGHT)
         trainer = os.fork()
@@ -172,10 +183,14 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
 
 
-def _children() -> list[int]:
-    """Only Linux lists its processes. Elsewhere the process group has to do."""
+def processes() -> list[int]:
+    """Only Linux lists them. Elsewhere the process group has to do."""
     names = os.listdir("/proc") if sys.platform == "linux" else []  # noqa: PTH208
-    return [pid for pid in map(int, filter(str.isdigit, names)) if _is_child(pid)]
+    return [int(name) for name in names if name.isdigit()]
+
+
+def _children() -> list[int]:
+    return [pid for pid in processes() if _is_child(pid)]
 
 
 def _is_child(pid: int) -> bool:

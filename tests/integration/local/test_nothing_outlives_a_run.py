@@ -28,6 +28,14 @@ def test_a_trial_ends_with_its_trainer():
     assert survivors() == []
 
 
+def test_nothing_of_a_trial_outlives_a_keeper_that_is_killed_and_its_neighbour_goes_on():
+    moved = "until [ `ps -o sid= -p $!` = $! ]; do sleep 0.01; done; " if sys.platform == "linux" else ""
+    script = f"if [ $X = 1 ]; then {SPAWN}{moved} kill -9 $PPID; wait; fi; sleep 1; report $X"
+
+    assert phases(run(manifest(script, [1, 2]))) == ["Failed", "Succeeded"]
+    assert survivors() == []
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_every_process_and_the_next_run_continues(number):
     sweep = manifest(HANG_ONCE, limits=ONE_AT_A_TIME)
