@@ -56,6 +56,18 @@ def running(sweep, *arguments, **options):
             process.kill()
 
 
+def killed(module, function, call, *arguments):
+    """Runs the command, which gets SIGKILL at that call of that function."""
+    script = f"""
+import itertools, os, {module} as module
+from sweepjob.cli import main
+calls, real = itertools.count(1), module.{function}
+module.{function} = lambda *given: os.kill(os.getpid(), 9) if next(calls) == {call} else real(*given)
+main()
+"""
+    assert subprocess.run([sys.executable, "-c", script, *map(str, arguments)]).returncode == -9
+
+
 def phases(result):
     return [trial.status.phase for trial in result.trials]
 

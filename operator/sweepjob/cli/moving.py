@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -94,12 +94,13 @@ def _print_spread(result: SweepResult, seed_parameter: str) -> None:
 @click.command()
 @sweep_argument
 @click.option("--to", type=click.Path(dir_okay=False), metavar="FILE", help="Write here, not to standard output.")
-def export(sweep: SweepHandle, to: str | None) -> None:
+@click.option("--files", type=click.Choice(["best", "all"]), help="Add trials' files. `best` includes checkpoints.")
+def export(sweep: SweepHandle, to: str | None, files: Literal["best", "all"] | None) -> None:
     """Write a sweep and its trials as JSON, for `import`.
 
-    It holds the template and the ends of the logs, but no output folders.
+    It holds the template and the ends of the logs, and trials' files only with --files.
     """
-    export_sweep(sweep, sys.stdout.buffer if to in (None, "-") else to)
+    export_sweep(sweep, sys.stdout.buffer if to in (None, "-") else to, files=files)
 
 
 @click.command("import")

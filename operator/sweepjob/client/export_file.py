@@ -8,26 +8,35 @@
     ,{...}
     ],"sha256":"..."}
 
-The checksum is that of all lines before its own, without their line ends.
+The checksum is that of all lines before its own, without their line ends. Trials' files may come before it. Each
+trial's are a tar archive, in pieces of base64, after a line that says which of them came from its working folder:
+
+    ],"files":[
+    {"trial":0,"origins":{...}}
+    ,{"tar":"..."}
 """
 
+import base64
 import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
-from typing import IO, NoReturn
+from pathlib import PurePosixPath
+from typing import IO, Annotated, NamedTuple, NoReturn
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 
 from sweepjob.api.base import Model
 from sweepjob.api.spec import MAX_TRIALS
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
 from sweepjob.errors import ManifestError, SweepError
+from sweepjob.files.parcel import PIECE_BYTES, as_file, read_pieces
 from sweepjob.manifest.checks import check_sweep
 from sweepjob.manifest.parsing import parse_sweep
 
@@ -37,13 +46,38 @@ VERSION = 1
 _FORMAT = b'"sweepjob-export"'
 _OPENING = re.compile(rb'\{"format":%s,"version":([0-9]{1,9}),' % _FORMAT)
 _CLOSING = re.compile(rb'\],"sha256":"([0-9a-f]{64})"\}')
+_FILES = b'],"files":['
 _HEAD_LINES = 4
 _LONGEST_OPENING = 4096
 _LONGEST_LINE = 4 * 2**20
 _AGAIN = "export the sweep again"
 
 
-def lines(job: SweepJob, code: str | None, trials: Iterable[SweepTrial]) -> Iterator[bytes]:
+def _within(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name:
+        raise ValueError(f"{name!r:.100} is not within the trial's folder")
+    return name
+
+
+type _Name = Annotated[str, AfterValidator(_within)]
+
+
+class _Heading(Model):
+    trial: int
+    origins: dict[_Name, _Name]
+
+
+class Files(NamedTuple):
+    trial: int
+    origins: dict[str, str]
+    """See `TrialFiles.moved`."""
+    tar: Iterable[bytes]
+
+
+def lines(
+    job: SweepJob, code: str | None, trials: Iterable[SweepTrial], files: Iterable[Files] | None = None
+) -> Iterator[bytes]:
     """The checksum comes last, so that an export which was cut short cannot pass for a whole one."""
     head = (
         b'{"format":%s,"version":%d,' % (_FORMAT, VERSION),
@@ -51,11 +85,25 @@ def lines(job: SweepJob, code: str | None, trials: Iterable[SweepTrial]) -> Iter
         b'"code":%s,' % json.dumps(code).encode(),
         b'"trials":[',
     )
+    tail = () if files is None else chain([_FILES], _listed(_file_lines(files)))
     digest = hashlib.sha256()
-    for line in chain(head, ((b"," if place else b"") + _json(trial) for place, trial in enumerate(trials))):
+    for line in chain(head, _listed(map(_json, trials)), tail):
+        if len(line) >= _LONGEST_LINE - 2:
+            raise SweepError(f"a part of the sweep takes over {_LONGEST_LINE // 2**20} MiB, which no import would read")
         digest.update(line)
         yield line + b"\n"
     yield b'],"sha256":"%s"}\n' % digest.hexdigest().encode()
+
+
+def _listed(members: Iterable[bytes]) -> Iterator[bytes]:
+    return ((b"," if place else b"") + member for place, member in enumerate(members))
+
+
+def _file_lines(files: Iterable[Files]) -> Iterator[bytes]:
+    for trial, origins, tar in files:
+        yield json.dumps({"trial": trial, "origins": origins}).encode()
+        for piece in iter(partial(as_file(tar).read, PIECE_BYTES), b""):
+            yield b'{"tar":"%s"}' % base64.b64encode(piece)
 
 
 def _json(model: Model) -> bytes:
@@ -71,35 +119,73 @@ class Export:
     """The shipped code's archive, in base64."""
     checksum: str
     _spool: IO[bytes]
+    _shelf: _Shelf
 
     def trials(self) -> Iterator[SweepTrial]:
         """By index."""
         self._spool.seek(0)
         return (SweepTrial.model_validate_json(line.removeprefix(b",")) for line in self._spool)
 
+    @property
+    def holders(self) -> Collection[int]:
+        """The indices of the trials whose files it holds."""
+        return self._shelf.origins.keys()
+
+    def files(self, index: int) -> Files:
+        return self._shelf.take(index)
+
+
+class _Shelf:
+    """Holds the trials' archives, one after another in a file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._spans: dict[int, list[int]] = {}
+        self.origins: dict[int, dict[str, str]] = {}
+        self.fault = ""
+        """It is told only once the checksum has ruled out damage."""
+
+    def add(self, line: bytes) -> None:
+        try:
+            match json.loads(line.removeprefix(b",")):
+                case {"tar": str(piece)} if self._spans:
+                    next(reversed(self._spans.values()))[1] += self._file.write(base64.b64decode(piece, validate=True))
+                case fields:
+                    heading = _Heading.model_validate(fields)
+                    if heading.trial in self._spans or not 0 <= heading.trial < MAX_TRIALS:
+                        raise ValueError(f"the files of trial {heading.trial} are out of order")
+                    self._spans[heading.trial], self.origins[heading.trial] = [self._file.tell(), 0], heading.origins
+        except ValueError as error:
+            self.fault = self.fault or _cause(error)
+
+    def take(self, index: int) -> Files:
+        start, length = self._spans[index]
+        self._file.seek(start)
+        return Files(index, self.origins[index], read_pieces(self._file, length))
+
 
 @contextmanager
 def read(stream: IO[bytes], source: str) -> Iterator[Export]:
-    """Raises SweepError with the cause. The trials wait in a temporary file, since a pipe can be read only once."""
-    with tempfile.TemporaryFile() as spool:
-        head, checksum = _spool(stream, spool, source)
+    """Raises SweepError with the cause. All waits in temporary files, since a pipe can be read only once."""
+    with tempfile.TemporaryFile() as spool, tempfile.TemporaryFile() as archives:
+        shelf = _Shelf(archives)
+        head, checksum = _spool(stream, spool, shelf, source)
         try:
+            if shelf.fault:
+                raise ValueError(shelf.fault)
             members = json.loads(b"".join(head) + b"]}")
-            export = Export(parse_sweep(members["sweep"]), members["code"], checksum, spool)
+            export = Export(parse_sweep(members["sweep"]), members["code"], checksum, spool, shelf)
             _check(export)
         except (ValueError, KeyError) as error:
             raise SweepError(f"{source} holds a sweep that this release cannot use: {_cause(error)}") from None
         yield export
 
 
-def _spool(stream: IO[bytes], spool: IO[bytes], source: str) -> tuple[list[bytes], str]:
+def _spool(stream: IO[bytes], spool: IO[bytes], shelf: _Shelf, source: str) -> tuple[list[bytes], str]:
     """Gives the lines that come before the trials, and the checksum."""
-    head = [_opening(stream, source)]
+    head, trials, has_files = [_opening(stream, source)], 0, False
     digest = hashlib.sha256(head[0])
-    for _ in range(_HEAD_LINES + MAX_TRIALS):
-        line = stream.readline(_LONGEST_LINE)
-        if closing := _CLOSING.fullmatch(text := line.rstrip(b"\r\n")):
-            break
+    while not (closing := _CLOSING.fullmatch(text := (line := stream.readline(_LONGEST_LINE)).rstrip(b"\r\n"))):
         if len(line) == _LONGEST_LINE:
             _refuse(source, f"it has a line of more than {_LONGEST_LINE // 2**20} MiB")
         if not line.endswith(b"\n"):
@@ -107,10 +193,14 @@ def _spool(stream: IO[bytes], spool: IO[bytes], source: str) -> tuple[list[bytes
         digest.update(text)
         if len(head) < _HEAD_LINES:
             head.append(text)
+        elif has_files:
+            shelf.add(text)
+        elif text == _FILES:
+            has_files = True
+        elif (trials := trials + 1) > MAX_TRIALS:
+            _refuse(source, f"it has more than {MAX_TRIALS:,} trials")
         else:
             spool.write(line)
-    else:
-        _refuse(source, f"it has more than {MAX_TRIALS:,} trials")
     if closing[1].decode() != digest.hexdigest():
         _refuse(source, "its checksum does not match, so it has changed since it was written")
     if stream.read(_LONGEST_OPENING).strip():

@@ -4,13 +4,14 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from sweepjob.api import names
 from sweepjob.api.meta import Metadata
+from sweepjob.api.ranking import Standing
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial
 from sweepjob.client import export_file
@@ -20,14 +21,22 @@ from sweepjob.engine.relocation import status_as_left, trial_as_left
 from sweepjob.errors import SweepError
 from sweepjob.local.store import Store
 from sweepjob.manifest.admission import has_started
+lazy from sweepjob.client.archiving import archives_of
 lazy from sweepjob.client.cluster import ClusterSweep
 lazy from sweepjob.client.shipping import shipped_code
 
 _log = logging.getLogger(__name__)
 
 
-def export_sweep(sweep: SweepHandle, to: str | Path | IO[bytes]) -> None:
-    """Writes the sweep, its trials and its shipped code as JSON. A file appears only once it is whole."""
+def export_sweep(
+    sweep: SweepHandle, to: str | Path | IO[bytes], *, files: Literal["best", "all"] | None = None
+) -> None:
+    """Writes the sweep, its trials and its shipped code as JSON. A file appears only once it is whole.
+
+    `files` adds the files of all trials that have any, or only those of the best trial and of unfinished ones.
+    """
+    if files not in (None, "best", "all"):
+        raise SweepError(f"files must be 'best' or 'all', not {files!r}")
     if isinstance(sweep, LocalSweep):
         # A handle would load all the trials of a run that was killed.
         store = Store(Path(sweep.location), sweep.name)
@@ -40,14 +49,22 @@ def export_sweep(sweep: SweepHandle, to: str | Path | IO[bytes]) -> None:
         trials, code = _unless_deleted(sweep, job), _code(sweep, job)
     if not has_started(job.status):
         raise SweepError(f"the sweep {sweep.name!r} has not started, so its manifest is all there is to move")
-    records = (_portable_trial(trial_as_left(job, trial, left_at)) for trial in trials)
-    lines = export_file.lines(_portable(job, left_at), code, records)
+    standings: list[Standing] = []  # The files follow the records, by when this is whole.
+    records = (_portable_trial(trial_as_left(job, trial, left_at)) for trial in _noted(trials, standings))
+    archives = archives_of(sweep, job, standings, wants_all=files == "all") if files else None
+    lines = export_file.lines(_portable(job, left_at), code, records, archives)
     if isinstance(to, str | Path):
         with _replacing(Path(to)) as file:
             file.writelines(lines)
     else:
         to.writelines(lines)
         to.flush()
+
+
+def _noted(trials: Iterable[SweepTrial], standings: list[Standing]) -> Iterator[SweepTrial]:
+    for trial in trials:
+        standings.append(Standing.of(trial))
+        yield trial
 
 
 def _unless_deleted(sweep: SweepHandle, job: SweepJob) -> Iterator[SweepTrial]:

@@ -12,6 +12,7 @@ from typing import IO
 from sweepjob.api import names
 from sweepjob.api.base import to_datetime
 from sweepjob.api.meta import Metadata
+from sweepjob.api.outputs import Outputs
 from sweepjob.api.ranking import Standing, rank
 from sweepjob.api.sweep import SweepJob, SweepStatus, TrialCounts
 from sweepjob.api.trial import SweepTrial
@@ -20,11 +21,14 @@ from sweepjob.client.export_file import Export
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.local import LocalSweep
 from sweepjob.client.scope import Scope
+from sweepjob.client.unpacking import unpack
 from sweepjob.engine.records import trial_labels
 from sweepjob.engine.relocation import judged_alone
 from sweepjob.errors import SweepError
+from sweepjob.files.parcel import as_file
 from sweepjob.launch.commands import Trainer
 from sweepjob.local import locks, projects
+from sweepjob.local.files import TrialFiles
 from sweepjob.local.state import at_rest
 from sweepjob.local.store import Store
 from sweepjob.manifest.parsing import parse_sweep
@@ -65,6 +69,10 @@ def import_sweep(
         job = move.job(image, suspend)
         if is_local:
             return _store(Path(folder or ".").resolve(), job, move)
+        if export.holders:
+            _log.warning(
+                "the trials' files stay behind, as only an import to this machine takes them: add --local for those"
+            )
         archive = archive_of(Path(code)) if code else export.code
         return upload(Connection(scope), job, move.trials(), archive, export.checksum)
 
@@ -79,8 +87,17 @@ class _Move:
 
     @property
     def _keeps_folders(self) -> bool:
-        """A folder on a volume claim is found again wherever that claim is. One on somebody's machine is not."""
-        return not self.is_local and self.export.job.metadata.namespace is not None
+        """Files are found again in a place that the user chose. The sweep's own claim goes with the first sweep."""
+        job = self.export.job
+        outputs = job.spec.trial.outputs or Outputs()
+        # In a bucket they are found by the trial's name.
+        is_lasting = outputs.claim_name or (outputs.uri and self.name == job.metadata.name)
+        return bool(is_lasting) and not self.is_local and job.metadata.namespace is not None
+
+    def _outputs(self, index: int, before: str | None) -> str | None:
+        if self.is_local:  # The store works out the path.
+            return "imported" if index in self.export.holders else None
+        return before if self._keeps_folders else None
 
     def job(self, image: str | None, suspend: bool) -> SweepJob:
         manifest = self.export.job.to_dict()
@@ -99,7 +116,7 @@ class _Move:
         for trial in self.export.trials():
             name = self._trial_name(trial.spec.index)
             metadata = Metadata(name=name, labels=trial_labels(name, trial.spec.index, sweep))
-            status = trial.status if self._keeps_folders else trial.status.model_copy(update={"outputs": None})
+            status = trial.status.model_copy(update={"outputs": self._outputs(trial.spec.index, trial.status.outputs)})
             yield trial.model_copy(update={"metadata": metadata, "status": status})
 
     def _trial_name(self, index: int) -> str:
@@ -109,15 +126,21 @@ class _Move:
         job = self.export.job
         status = job.status if job.status.phase.finished else self._recounted()
         if best := status.best_trial:
-            name, outputs = self._trial_name(names.trial_index(best.name)), self._keeps_folders and best.outputs
-            best = best.model_copy(update={"name": name, "outputs": outputs or None})
-        return status.model_copy(update={"best_trial": best, "observed_generation": 1, "origin": job.metadata.uid})
+            index = names.trial_index(best.name)
+            best = best.model_copy(
+                update={"name": self._trial_name(index), "outputs": self._outputs(index, best.outputs)}
+            )
+        update = {"best_trial": best, "outputs": status.outputs if self._keeps_folders else None}
+        return status.model_copy(update=update | {"observed_generation": 1, "origin": job.metadata.uid})
 
     def _recounted(self) -> SweepStatus:
         """A sweep that ran while it was exported has trials that are newer than its status."""
         job, leader = self.export.job, None
         total, counts, resumed = job.status.trials.total, Counter[str](), set[str]()
+        lacks_checkpoints = False
         for trial in self.export.trials():
+            if not (trial.status.phase.finished or self._outputs(trial.spec.index, "kept")):
+                lacks_checkpoints = True
             if trial.spec.resume_from and trial.status.phase.finished:
                 resumed.add(trial.spec.resume_from.trial)
             total = max(total, trial.spec.index + 1)
@@ -126,8 +149,8 @@ class _Move:
         self._check_resumed(resumed)
         best = leader and judged_alone(job, leader, time.time()).sweep.status.best_trial
         update = {"trials": TrialCounts(total=total, **counts), "best_trial": best or job.status.best_trial}
-        if job.spec.trial.resumes and not self._keeps_folders and counts.keys() & {"pending", "paused"}:
-            _log.warning("checkpoints are not part of an export, so unfinished trials will train from their start")
+        if job.spec.trial.resumes and lacks_checkpoints:
+            _log.warning("unfinished trials whose checkpoints have not come along will train from their start")
         return job.status.model_copy(update=update)
 
     def _check_resumed(self, done: set[str]) -> None:
@@ -151,8 +174,21 @@ def _store(project: Path, job: SweepJob, move: _Move) -> LocalSweep:
             raise SweepError(f"{project} already has a sweep {store.name!r}: choose another name with --name")
         projects.remember(project)
         store.erase()
+        _unpack(move.export, store)
         store.create(job.model_copy(update={"metadata": metadata, "status": at_rest(job.status)}), now, move.trials())
     for parent in job.status.parents or ():
         if not Store(project, parent).exists():
             _log.warning("its parent %s is not here: import that too, or the sweep goes on without it", parent)
     return LocalSweep(store)
+
+
+def _unpack(export: Export, store: Store) -> None:
+    """Before the records are stored, so that no sweep lacks its files. What a kill leaves, the next import erases."""
+    with ExitStack() as undo:
+        undo.callback(store.erase)
+        for index in export.holders:
+            _, origins, tar = export.files(index)
+            files = TrialFiles(store, index)
+            unpack(as_file(tar), files.outputs)
+            files.adopt(origins)
+        undo.pop_all()

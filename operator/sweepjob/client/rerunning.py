@@ -12,6 +12,7 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.client.handle import SweepHandle, TrialName
 from sweepjob.client.local import LocalSweep
 from sweepjob.client.pinning import pinned_spec
+from sweepjob.errors import SweepError
 from sweepjob.local.running import run_locally
 from sweepjob.local.store import Store
 from sweepjob.manifest.parsing import parse_sweep
@@ -55,13 +56,27 @@ def rerun(
         assert isinstance(sweep, ClusterSweep)
         return _on_cluster(sweep, job, spec, name, suffix)
     name = name or _free_name(sweep.name, suffix, lambda name: Store(project, name).exists())
+    new, store = parse_sweep(_manifest(name, spec)), Store(project, name)
+    if store.exists() and not _is_same_rerun(store.sweep(), new):
+        raise _taken(name, str(project))
     with progress(Console(stderr=True, quiet=quiet, force_jupyter=False)) as show:
-        run_locally(parse_sweep(_manifest(name, spec)), project, show=show)
-    return LocalSweep(Store(project, name))
+        run_locally(new, project, show=show)
+    return LocalSweep(store)
+
+
+def _is_same_rerun(stored: SweepJob, new: SweepJob) -> bool:
+    """Under the name of any other sweep, a rerun would be an edit of that."""
+    return all(getattr(stored.spec, part) == getattr(new.spec, part) for part in ("search_space", "sampling"))
+
+
+def _taken(name: str, place: str) -> SweepError:
+    return SweepError(f"{place} already has a sweep {name!r}: choose another name with --name")
 
 
 def _on_cluster(sweep: ClusterSweep, job: SweepJob, spec: Json, name: str | None, suffix: str) -> SweepHandle:
     connection = sweep.connection
+    if name and connection.find("sweepjobs", name):
+        raise _taken(name, sweep.location)
     # The code gets a ConfigMap of its own, as the first goes when its sweep does.
     archive = shipping.shipped_code(connection, job)
     spec["trial"].pop("code", None)

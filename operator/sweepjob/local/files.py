@@ -80,7 +80,7 @@ class TrialFiles:
 
     def content(self) -> Iterator[tuple[str, Path]]:
         """All files, links and folders, by relative name. It changes nothing, so the trial may be running."""
-        yield from _named(self.outputs)
+        yield from content_of(self.outputs)
         yield from ((name, path) for name, path in self._in_work() if not os.path.lexists(self.outputs / name))
 
     def copy_to(self, folder: Path) -> None:
@@ -104,7 +104,9 @@ class TrialFiles:
 
     def origins(self) -> dict[str, str]:
         """What `moved` is for a copy of the `content`."""
-        return self.moved() | {name: name for name, _ in self._in_work() if not os.path.lexists(self.outputs / name)}
+        ways = ([*map(str, reversed(Path(name).parents)), name] for name, _ in self._in_work())
+        tops = (next((each for each in way if not os.path.lexists(self.outputs / each)), None) for way in ways)
+        return self.moved() | {top: top for top in tops if top}
 
     def adopt(self, origins: dict[str, str]) -> None:
         _note(self._moved, origins)
@@ -127,7 +129,7 @@ class TrialFiles:
     def _in_work(self) -> Iterator[tuple[str, Path]]:
         if lent := _read(self._lent):
             loan = Loan(lent["loan"])
-            for name, path in _named(self._place / lent["folder"]):
+            for name, path in content_of(self._place / lent["folder"]):
                 if not (loan.holds(self._place, path) or "__pycache__" in Path(name).parts):
                     yield name, path
 
@@ -168,7 +170,7 @@ def _tree(path: Path) -> Iterator[Path]:
         yield from path.rglob("*")
 
 
-def _named(folder: Path) -> Iterator[tuple[str, Path]]:
+def content_of(folder: Path) -> Iterator[tuple[str, Path]]:
     kinds = (Path.is_symlink, Path.is_file, Path.is_dir)
     return ((str(path.relative_to(folder)), path) for path in folder.rglob("*") if any(kind(path) for kind in kinds))
 

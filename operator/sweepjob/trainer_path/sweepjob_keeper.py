@@ -27,7 +27,7 @@ TERMINATE = b"t"
 KILL = b"k"
 CANNOT_RUN = 127
 MARKED_LIMIT = 10
-"""RLIMIT_LOCKS, which Linux has long ceased to enforce. Every descendant inherits it, whatever its session or program."""
+"""RLIMIT_LOCKS, which Linux has long ceased to enforce. Every descendant inherits it, in any session."""
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36

@@ -1,12 +1,12 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import sweepjob
 from sweepjob.api import names
-from sweepjob.client.connection import Connection
-from tests.support.local_sweeps import cli, manifest, run, write
+from tests.support.local_sweeps import cli, killed, manifest, run, write
 from tests.support.manifests import bind
 from tests.support.operator import StandIn
 from tests.support.own_folder import own_folder  # noqa: F401
@@ -18,12 +18,13 @@ RIGHTS = {
     "sweepjobs": "get list create patch delete",
     "sweeptrials": "get list watch create patch",
     "configmaps": "get create",
+    "jobs": "get",
 }
 
 
 def user_with(kube, rights):
     rules = [
-        {"apiGroups": ["", names.GROUP], "resources": [resource], "verbs": verbs.split()}
+        {"apiGroups": ["", "batch", names.GROUP], "resources": [resource], "verbs": verbs.split()}
         for resource, verbs in rights.items()
     ]
     kube.create(
@@ -32,7 +33,7 @@ def user_with(kube, rights):
     kube.create(bind("user", "user", kind="Role"))
     user = kube.as_service_account()
     eventually(lambda: user.can("get", "sweepjobs", names.GROUP))
-    return lambda *arguments: cli(*arguments, "--kubeconfig", user.kubeconfig, "-n", kube.namespace)
+    return lambda *arguments, run=cli: run(*arguments, "--kubeconfig", user.kubeconfig, "-n", kube.namespace)
 
 
 @pytest.fixture
@@ -92,6 +93,15 @@ def test_a_sweep_tried_locally_continues_on_the_cluster_and_comes_home(kube, ope
     assert len(Watched.existing(kube).trials()) == 3
 
 
+def test_files_that_stay_behind_are_pointed_out(kube, user):
+    run(manifest("touch model; report $X"))
+    cli("export", "sweep", "--local", "--files", "best", "--to", "export.json")
+
+    assert "files stay behind" in user("import", "export.json").stderr
+    assert "outputs" not in kube.get("SweepJob", "sweep")["status"]["bestTrial"]
+    assert "holds no files" in user("export", "sweep", "--files", "all").stderr
+
+
 def test_an_imported_sweep_is_a_parent(kube, user):
     tried_locally(container={"image": None})
     assert "can be read and learned from" in user("import", "export.json", "--name", "laptop").stderr
@@ -106,26 +116,19 @@ def test_an_imported_sweep_is_a_parent(kube, user):
     assert child.status()["parentTrials"] == {"total": 2, "used": 2}
 
 
-class KilledError(BaseException):
-    """Nothing catches it, and the import cleans nothing up."""
-
-
-def test_an_import_that_dies_at_any_write_runs_nothing_and_can_be_finished(kube, user, monkeypatch):
+def test_an_import_that_dies_at_any_write_runs_nothing_and_can_be_finished(kube, user):
     unfinished(container={"image": None})
     assert "add --image" in user("import", "export.json").stderr
-    command, request = ("import", "export.json", "--image", "train", "--code", "code"), Connection.request
+    command = ("import", "export.json", "--image", "train", "--code", "code")
 
-    for dies_at in ("configmaps", "-0", "-1", "PATCH"):
-
-        def dying(self, method, path, body=None, dies_at=dies_at, **query):
-            if body and any(each.endswith(dies_at) for each in (method, path, body["metadata"].get("name", ""))):
-                raise KilledError
-            return request(self, method, path, body, **query)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Connection, "request", dying)
-            with pytest.raises(KilledError):
-                user(*command)
+    # Before the code, each of the two trials, and the sweep's own status.
+    for module, function, call in [
+        ("submitting", "ship", 1),
+        ("uploading", "_create", 1),
+        ("uploading", "_create", 2),
+        ("uploading", "_carrying", 3),
+    ]:
+        user(*command, run=partial(killed, f"sweepjob.client.{module}", function, call))
         eventually(lambda: kube.get("SweepJob", "sweep")["status"].get("reason") == "Importing")
         assert user("trials", "sweep").stdout == ""
         assert kube.list("Job") == []
@@ -162,6 +165,7 @@ def test_a_rerun_on_the_cluster_outlives_its_source_and_another_runs_here(kube, 
     user("import", "export.json", "--code", "code")
     source = sweepjob.get("sweep", kubeconfig=kube.kubeconfig, namespace=kube.namespace)
 
+    assert "already has a sweep" in user("rerun", "sweep", "--name", "sweep").stderr
     handle = sweepjob.rerun(source, 0)
     assert "with accuracy 7" in user("rerun", "sweep", "--local", "--set", "x=7").stdout
     source.delete()

@@ -207,3 +207,10 @@ def test_what_cannot_be_rerun_is_refused(options, words):
     assert words in refused.stderr
     assert [path.parent.name for path in Path().glob(".sweepjob/*/sweep.db")] == ["sweep"]
     assert sweepjob.get("sweep").result() == before
+
+
+def test_a_rerun_never_takes_over_another_sweep():
+    before = run(manifest())
+
+    assert "already has a sweep 'sweep'" in cli("rerun", "sweep", "--name", "sweep").stderr
+    assert sweepjob.get("sweep").result() == before

@@ -1,8 +1,6 @@
 import gzip
 import io
 import json
-import subprocess
-import sys
 import tracemalloc
 from pathlib import Path
 
@@ -10,8 +8,9 @@ import pytest
 
 import sweepjob
 from sweepjob.client import export_file
+from sweepjob.client.export_file import Files
 from sweepjob.local.store import Store
-from tests.support.local_sweeps import UNTIL_RELEASED, cli, manifest, phases, run, running
+from tests.support.local_sweeps import UNTIL_RELEASED, cli, downloaded, killed, manifest, phases, run, running
 from tests.support.waiting import eventually
 
 COUNTING = "echo $X >> $PROJECT/ran; report $X"
@@ -87,6 +86,51 @@ def test_a_running_sweep_is_exported_with_its_clocks_stopped(other):
     assert phases(run(sweep, other)) == ["Succeeded", "Succeeded"]
 
 
+@pytest.mark.parametrize(("files", "holders"), [("all", [0, 1, 2]), ("best", [2])])
+def test_trials_files_come_along_on_request(other, files, holders):
+    script = 'mkdir -p a/empty; yes $X | head -c 2500000 > a/model; ln -s a/model last; echo $X > "$SWEEP_OUTPUT_DIR/é"'
+    run(manifest(script + "; report $X"))
+    assert "files" not in json.loads(exported())
+
+    export = cli("export", "sweep", "--files", files).stdout_bytes
+    assert [each["trial"] for each in json.loads(export)["files"] if "trial" in each] == holders
+    assert "checksum" in cli("import", "-", "--folder", other, input=export.replace(b'"tar":"', b'"tar":"!')).stderr
+    assert cli("import", "-", "--folder", other, input=export).exit_code == 0
+
+    result = sweepjob.get("sweep", folder=other).result()
+    assert [trial.spec.index for trial in result.trials if trial.status.outputs] == holders
+    assert all(downloaded(index, folder=other) == downloaded(index, folder=".") for index in holders)
+    best = Path(result.sweep.status.best_trial.outputs)
+    assert (best.is_relative_to(other), (best / "last").is_symlink(), (best / "a/empty").is_dir()) == (True,) * 3
+
+
+def test_a_trial_that_was_running_resumes_from_its_checkpoint_elsewhere(other):
+    script = f"mkdir -p a; echo $SWEEP_ATTEMPT >> a/last; touch $PROJECT/ready; report 1; {UNTIL_RELEASED}"
+    sweep = manifest(script, [1], trial={"resumes": True})
+    with running(sweep):
+        eventually(Path("ready").exists)
+        sweepjob.export_sweep(sweepjob.get("sweep"), "export.json", files="best")
+    Path("release").touch()
+
+    assert cli("import", "export.json", "--folder", other).stderr == ""
+    run(sweep, other)
+
+    assert downloaded(folder=other) == {"a/last": "1\n2\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [(Files(0, {"../up": "a"}, []), "not within the trial's folder"), (Files(0, {}, [b"no tar"]), "not arrive whole")],
+)
+def test_files_that_cannot_be_used_leave_no_sweep(other, files, cause):
+    run(manifest(values=[1]))
+    with export_file.read(io.BytesIO(exported()), "") as export:
+        odd = b"".join(export_file.lines(export.job, None, export.trials(), [files]))
+
+    assert cause in cli("import", "-", "--folder", other, input=odd).stderr
+    assert not [*other.rglob("sweep.db"), *other.rglob("trials")]
+
+
 def signed(whole, job=None, order=1):
     """With a checksum that is right."""
     with export_file.read(io.BytesIO(whole), "") as export:
@@ -149,28 +193,19 @@ def test_with_a_cluster_at_hand_the_place_must_be_named(monkeypatch):
     assert "add --cluster or --local" in cli("import", "export.json").stderr
 
 
-def killed(module, function, call, *arguments):
-    """Runs the command, which gets SIGKILL at that call of that function."""
-    script = f"""
-import itertools, os, {module} as module
-from sweepjob.cli import main
-calls, real = itertools.count(1), module.{function}
-module.{function} = lambda *given: os.kill(os.getpid(), 9) if next(calls) == {call} else real(*given)
-main()
-"""
-    assert subprocess.run([sys.executable, "-c", script, *map(str, arguments)]).returncode == -9
-
-
 def test_a_killed_command_leaves_nothing_that_could_be_taken_for_a_sweep(other):
-    run(manifest())
-    whole = exported()
+    run(manifest("echo $X > model; report $X"))
+    cli("export", "sweep", "--files", "all", "--to", "export.json")
+    whole = Path("export.json").read_bytes()
 
     killed("sweepjob.client.export_file", "_json", 3, "export", "sweep", "--to", "export.json")
+    killed("sweepjob.client.importing", "unpack", 2, "import", "export.json", "--folder", other)
     killed("sweepjob.local.store", "_json", 3, "import", "export.json", "--folder", other)
 
     assert Path("export.json").read_bytes() == whole
     assert Store.all_in(other) == []
     assert len(sweepjob.import_sweep("export.json", folder=other).result().trials) == 3
+    assert downloaded(folder=other) == {"model": "3\n"}
 
 
 def test_memory_does_not_grow_with_the_trials(other):
