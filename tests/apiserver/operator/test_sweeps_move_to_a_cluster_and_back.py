@@ -123,7 +123,7 @@ def test_an_import_that_dies_at_any_write_runs_nothing_and_can_be_finished(kube,
 
     # Before the code, each of the two trials, and the sweep's own status.
     for module, function, call in [
-        ("submitting", "ship", 1),
+        ("shipping", "ship", 1),
         ("uploading", "_create", 1),
         ("uploading", "_create", 2),
         ("uploading", "_carrying", 3),
