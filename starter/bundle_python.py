@@ -1,8 +1,8 @@
-"""Packs this Python, its C libraries and a worker's agent into a folder that runs in any Linux image.
+"""Packs this Python, its C libraries, a worker's agent and the courier into a folder that runs in any Linux image.
 
     python bundle_python.py PACKAGE FOLDER
 
-The folder works only at the place where a worker pod has it, as its program names its own loader by a full path.
+The folder works only at the place where a pod has it, as its program names its own loader by a full path.
 """
 
 import compileall
@@ -18,7 +18,7 @@ from pathlib import Path
 import re2
 
 PLACE = Path("/sweepjob/tools/runtime")
-AGENT_PARTS = ("api", "metrics", "process", "sidecar", "trainer_path", "values", "worker")
+AGENT_PARTS = ("api", "files", "metrics", "process", "sidecar", "trainer_path", "values", "worker")
 UNUSED_MODULES = re.compile(
     r"_?(test|xx|tkinter|turtle|idlelib|ensurepip|pydoc|curses|readline|sqlite3|g?dbm|lzma|bz2|zstd|codecs_)"
     r"|site-packages|lib-dynload|config-|__pycache__|__phello__|venv|unittest|.*_test"

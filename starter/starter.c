@@ -1,11 +1,15 @@
 /* Starts a trainer inside its own image, which may have no shell, no Python and any C library. So it is linked
  * statically.
  *
- *     sweepjob-start FOLDER MESSAGE_FILE PIPE COMMAND...
+ *     sweepjob-start [--courier PYTHON SETTINGS GRACE] FOLDER MESSAGE_FILE PIPE COMMAND...
  *
- * FOLDER goes at the end of PYTHONPATH, which only a process in the container can read. If PIPE is empty, this process
- * then becomes the command. Otherwise it stays as the command's parent: it passes on signals, output and the exit code,
- * and copies the output to the named pipe. A command that cannot start is explained in MESSAGE_FILE, with exit code 128.
+ * FOLDER goes at the end of PYTHONPATH, which only a process in the container can read. With no courier and an empty
+ * PIPE, this process then becomes the command. Otherwise it stays as the command's parent, and passes on signals and the
+ * exit code. A command that cannot start is explained in MESSAGE_FILE, with exit code 128.
+ *
+ * The command's output is copied to PIPE, a named pipe. The courier, sweepjob/files/__main__.py, starts before the
+ * command and is waited for after it. The pod's grace period includes that time, so here the command is killed GRACE
+ * seconds after SIGTERM.
  */
 
 #define _GNU_SOURCE
@@ -18,12 +22,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     START_ERROR = 128, /* As container runtimes have it. */
     SIGNALLED = 128,
+    NO_CHECKPOINT = 3, /* The courier's exit code. */
     STREAMS = 2,
     PIPE_BYTES = 1024 * 1024,
     SIDECAR_WAIT_MILLISECONDS = 120 * 1000,
@@ -38,8 +44,10 @@ struct piece {
 };
 
 static const char *message_file;
-static pid_t trainer;
-static int sidecar = -1;
+static volatile sig_atomic_t trainer, is_terminating;
+static unsigned grace_seconds;
+static pid_t courier;
+static int sidecar = -1, to_courier = -1;
 
 static void fail(const char *action, const char *subject) {
     const char *cause = strerror(errno);
@@ -75,6 +83,43 @@ static void await_sidecar(const char *path) {
     }
     fcntl(sidecar, F_SETFL, 0);
     fcntl(sidecar, F_SETPIPE_SZ, PIPE_BYTES);
+}
+
+static int await_exit(pid_t child) {
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    return status;
+}
+
+/* It sends a byte once the trainer may start. If it merely breaks, the trainer runs without it. */
+static void start_courier(char *python, char *settings) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || (courier = fork()) < 0) {
+        fail("run", python);
+    }
+    if (courier == 0) {
+        dup2(ends[1], STDIN_FILENO);
+        unsetenv("LD_PRELOAD"); /* It would name a library for the image's C library, not for ours. */
+        execv(python, (char *[]){python, "-I", "-m", "sweepjob.files", settings, NULL});
+        perror(python);
+        _exit(START_ERROR);
+    }
+    close(ends[1]);
+    char ready;
+    if (read(to_courier = ends[0], &ready, 1) < 1) {
+        const int status = await_exit(courier);
+        courier = 0;
+        if (WIFEXITED(status) && WEXITSTATUS(status) == NO_CHECKPOINT) {
+            errno = EIO;
+            fail("restore", "the checkpoint");
+        }
+    }
+}
+
+static void await_courier(char has_failed) {
+    send(to_courier, &has_failed, 1, MSG_NOSIGNAL);
+    await_exit(courier);
 }
 
 /* Waits for a slow reader, and gives up on one that is gone. */
@@ -115,8 +160,14 @@ static void copy_rest(int stream, int source) {
 
 static void pass_on(int number) {
     const int saved = errno;
-    if (number != SIGCHLD) {
+    if (trainer && number == SIGALRM && is_terminating) {
+        kill(-trainer, SIGKILL);
+    } else if (trainer && number != SIGCHLD) {
         kill(trainer, number);
+    }
+    if (number == SIGTERM && grace_seconds && !is_terminating) {
+        is_terminating = 1;
+        alarm(grace_seconds);
     }
     errno = saved;
 }
@@ -147,8 +198,9 @@ static void start_trainer(char **command, struct pollfd outputs[STREAMS]) {
     }
     if (trainer == 0) {
         setsid(); /* A container's command leads a session, and a signal to its group must not come twice. */
-        dup2(pipes[0][1], STDOUT_FILENO);
-        dup2(pipes[1][1], STDERR_FILENO);
+        for (int stream = 0; stream < STREAMS && sidecar >= 0; stream++) {
+            dup2(pipes[stream][1], STDOUT_FILENO + stream);
+        }
         sigprocmask(SIG_SETMASK, &original, NULL);
         become(command);
     }
@@ -175,24 +227,40 @@ static int supervise(char **command) {
             }
         }
     }
+    const pid_t group = trainer;
+    trainer = 0;
     for (int stream = 0; stream < STREAMS; stream++) {
         copy_rest(stream, outputs[stream].fd);
+    }
+    if (courier) {
+        kill(-group, SIGKILL); /* What the trainer left behind must not write while its files are saved. */
+        await_courier(status != 0);
     }
     return WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 int main(int count, char **words) {
+    char **errand = count > 4 && strcmp(words[1], "--courier") == 0 ? words + 2 : NULL;
+    if (errand) {
+        words += 4;
+        count -= 4;
+    }
     if (count < 5) {
-        fputs("usage: sweepjob-start FOLDER MESSAGE_FILE PIPE COMMAND...\n", stderr);
+        fputs("usage: sweepjob-start [--courier PYTHON SETTINGS GRACE] FOLDER MESSAGE_FILE PIPE COMMAND...\n", stderr);
         return START_ERROR;
     }
     const char *folder = words[1], *pipe_path = words[3];
     char **command = words + 4;
     message_file = words[2];
+    if (errand) {
+        grace_seconds = (unsigned)atoi(errand[2]);
+        start_courier(errand[0], errand[1]);
+    }
     extend_python_path(folder);
-    if (!*pipe_path) {
+    if (*pipe_path) {
+        await_sidecar(pipe_path);
+    } else if (!errand) {
         become(command);
     }
-    await_sidecar(pipe_path);
     return supervise(command);
 }

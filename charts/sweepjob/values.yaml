@@ -33,6 +33,17 @@ sidecar:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {cpu: 500m, memory: 128Mi}
 
+# Where sweeps keep their best trials' files if they name no place.
+outputs:
+  # Lets each sweep make a PersistentVolumeClaim, once a trial has files. It is deleted with the sweep.
+  ownClaims: true
+  # If empty, the cluster's default.
+  storageClassName: ""
+  # Those of the pod that stores a sweep's files.
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {cpu: "2", memory: 512Mi}
+
 annotationChannel:
   # Allows `metrics.channel: annotation`. Installs a role for trials, and the admission policy that confines it.
   enabled: true

@@ -56,6 +56,9 @@ spec:
             - {name: SWEEPJOB_SIDECAR_PULL_POLICY, value: {{ .Values.image.pullPolicy }}}
             - {name: SWEEPJOB_SIDECAR_PULL_SECRETS, value: {{ toJson $pullSecrets | quote }}}
             - {name: SWEEPJOB_SIDECAR_RESOURCES, value: {{ .Values.sidecar.resources | default dict | toJson | quote }}}
+            - {name: SWEEPJOB_OWN_CLAIMS, value: {{ dig "outputs" "ownClaims" true .Values.AsMap | quote }}}
+            - {name: SWEEPJOB_STORAGE_CLASS, value: {{ (.Values.outputs).storageClassName | default "" | quote }}}
+            - {name: SWEEPJOB_VAULT_RESOURCES, value: {{ (.Values.outputs).resources | default dict | toJson | quote }}}
             - {name: SWEEPJOB_REPORTS_URL, value: "http://{{ $name }}.{{ .Release.Namespace }}.svc:8080"}
             - {name: SWEEPJOB_NAMESPACE, value: {{ .Release.Namespace | quote }}}
             - {name: SWEEPJOB_SERVICE_ACCOUNT, value: {{ $name }}}

@@ -12,7 +12,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE, DELETE]}
-      - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [services, persistentvolumeclaims], operations: [CREATE]}
       - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, DELETE]}
       - {apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], resources: [rolebindings], operations: [CREATE]}
   matchConditions:

@@ -11,6 +11,10 @@
 - {apiGroups: [""], resources: [events], verbs: [list, create]}
 # The pods of a multi-node trial find each other through a headless Service.
 - {apiGroups: [""], resources: [services], verbs: [create]}
+{{- if dig "outputs" "ownClaims" true .Values.AsMap }}
+# A sweep's own claim goes with the sweep, so the operator need not be able to delete any.
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
+{{- end }}
 {{- if .Values.annotationChannel.enabled }}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create]}
 - apiGroups: [rbac.authorization.k8s.io]

@@ -1,6 +1,7 @@
 """The names, labels and annotations that tie a sweep to its trials, Jobs and pods."""
 
 import hashlib
+import re
 
 GROUP = "sweepjob.dev"
 VERSION = "v1alpha1"
@@ -12,6 +13,7 @@ TRIAL_LABEL = f"{GROUP}/trial"
 INDEX_LABEL = f"{GROUP}/index"
 ATTEMPT_LABEL = f"{GROUP}/attempt"
 WORKER_LABEL = f"{GROUP}/worker"
+VAULT_LABEL = f"{GROUP}/vault"
 
 REPORTS_ANNOTATION = f"{GROUP}/reports"
 STORED_ANNOTATION = f"{GROUP}/stored"
@@ -63,6 +65,10 @@ def worker_name(sweep_name: str, origin: str, number: int) -> str:
 
 def vault_name(sweep_name: str, origin: str) -> str:
     return f"{trial_name(sweep_name, origin, 0).removesuffix('0')}files"
+
+
+def is_trial_name(sweep_name: str, origin: str, name: str) -> bool:
+    return bool(re.fullmatch(r".*-[0-9]{1,9}", name)) and name == trial_name(sweep_name, origin, trial_index(name))
 
 
 def trial_index(name: str) -> int:

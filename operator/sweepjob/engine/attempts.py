@@ -39,7 +39,7 @@ def unobstruct(sweep: Sweep, trial: Trial, *, is_heard: bool = False) -> None:
 
 
 def placed(sweep: Sweep, trial: Trial, event: events.Placed) -> None:
-    trial.outputs, trial.attempt.place, trial.worker = event.outputs, event.place, event.worker
+    trial.outputs, trial.attempt.place, trial.worker = event.outputs or trial.outputs, event.place, event.worker
     if event.code_version in (None, trial.code_version):
         return
     if sweep.spec.trial.resumes and trial.intervals > trial.inherited_intervals:
@@ -105,15 +105,16 @@ def looked(sweep: Sweep, trial: Trial, event: events.Looked, now: float) -> None
 
 
 def noted(sweep: Sweep, trial: Trial, event: events.Noted) -> None:
-    before = len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail
+    before = len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail, trial.outputs
     for warning in event.warnings:
         trial.warn(warning)
     if event.parameters and not trial.phase.finished:
         trial.logged = trial.logged | sweep.arrivals.pick(event.parameters)
     trial.mlflow_run_id = event.mlflow_run_id or trial.mlflow_run_id
+    trial.outputs = event.outputs or trial.outputs
     if event.log_tail:
         trial.log_tail = event.log_tail if trial.index in sweep.live else event.log_tail[-LOG_TAIL_BYTES:]
-    if before != (len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail):
+    if before != (len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail, trial.outputs):
         sweep.changed(trial)
 
 

@@ -13,6 +13,7 @@ from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.api.trial import ResumeSource, SweepTrial, TrialPhase
 from sweepjob.engine import attempts, revisions, silence
 from sweepjob.engine.channel import Handout
+from sweepjob.engine.events import Noted
 from sweepjob.engine.executor import Executor, Found
 from sweepjob.engine.journal import Entry, Journal
 from sweepjob.engine.planner import Plan, advance
@@ -182,6 +183,16 @@ class Driver:
             return None
         is_stored = not self._host.journal or self._entries[index].allows_action
         return Standing(trial.phase if is_stored else TrialPhase.RUNNING, trial.score, index)
+
+    def custody(self, index: int) -> tuple[int, str | None] | None:
+        """The number of the trial's latest attempt, and its place."""
+        trial = self._sweep.trials.get(index)
+        return (trial.attempt.number, trial.attempt.place) if trial else None
+
+    def note(self, index: int, event: Noted) -> None:
+        """For news that may come after the attempt has gone."""
+        attempts.noted(self._sweep, self._sweep.trials[index], event)
+        self._host.wake()
 
     def summaries(self) -> Iterator[Summary]:
         for trial in self._sweep.trials.values():

@@ -66,6 +66,8 @@ class Noted(NamedTuple):
     """What the script has logged to MLflow as its parameters."""
     mlflow_run_id: str | None = None
     log_tail: str | None = None
+    outputs: str | None = None
+    """The folder in which the trial's files have been stored."""
 
 
 class Looked(NamedTuple):

@@ -52,7 +52,9 @@ async def _operate(settings: Settings) -> None:
         api = unfenced.fenced(lease.held)
         operator = Operator(api, unfenced.fenced(lease.held), Lister(api), settings, Recorder(api))
         # After a restart every pod's token is reviewed, and the Lease's renewal must not queue behind them.
-        reports = Endpoint(unfenced.share(_TOKEN_REVIEWS_AT_ONCE), operator.intakes, lease.held).application()
+        reports = Endpoint(
+            unfenced.share(_TOKEN_REVIEWS_AT_ONCE), operator.intakes, operator.desks, lease.held
+        ).application()
         async with (
             _serving(reports, settings.bind_address, settings.reports_port),
             _serving(_admin_application(), settings.bind_address, settings.admin_port),

@@ -27,6 +27,11 @@ class Settings(BaseSettings):
     reporter_role: str | None = None
     """The ClusterRole that lets a pod annotate itself. Unset if the annotation channel is disabled."""
 
+    own_claims: bool = True
+    """Whether a sweep may make a claim for its trials' files."""
+    storage_class: str = ""
+    vault_resources: dict[str, Json] = Field(default_factory=dict)
+
     bind_address: str | None = None
     reports_port: int = 8080
     admin_port: int = 8081
@@ -35,4 +40,5 @@ class Settings(BaseSettings):
 
     @property
     def sidecar(self) -> SidecarSettings:
-        return SidecarSettings(self.sidecar_image, self.sidecar_pull_policy, self.sidecar_resources, self.reports_url)
+        image = self.sidecar_image, self.sidecar_pull_policy
+        return SidecarSettings(*image, self.sidecar_resources, self.reports_url, self.own_claims)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from sweepjob.api.outputs import Outputs
 from sweepjob.api.spec import SweepSpec
 from sweepjob.api.sweep import SweepStatus
 from sweepjob.errors import MAX_PROBLEMS, ManifestError, Problem
@@ -15,6 +16,7 @@ from sweepjob.values.parameters import keys_within
 from sweepjob.values.placeholders import PARAMETER_PREFIX, PLACEHOLDER, placeholder
 from sweepjob.values.scalars import key_text, read_scalar
 
+_PATHS_NEED_COMMAND = "the working folder can be read only if the trainer has a command: give it one"
 _BARE_WORDS = {"true": "y, yes or on", "false": "n, no or off"}
 
 
@@ -35,9 +37,23 @@ def cluster_problems(spec: SweepSpec) -> Iterator[Problem]:
     yield from _misread_names(Space(spec.search_space))
     if spec.workers:
         yield from _worker_problems(spec)
-    if spec.trial.resumes and spec.trial.outputs is None:
-        cause = "on a cluster, a checkpoint in $SWEEP_OUTPUT_DIR is lost with its pod"
-        yield "spec.trial.resumes", f"{cause}: set trial.outputs.claimName to keep it, or remove resumes"
+    if not spec.trial.claim_name:
+        yield from _sending_problems(spec)
+    elif spec.trial.outputs and spec.trial.outputs.paths and not Trainer.find(spec.trial).container.get("command"):
+        yield "spec.trial.outputs.paths", _PATHS_NEED_COMMAND
+
+
+def _sending_problems(spec: SweepSpec) -> Iterator[Problem]:
+    """Without a claim of the user's, files have to be sent out of the pod."""
+    outputs, has_command = spec.trial.outputs or Outputs(), Trainer.find(spec.trial).container.get("command")
+    if spec.metrics.channel != "http" and (spec.trial.resumes or outputs.uri or outputs.size or outputs.paths):
+        path = "spec.trial.resumes" if spec.trial.resumes else "spec.trial.outputs"
+        yield path, "with the annotation channel, files are lost with their pod: set trial.outputs.claimName"
+    if spec.trial.resumes and not has_command:
+        cause = "a checkpoint cannot be put back before the image's ENTRYPOINT runs"
+        yield "spec.trial.resumes", f"{cause}: give the trainer a command, or set trial.outputs.claimName"
+    if outputs.paths and not has_command:
+        yield "spec.trial.outputs.paths", _PATHS_NEED_COMMAND
 
 
 def _worker_problems(spec: SweepSpec) -> Iterator[Problem]:

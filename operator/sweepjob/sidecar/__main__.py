@@ -30,6 +30,8 @@ def main() -> None:
     from sweepjob.sidecar.agent import run
 
     run(config, listener.detach(), start_time)
+    if config.courier and os.listdir(config.output_folder):  # noqa: PTH208
+        os.execv(sys.executable, [sys.executable, "-I", "-m", "sweepjob.files", config.courier, "--afterwards"])
     os._exit(0)  # The pod holds its GPU until then, and threads may still be waiting on the network.
 
 

@@ -13,7 +13,7 @@ from sweepjob.metrics.printout import Capture
 from sweepjob.metrics.settings import METRICS_FILE
 from sweepjob.metrics.source import Source
 from sweepjob.sidecar.channels import open_channel
-from sweepjob.sidecar.config import RANK_VARIABLE, Config, trainer_variables
+from sweepjob.sidecar.config import ENDED_FILE, RANK_VARIABLE, Config, trainer_variables
 from sweepjob.sidecar.leftovers import leftover_lines
 from sweepjob.sidecar.relay import Relay, say
 from sweepjob.sidecar.spool import Spool
@@ -29,6 +29,7 @@ class Life:
 
     def __init__(self, config: Config, source: Source) -> None:
         self._trainer = TrainerProcess(config.shared_folder, config.trainer_mount)
+        self._ended_file = Path(config.shared_folder, ENDED_FILE)
         self._source = source
         self._terminated = False
         self.killed = False
@@ -37,6 +38,8 @@ class Life:
     def goes_on(self) -> bool:
         # SIGTERM stays blocked in every thread and is only looked at here, so it interrupts nothing.
         self._terminated = self._terminated or signal.sigtimedwait({signal.SIGTERM}, 0) is not None
+        if self._ended_file.exists():
+            return False
         running = self._trainer.is_running()
         if self._terminated and self._trainer.seen and not self.killed:
             self.killed = True

@@ -20,6 +20,11 @@ STARTER = "sweepjob-start"
 PYTHON_FOLDER = "python"
 RUNTIME_FOLDER = "runtime"
 CAPTURE_PIPE = f"{TOOLS_FOLDER}/output"
+RUNTIME_PYTHON = f"{TOOLS_FOLDER}/{RUNTIME_FOLDER}/bin/python"
+CREDENTIALS_FOLDER = "/sweepjob/credentials"
+TRAINER_MOUNT = "/sweepjob/metrics"
+ENDED_FILE = "ended"
+"""Appears there once the trainer has ended, while its container still saves its files."""
 
 
 def trainer_variables() -> dict[str, str]:
@@ -36,12 +41,14 @@ class Config(NamedTuple):
     output_folder: str
     shared_folder: str = "/sweepjob/shared"
     """The volume that holds the metrics file."""
-    trainer_mount: str = "/sweepjob/metrics"
+    trainer_mount: str = TRAINER_MOUNT
     """Where the trainer, and no other container, mounts that volume. Unlike /var/run, it is a link in no image."""
     spool_folder: str = "/sweepjob/spool"
-    credentials_folder: str = "/sweepjob/credentials"
+    credentials_folder: str = CREDENTIALS_FOLDER
     capture_pipe: str | None = None
     """The named pipe that brings a copy of the trainer's output, if the sidecar is to read metrics from that."""
+    courier: str | None = None
+    """If no courier can run beside the trainer, the settings of the one that the sidecar becomes after it."""
 
     @property
     def needs_tls(self) -> bool:

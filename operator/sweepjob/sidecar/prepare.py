@@ -35,12 +35,13 @@ def main() -> None:
     parser.add_argument("tools", type=Path, help="the folder for the starter and for sweepjob.log")
     parser.add_argument("--pipe", type=Path, help="the named pipe to make for the trainer's output")
     parser.add_argument("--worker", action="store_true", help="lay out a worker's own Python instead")
+    parser.add_argument("--courier", action="store_true", help="lay out that Python as well")
     parser.add_argument("--code", type=Path, nargs=2, metavar=("ARCHIVE", "FOLDER"))
     arguments = parser.parse_args()
     os.umask(0)
-    if arguments.worker:
+    if arguments.worker or arguments.courier:
         shutil.copytree(Path(sys.prefix, RUNTIME_FOLDER), arguments.tools / RUNTIME_FOLDER, dirs_exist_ok=True)
-    else:
+    if not arguments.worker:
         copy_tools(arguments.tools, Path(sys.executable).with_name(STARTER))
     if arguments.pipe and not arguments.pipe.exists():
         os.mkfifo(arguments.pipe)

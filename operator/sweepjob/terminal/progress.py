@@ -49,6 +49,8 @@ def conclusion(job: SweepJob, trials: Iterable[SweepTrial]) -> Iterator[str]:
         last = failed[-1]
         yield f"warning: {len(failed)} failed, such as trial {last}: {wording.one_line(ends[last].message)}"
     yield from (f"warning: {wording.one_line(warning)}" for warning in status.warnings or ())
+    if status.outputs and status.outputs.message:
+        yield f"warning: {wording.one_line(status.outputs.message)}"
     yield f"{job.metadata.name} {status.phase}: {wording.one_line(status.message)}"
     if status.trials.failed and not job.spec.cancel:
         yield f"Once the cause is fixed, `sweepjob retry {job.metadata.name}` runs the failed trials again."
@@ -77,7 +79,7 @@ class _Journal:
         self._console = console
         self._look_up = look_up
         self._told: set[int] = set()
-        self._obstacle = ""
+        self._obstacle = self._files_message = ""
         self._warnings_told = 0
 
     def update(self, result: SweepResult) -> None:
@@ -95,6 +97,10 @@ class _Journal:
         for warning in () if status.phase.finished else (status.warnings or [])[self._warnings_told :]:
             self._warnings_told += 1
             self._console.out(f"warning: {wording.one_line(warning)}", highlight=False)
+        about_files = (status.outputs.message if status.outputs else None) or self._files_message
+        if about_files != self._files_message and not status.phase.finished:
+            self._files_message = about_files
+            self._console.out(f"warning: {wording.one_line(about_files)}", highlight=False)
         if (obstacle := wording.obstacle(result.sweep)) != self._obstacle:
             self._obstacle = obstacle
             if obstacle:

@@ -17,8 +17,9 @@ from sweepjob.process.memory import Gauge
 from sweepjob.process.preloading import Preloader
 from sweepjob.process.trial import Site
 from sweepjob.sidecar.channels import DeliveryError, HttpChannel
+from sweepjob.sidecar.config import CREDENTIALS_FOLDER
 from sweepjob.sidecar.relay import backoff, say
-from sweepjob.worker.config import CREDENTIALS_FOLDER, WORK_FOLDER, Config
+from sweepjob.worker.config import WORK_FOLDER, Config
 from sweepjob.worker.protocol import BELL_PATH, MAX_UPDATE_BYTES, WORK_PATH, Account, Reply, Update
 from sweepjob.worker.run import Run
 

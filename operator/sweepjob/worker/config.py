@@ -4,7 +4,6 @@ import json
 from typing import NamedTuple
 
 WORK_FOLDER = "/sweepjob/work"
-CREDENTIALS_FOLDER = "/sweepjob/credentials"
 
 
 class Config(NamedTuple):

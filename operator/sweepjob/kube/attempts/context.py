@@ -10,6 +10,7 @@ from sweepjob.kube.attempts.inventory import Inventory
 from sweepjob.kube.cluster.events import Recorder, Warnings
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import ApiServer
+from sweepjob.kube.reports.files import Desks
 from sweepjob.kube.reports.intake import Intake
 from sweepjob.kube.settings import Settings
 
@@ -28,6 +29,7 @@ class Operator:
     """By namespace, for as long as a sweep runs there."""
     intakes: dict[str, Intake] = field(default_factory=dict)
     """By the uid of the one pod that may report to each."""
+    desks: Desks = field(default_factory=Desks)
 
     @property
     def slowdown(self) -> float:

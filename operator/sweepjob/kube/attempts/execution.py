@@ -14,20 +14,25 @@ from sweepjob.kube.attempts import diagnosis
 from sweepjob.kube.attempts.context import Context
 from sweepjob.kube.attempts.diagnosis import Fate, Outcome
 from sweepjob.kube.cluster.server import PODS, ApiError
-from sweepjob.kube.cluster.views import SHORTEST_DEADLINE, Cause, PodView, WorkloadView
+from sweepjob.kube.cluster.views import SAVING_SECONDS, SHORTEST_DEADLINE, Cause, PodView, WorkloadView
 from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.pod.template import outputs_path
 from sweepjob.kube.reports import logs
 
 _ACKNOWLEDGE_SECONDS = 1
 _LAST_REPORTS_LIMIT = 30
+_SAVING_LIMIT = 3600
 _DELETION_MARGIN = 15
 _CLOCK_SKEW = 5
 
 
 def is_gone(pod: PodView, has_come: Callable[[float], bool]) -> bool:
     """A deleted pod on an unreachable node never goes, and must not be waited for."""
-    return pod.gone or (pod.deletion_due is not None and has_come(pod.deletion_due + _DELETION_MARGIN))
+    if pod.gone or pod.deletion_due is None or pod.deleted_at is None:
+        return pod.gone
+    # Nor does it save any files.
+    is_saving_in_vain = pod.node_silent_since is not None and pod.deletion_due > pod.deleted_at + SAVING_SECONDS
+    return has_come(pod.deletion_due - SAVING_SECONDS * is_saving_in_vain + _DELETION_MARGIN)
 
 
 def is_over(pod: PodView, has_come: Callable[[float], bool]) -> bool:
@@ -72,6 +77,10 @@ class Execution:
     def _reporter(self) -> PodView | None:
         return self._holdings.pods.get(self._members.get(0, ""))
 
+    @property
+    def _ending_limit(self) -> float:
+        return _SAVING_LIMIT if self.intake.is_saving else _LAST_REPORTS_LIMIT
+
     def observe(self) -> None:
         self._adopt_pods()
         pods, now = self.pods, time.time()
@@ -85,7 +94,7 @@ class Execution:
             self.intake.observe(reporter)
         # Otherwise a pod that only claims to have exited could never be stopped.
         is_unconfirmed = self.is_wanted and self.intake.has_exited and self.outcome is None
-        if is_unconfirmed and self._has_come((self.intake.final_at or 0) + _LAST_REPORTS_LIMIT):
+        if is_unconfirmed and self._has_come((self.intake.final_at or 0) + self._ending_limit):
             self.intake.has_exited = False
             self.channel.tell(events.Revived())
         for pod in pods:
@@ -154,7 +163,7 @@ class Execution:
         for pod in self.pods:
             await self._end(pod)
         is_out_of_reach = all(pod.node_silent_since is not None for pod in self.pods)
-        is_late = is_out_of_reach or self._has_come(self._ending_since + _LAST_REPORTS_LIMIT)
+        is_late = is_out_of_reach or self._has_come(self._ending_since + self._ending_limit)
         # A deleted pod has its whole grace period, as it may be writing a checkpoint.
         if any(not is_over(pod, self._has_come) and (pod.deleted or not is_late) for pod in self.pods):
             return False
@@ -218,6 +227,8 @@ class Execution:
 
     def _patience(self, pod: PodView) -> float:
         """How long a pod is given to end by itself."""
+        if self.intake.is_saving and (pod.sidecar.running if pod.trainer.exit else self.intake.has_final):
+            return _SAVING_LIMIT
         if pod.trainer.exit is None:
             return 0
         if pod.sidecar.exit or self.intake.has_final:

@@ -40,6 +40,7 @@ SWEEPS = Resource(names.API_VERSION, "sweepjobs")
 TRIALS = Resource(names.API_VERSION, "sweeptrials")
 PODS = Resource("v1", "pods")
 EVENTS = Resource("v1", "events")
+CLAIMS = Resource("v1", "persistentvolumeclaims")
 SERVICES = Resource("v1", "services")
 LEASES = Resource("coordination.k8s.io/v1", "leases")
 ROLE_BINDINGS = Resource("rbac.authorization.k8s.io/v1", "rolebindings")
@@ -109,6 +110,9 @@ class ApiServer:
 
     async def get(self, path: str) -> Json:
         return await self._call("GET", path)
+
+    async def find(self, path: str) -> Json | None:
+        return await self._unless_gone("GET", path, None)
 
     async def pages(self, path: str, *, metadata_only: bool, **selectors: str) -> AsyncIterator[Page]:
         query = {"limit": str(_PAGE_SIZE), **selectors}

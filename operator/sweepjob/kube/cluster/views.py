@@ -13,6 +13,8 @@ VERSION_ANNOTATION = f"{names.GROUP}/code-version"
 TRAINER_ANNOTATION = f"{names.GROUP}/trainer"
 CAPTURED_ANNOTATION = f"{names.GROUP}/captured"
 SHORTEST_DEADLINE = 1
+SAVING_SECONDS = 300
+"""What a pod has for saving its files, beyond its trainer's grace period."""
 
 _STARTER_PREFIX = f"{STARTER}: "
 

@@ -49,7 +49,9 @@ def add_wandb_config(pod: Json, trainer: Json) -> None:
         trainer["env"].insert(0, {"name": wandb_config.VARIABLE, "value": f"{_WANDB_DIR}/{wandb_config.FILE_NAME}"})
 
 
-def add_tools_and_code(pod: Json, trainer: Json, spec: SweepSpec, settings: SidecarSettings) -> None:
+def add_tools_and_code(
+    pod: Json, trainer: Json, spec: SweepSpec, settings: SidecarSettings, *, has_courier: bool = False
+) -> None:
     """One init container lays out both, as each more would keep the GPU idle for longer."""
     command = ["python", "-I", "-m", "sweepjob.sidecar.prepare", TOOLS_FOLDER]
     tools = {"name": add_volume(pod, TOOLS_VOLUME, emptyDir={}), "mountPath": TOOLS_FOLDER}
@@ -60,6 +62,8 @@ def add_tools_and_code(pod: Json, trainer: Json, spec: SweepSpec, settings: Side
         command.append("--worker")
     elif pipe:
         command += ["--pipe", pipe]
+    if has_courier:
+        command.append("--courier")
     if spec.trial.code:
         archive = add_volume(pod, "sweepjob-archive", configMap={"name": spec.trial.code.config_map_name})
         code = {"name": add_volume(pod, "sweepjob-code", emptyDir={}), "mountPath": _CODE_DIR}

@@ -23,12 +23,12 @@ from sweepjob.sidecar.config import (
 )
 
 TOOLS_VOLUME = "sweepjob-tools"
+CREDENTIALS_VOLUME = "sweepjob-credentials"
 
 _PORT = 28471
 _UNPRIVILEGED_USER = 65532
 _SHARED_VOLUME = "sweepjob-metrics"
 _SPOOL_VOLUME = "sweepjob-spool"
-_CREDENTIALS_VOLUME = "sweepjob-credentials"
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,13 @@ class SidecarSettings:
     image_pull_policy: str
     resources: Object
     reports_url: str
+    may_claim: bool = True
+    """Whether a sweep may make a claim for its trials' files."""
 
 
-def helper_container(name: str, command: list[str], pod: Object, trainer: Object, settings: SidecarSettings) -> Object:
+def helper_container(
+    name: str, command: list[str], pod: Object, trainer: Object, settings: SidecarSettings, writes_outputs: bool = False
+) -> Object:
     """A container of our image, for the pod spec `pod`, that meets Pod Security's `restricted` by itself."""
     return {
         "name": name,
@@ -49,7 +53,7 @@ def helper_container(name: str, command: list[str], pod: Object, trainer: Object
         "imagePullPolicy": settings.image_pull_policy,
         "command": command,
         "resources": settings.resources,
-        "securityContext": _security_context(pod, trainer, writes_outputs=False),
+        "securityContext": _security_context(pod, trainer, writes_outputs=writes_outputs),
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
 
@@ -60,7 +64,14 @@ def is_captured(spec: SweepSpec, trainer: Object) -> bool:
 
 
 def add_sidecar(
-    pod: Object, trainer: Object, *, spec: SweepSpec, trial_name: str, output_mount: Object, settings: SidecarSettings
+    pod: Object,
+    trainer: Object,
+    *,
+    spec: SweepSpec,
+    trial_name: str,
+    output_mount: Object,
+    settings: SidecarSettings,
+    courier: str | None = None,
 ) -> None:
     """Changes `pod`, a pod spec, and `trainer`, one of its containers. Raises ManifestError.
 
@@ -78,9 +89,9 @@ def add_sidecar(
         collector = collector._replace(path=access.folder or collector.path)
         collector = share_folder(pod, trainer, sidecar, collector, spec, output_mount["mountPath"])
     share_variables(trainer, sidecar, access)
-    if access.uses_output:
+    if access.uses_output or courier:
         sidecar["volumeMounts"].append(dict(output_mount))
-        sidecar["securityContext"] = _security_context(pod, trainer, writes_outputs=spec.trial.outputs is not None)
+        sidecar["securityContext"] = _security_context(pod, trainer, writes_outputs=bool(spec.trial.claim_name))
 
     if spec.trial.nodes > 1:
         rank = _field(RANK_VARIABLE, f"metadata.annotations['{RANK_ANNOTATION}']")
@@ -88,7 +99,7 @@ def add_sidecar(
         trainer.setdefault("env", []).append(rank)
     host, port, prefix = _address(pod, trainer, trial_name, spec.trial.nodes)
     reports_url = settings.reports_url if spec.metrics.channel == "http" else None
-    config = Config(collector, prefix, reports_url, output_mount["mountPath"])
+    config = Config(collector, prefix, reports_url, output_mount["mountPath"], courier=courier)
     if is_captured(spec, trainer):
         config = config._replace(capture_pipe=CAPTURE_PIPE)
         sidecar["volumeMounts"].append({"name": TOOLS_VOLUME, "mountPath": TOOLS_FOLDER})
@@ -126,25 +137,28 @@ def _set_variables(container: Object, values: dict[str, str]) -> None:
     container["env"] = early + kept + [variable for variable in added if variable not in early]
 
 
+def add_token(pod: Object, *, is_for_operator: bool = True) -> str:
+    """A volume with a token that is bound to the pod: for the operator, or else for the API server."""
+    token = {"path": TOKEN_FILE, "expirationSeconds": 3600} | ({"audience": TOKEN_AUDIENCE} if is_for_operator else {})
+    authority = {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": CA_FILE}]}}
+    sources = [{"serviceAccountToken": token}, *([] if is_for_operator else [authority])]
+    return add_volume(pod, CREDENTIALS_VOLUME, projected={"sources": sources})
+
+
 def _add_volumes(pod: Object, trainer: Object, sidecar: Object, config: Config) -> None:
-    token = {"path": TOKEN_FILE, "expirationSeconds": 3600}
-    credentials: list[Object] = [{"serviceAccountToken": token}]
-    if config.reports_url:
-        token["audience"] = TOKEN_AUDIENCE
-    else:
-        credentials.append({"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": CA_FILE}]}})
+    if not config.reports_url:
         sidecar["env"] += [
             _field(POD_NAME_VARIABLE, "metadata.name"),
             _field(POD_NAMESPACE_VARIABLE, "metadata.namespace"),
         ]
     add_volume(pod, _SHARED_VOLUME, emptyDir={})
     add_volume(pod, _SPOOL_VOLUME, emptyDir={})
-    add_volume(pod, _CREDENTIALS_VOLUME, projected={"sources": credentials})
+    add_token(pod, is_for_operator=bool(config.reports_url))
     trainer.setdefault("volumeMounts", []).append({"name": _SHARED_VOLUME, "mountPath": config.trainer_mount})
     sidecar["volumeMounts"] += [
         {"name": _SHARED_VOLUME, "mountPath": config.shared_folder},
         {"name": _SPOOL_VOLUME, "mountPath": config.spool_folder},
-        {"name": _CREDENTIALS_VOLUME, "mountPath": config.credentials_folder, "readOnly": True},
+        {"name": CREDENTIALS_VOLUME, "mountPath": config.credentials_folder, "readOnly": True},
     ]
 
 

@@ -11,8 +11,12 @@ from sweepjob.api.spec import SweepSpec
 from sweepjob.api.trial import ResumeSource
 from sweepjob.engine.executor import Attempt
 from sweepjob.errors import ManifestError
+from sweepjob.files import config as courier
+from sweepjob.files.courier import Errand
 from sweepjob.kube.cluster.views import CAPTURED_ANNOTATION, TRAINER_ANNOTATION
 from sweepjob.kube.pod import provisions
+from sweepjob.kube.pod.courier import add_courier
+from sweepjob.kube.pod.keeping import Keeping
 from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar, is_captured
 from sweepjob.kube.pod.sidecar_access import add_volume
 from sweepjob.kube.pod.worker import GRACE_SECONDS, OUTPUT_DIR, RESUME_DIR, add_agent
@@ -30,7 +34,7 @@ def subdomain(sweep: Metadata) -> str:
 
 
 def outputs_path(sweep: Metadata, spec: SweepSpec, trial: str) -> str | None:
-    return f"{sweep.name}/{trial}" if spec.trial.outputs else None
+    return f"{sweep.name}/{trial}" if spec.trial.claim_name else None
 
 
 class PodTemplate:
@@ -39,6 +43,7 @@ class PodTemplate:
     def __init__(self, sweep: Metadata, spec: SweepSpec, sidecar: SidecarSettings, pull_secrets: list[str]) -> None:
         self._sweep, self._spec, self._sidecar, self._pull_secrets = sweep, spec, sidecar, pull_secrets
         self._launcher = Launcher(spec.trial, Space(spec.search_space))
+        self._keeping = Keeping.of(spec, may_claim=sidecar.may_claim)
 
     def bare(self) -> Json:
         """The user's own, for the API server to check before anything is built on it."""
@@ -54,11 +59,19 @@ class PodTemplate:
             _mount_parent(pod, trainer, attempt.resume_from, RESUME_DIR)
         provisions.add_shared_memory(pod, trainer)
         provisions.add_wandb_config(pod, trainer)
-        provisions.add_tools_and_code(pod, trainer, self._spec, self._sidecar)
+        errand, has_starter = self._keeping.errand(attempt), bool(trainer.get("command"))
+        provisions.add_tools_and_code(pod, trainer, self._spec, self._sidecar, has_courier=bool(errand) and has_starter)
+        afterwards = self._add_courier(pod, trainer, errand) if errand else None
         if self._spec.trial.nodes > 1:
             self._add_rendezvous(pod, trainer, leader)
         add_sidecar(
-            pod, trainer, spec=self._spec, trial_name=attempt.trial, output_mount=output_mount, settings=self._sidecar
+            pod,
+            trainer,
+            spec=self._spec,
+            trial_name=attempt.trial,
+            output_mount=output_mount,
+            settings=self._sidecar,
+            courier=afterwards,
         )
         annotations = {
             CAPTURED_ANNOTATION: json.dumps(is_captured(self._spec, trainer)),
@@ -71,7 +84,7 @@ class PodTemplate:
         template = copy.deepcopy(self._launcher.template)
         trainer = template["spec"]["containers"][Trainer.find(self._spec.trial).position]
         pod = self._prepare(template, trainer, labels)
-        if self._spec.trial.outputs:
+        if self._spec.trial.claim_name:
             self._mount_outputs(pod, trainer, self._sweep.name)
         for source in resumed:
             _mount_parent(pod, trainer, source, f"{RESUME_DIR}/{source.trial}")
@@ -92,6 +105,15 @@ class PodTemplate:
         annotations = dict.fromkeys(("kubectl.kubernetes.io/default-container", TRAINER_ANNOTATION), trainer["name"])
         label(template.setdefault("metadata", {}), labels, annotations)
         return pod
+
+    def _add_courier(self, pod: Json, trainer: Json, errand: Errand) -> str | None:
+        """With no command to put the starter before, gives the settings for the sidecar to save the output folder."""
+        url = self._sidecar.reports_url if self._spec.metrics.channel == "http" else ""
+        if trainer.get("command"):
+            add_courier(pod, trainer, courier.Config(errand, url, OUTPUT_DIR))
+        elif not errand.is_mounted:
+            return courier.Config(errand._replace(paths=()), url, OUTPUT_DIR).encode()
+        return None
 
     def _mount_outputs(self, pod: Json, trainer: Json, path: str | None) -> Json:
         if claim := self._spec.trial.claim_name:
@@ -125,7 +147,7 @@ def label(metadata: Json, labels: dict[str, str], annotations: dict[str, str]) -
 def _mount_parent(pod: Json, trainer: Json, source: ResumeSource, folder: str) -> None:
     """The output folder of the trial that another resumes."""
     if source.claim_name is None:
-        advice = f"{source.trial} left no files to resume from, as its sweep had no trial.outputs"
+        advice = f"{source.trial} left no files to resume from, as its sweep kept none on a claim"
         raise ManifestError(("spec.warmStart.resumeTrials", advice))
     volume = _claim_volume(pod, source.claim_name)
     trainer["volumeMounts"].append({"name": volume, "subPath": source.outputs, "mountPath": folder, "readOnly": True})

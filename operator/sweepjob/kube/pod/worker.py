@@ -6,14 +6,14 @@ from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.executor import Attempt
+from sweepjob.kube.pod.sidecar import add_token
 from sweepjob.kube.pod.sidecar_access import add_volume
 from sweepjob.launch.launcher import escape
 from sweepjob.launch.orders import Orders, varying_variables
 from sweepjob.launch.resources import grace_seconds, requested
-from sweepjob.metrics.batch import TOKEN_AUDIENCE
 from sweepjob.process.order import Order
-from sweepjob.sidecar.config import RUNTIME_FOLDER, TOKEN_FILE, TOOLS_FOLDER
-from sweepjob.worker.config import CREDENTIALS_FOLDER, WORK_FOLDER, Config
+from sweepjob.sidecar.config import CREDENTIALS_FOLDER, RUNTIME_PYTHON
+from sweepjob.worker.config import WORK_FOLDER, Config
 
 OUTPUT_DIR = "/sweepjob/outputs"
 RESUME_DIR = "/sweepjob/resume"
@@ -28,15 +28,12 @@ def add_agent(pod: Json, trainer: Json, spec: SweepSpec, operator_url: str) -> N
     # Only `mlflow` calls other servers, whose addresses may be in a Secret.
     needs_tls = operator_url.startswith("https:") or spec.metrics.source == "mlflow"
     config = Config(operator_url, spec.workers.most_trials_each, spec.workers.trials_each == "auto", cores, needs_tls)
-    python = f"{TOOLS_FOLDER}/{RUNTIME_FOLDER}/bin/python"
-    trainer["command"], trainer["args"] = [python, "-I", "-m", "sweepjob.worker"], [escape(config.encode())]
+    trainer["command"], trainer["args"] = [RUNTIME_PYTHON, "-I", "-m", "sweepjob.worker"], [escape(config.encode())]
     varying = varying_variables(trainer)
     trainer["env"] = [variable for variable in trainer.get("env", ()) if variable["name"] not in varying]
-    token = {"serviceAccountToken": {"path": TOKEN_FILE, "expirationSeconds": 3600, "audience": TOKEN_AUDIENCE}}
-    credentials = add_volume(pod, "sweepjob-credentials", projected={"sources": [token]})
     trainer["volumeMounts"] += [
         {"name": add_volume(pod, "sweepjob-work", emptyDir={}), "mountPath": WORK_FOLDER},
-        {"name": credentials, "mountPath": CREDENTIALS_FOLDER, "readOnly": True},
+        {"name": add_token(pod), "mountPath": CREDENTIALS_FOLDER, "readOnly": True},
     ]
 
 
@@ -45,7 +42,7 @@ class WorkerOrders:
 
     def __init__(self, spec: SweepSpec) -> None:
         self._orders = Orders(spec, grace_seconds(spec.trial, GRACE_SECONDS))
-        self._keeps_outputs = spec.trial.outputs is not None
+        self._keeps_outputs = bool(spec.trial.claim_name)
 
     def order(self, attempt: Attempt) -> Order:
         passing = f"{WORK_FOLDER}/{names.job_name(attempt.trial, attempt.number)}/outputs"

@@ -1,4 +1,4 @@
-"""The HTTP endpoint that sidecars and workers report to."""
+"""The HTTP endpoint that sidecars, workers, couriers and vaults call."""
 
 import asyncio
 import hashlib
@@ -11,8 +11,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from cachetools import TTLCache
 
+from sweepjob.files.protocol import HOLDINGS_PATH, PERMIT_PATH
 from sweepjob.kube import telemetry
 from sweepjob.kube.cluster.server import TOKEN_REVIEWS, ApiError, ApiServer
+from sweepjob.kube.reports.files import Desks, decode_ask, decode_holdings
 from sweepjob.kube.reports.intake import Intake
 from sweepjob.kube.reports.workers import WorkerIntake
 from sweepjob.metrics.batch import MAX_BATCH_BYTES, REPORTS_PATH, TOKEN_AUDIENCE, Batch
@@ -28,6 +30,7 @@ _CACHE_SIZE = 50_000
 _TOKEN_CACHE_SECONDS = 600
 _BODY_TIMEOUT = 10
 _BELL_BYTES = 32
+_ASK_BYTES, _HOLDINGS_BYTES = 16 * 1024, 2 * 2**20
 _POD_UID = "authentication.kubernetes.io/pod-uid"
 
 
@@ -51,14 +54,17 @@ class _Throttle:
 class Endpoint:
     """Takes reports only from a trial's own pod, which a token that is bound to that pod proves."""
 
-    def __init__(self, api: ApiServer, intakes: Mapping[str, Intake], is_leader: Callable[[], bool]) -> None:
-        self._api, self._intakes, self._is_leader = api, intakes, is_leader
+    def __init__(
+        self, api: ApiServer, intakes: Mapping[str, Intake], desks: Desks, is_leader: Callable[[], bool]
+    ) -> None:
+        self._api, self._intakes, self._desks, self._is_leader = api, intakes, desks, is_leader
         self._pods: TTLCache[bytes, str] = TTLCache(_CACHE_SIZE, ttl=_TOKEN_CACHE_SECONDS)
         self._reviews, self._batches = _Throttle(), _Throttle()
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[_count, self._if_leader])
-        for path, handler in ((REPORTS_PATH, self._receive), (WORK_PATH, self._work), (BELL_PATH, self._bell)):
+        handlers = {REPORTS_PATH: self._receive, WORK_PATH: self._work, BELL_PATH: self._bell}
+        for path, handler in (handlers | {PERMIT_PATH: self._permit, HOLDINGS_PATH: self._chores}).items():
             application.router.add_post(path, handler)
         return application
 
@@ -85,23 +91,31 @@ class Endpoint:
         intake, last_heard = await self._read(request, WorkerIntake, json.loads, _BELL_BYTES, _WORKER_ALLOWANCE)
         return web.json_response(await intake.worker.await_bell(last_heard))
 
+    async def _permit(self, request: web.Request) -> web.Response:
+        pod = await self._admit(request, _ASK_BYTES, _WORKER_ALLOWANCE)
+        return web.json_response(self._desks.permit(pod, await _body(request, decode_ask, _ASK_BYTES))._asdict())
+
+    async def _chores(self, request: web.Request) -> web.Response:
+        pod = await self._admit(request, _HOLDINGS_BYTES, _WORKER_ALLOWANCE)
+        holdings = await _body(request, decode_holdings, _HOLDINGS_BYTES)
+        return web.json_response(self._desks.chores(pod, holdings)._asdict())
+
     async def _read[I: Intake, Body](
         self, request: web.Request, kind: type[I], decode: Callable[[bytes], Body], most_bytes: int, allowance: int = 1
     ) -> tuple[I, Body]:
+        pod = await self._admit(request, most_bytes, allowance)
+        self._intake(pod, kind)
+        body = await _body(request, decode, most_bytes)
+        return self._intake(pod, kind), body
+
+    async def _admit(self, request: web.Request, most_bytes: int, allowance: int) -> str:
+        """Returns the calling pod's uid."""
         pod = await self._authenticate(request)
         size = request.content_length or most_bytes
         if size > most_bytes:
             raise web.HTTPRequestEntityTooLarge(most_bytes, size)
         self._batches.charge(pod, max(1 / BATCHES_PER_SECOND, size / BYTES_PER_SECOND) / allowance)
-        self._intake(pod, kind)
-        try:
-            async with asyncio.timeout(_BODY_TIMEOUT):
-                body = decode(await request.clone(client_max_size=most_bytes + 1).read())
-        except TimeoutError:
-            raise web.HTTPRequestTimeout from None
-        except ValueError as error:
-            raise web.HTTPBadRequest(text=str(error)) from None
-        return self._intake(pod, kind), body
+        return pod
 
     def _intake[I: Intake](self, pod: str, kind: type[I]) -> I:
         intake = self._intakes.get(pod)
@@ -134,6 +148,16 @@ class Endpoint:
         if not (status.get("authenticated") and TOKEN_AUDIENCE in status.get("audiences", ()) and pods):
             raise web.HTTPUnauthorized(text=f"The token must be bound to a pod, with the audience {TOKEN_AUDIENCE}.")
         return pods[0]
+
+
+async def _body[Body](request: web.Request, decode: Callable[[bytes], Body], most_bytes: int) -> Body:
+    try:
+        async with asyncio.timeout(_BODY_TIMEOUT):
+            return decode(await request.clone(client_max_size=most_bytes + 1).read())
+    except TimeoutError:
+        raise web.HTTPRequestTimeout from None
+    except ValueError as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
 
 
 @web.middleware

@@ -47,7 +47,7 @@ class Intake:
         self.final_at: float | None = None
         self.has_caught_up = False
         """The sidecar has been heard from, and had nothing left that the trial lacks."""
-        self.has_exited = False
+        self.has_exited = self.is_saving = False
         self.reported_at = 0.0
 
     def receive(self, batch: Batch) -> Receipt:
@@ -102,6 +102,10 @@ class Intake:
         return self.final_at is not None
 
     @property
+    def has_all_reports(self) -> bool:
+        return self.has_final and not self._follows_log
+
+    @property
     def is_reading_log(self) -> bool:
         return self._following is not None and not self._following.done()
 
@@ -109,7 +113,7 @@ class Intake:
         """When the silence of a running trainer's sidecar will have lasted too long."""
         if not self._follows_log and pod.sidecar.exit and pod.sidecar.exit.code:
             return 0
-        if self._metrics.channel == "annotation" and self.heard_at:
+        if self.has_final or (self._metrics.channel == "annotation" and self.heard_at):
             return math.inf
         return max(self.heard_at or 0, self._listening_since, pod.trainer.started_at or 0) + SILENCE_LIMIT
 

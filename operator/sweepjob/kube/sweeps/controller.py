@@ -1,6 +1,7 @@
 """Routes watch events to one worker per sweep. A finished sweep has none, and costs nothing."""
 
 import asyncio
+import time
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
@@ -18,6 +19,7 @@ class Controller:
         self._tasks = asyncio.TaskGroup()
 
     async def run(self) -> None:
+        self._operator.desks.watching_since = time.time()
         async with self._tasks:
             self._tasks.create_task(self._operator.events.post())
             await watch(self._operator.settings.watch_namespaces, KIND.resource, self._on_change)
@@ -33,8 +35,9 @@ class Controller:
             self._tasks.create_task(self._work(uid, worker), name=metadata["name"])
 
     async def _work(self, uid: str, worker: SweepReconciler) -> None:
+        self._operator.desks.unfinished[uid] = worker.metadata
         try:
             await worker.work()
         finally:
             worker.close()
-            del self._workers[uid]
+            del self._workers[uid], self._operator.desks.unfinished[uid]

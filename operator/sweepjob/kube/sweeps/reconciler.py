@@ -70,7 +70,7 @@ class SweepReconciler(Worker):
             self._trial_events.append(({"metadata": body["metadata"], "spec": body["spec"]}, gone))
             self.wake()
         elif resource != TRIALS and self._supervisor:
-            self._supervisor.inventory.apply(resource, body, gone)
+            self._supervisor.on_change(resource, body, gone)
 
     async def reconcile(self) -> None:
         if not self.done and self.has_come(self._fetched_at + RESYNC_SECONDS):
@@ -176,6 +176,7 @@ class SweepReconciler(Worker):
         self._supervisor = supervisor = Supervisor(self._operator, job, self.wake)
         try:
             driver = await load(self._operator, supervisor.host, job)
+            await supervisor.desk.survey()
             # Trials drawn with a seed or with parents that a restart would choose afresh would not fit together.
             if (job.status.seed, job.status.parents) != (driver.first_status.seed, driver.first_status.parents):
                 await self._write(driver.first_status)
@@ -247,6 +248,8 @@ class SweepReconciler(Worker):
             if after.phase.finished and not is_trouble and (best := after.best_trial):
                 message += f" The best trial is {best.name}, with {best.score:.6g}."
             self._operator.events.record(self.metadata, after.reason or after.phase, message, warning=is_trouble)
+        if after.outputs and after.outputs.message not in (None, before.outputs and before.outputs.message):
+            self._operator.events.record(self.metadata, "FilesNotKept", after.outputs.message or "", warning=True)
         for warning in (after.warnings or [])[len(before.warnings or ()) :]:
             self._operator.events.record(self.metadata, "ResultInDoubt", warning, warning=True)
 

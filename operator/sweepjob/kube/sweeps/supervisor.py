@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from sweepjob.api import names
 from sweepjob.api.base import Json, Parameters
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.engine.driver import Driver, Host
@@ -11,7 +12,9 @@ from sweepjob.engine.proposals import Draw
 from sweepjob.kube import telemetry
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.executor import Workloads
+from sweepjob.kube.cluster.server import Resource
 from sweepjob.kube.cluster.worker import Worker
+from sweepjob.kube.storage.desk import Desk
 from sweepjob.kube.sweeps.journal import Records
 from sweepjob.kube.sweeps.resync import Resync
 from sweepjob.kube.sweeps.shelf import DiskShelf
@@ -38,6 +41,7 @@ class Supervisor(Worker):
         self._catch_up_until = 0.0
         self._is_stale = True
         self.job, self.inventory = job, self._executor.inventory
+        self.desk = Desk(operator, job, self.inventory, on_step)
         self.host = Host(self._executor, time.time, self._journal, self.wake, self._draw, DiskShelf(), _TRIALS_PER_STEP)
 
     async def take_up(self, driver: Driver) -> None:
@@ -47,8 +51,9 @@ class Supervisor(Worker):
         await self.inventory.refresh(after=time.time())
         driver.recover(stopped_at=time.time())
         self._executor.open(driver.resume_sources)
+        self.desk.open(driver)
         self._catch_up_until = time.time() + _CATCH_UP_SECONDS
-        self._tasks |= {asyncio.create_task(self._resync.work()), asyncio.create_task(self.work())}
+        self._tasks |= {asyncio.create_task(worker.work()) for worker in (self._resync, self.desk.vault, self)}
 
     async def reconcile(self) -> None:
         is_catching_up = not self.has_come(self._catch_up_until) and self._executor.awaits_reports
@@ -64,7 +69,7 @@ class Supervisor(Worker):
         if self._is_stale:
             return None
         status = self._driver.status()
-        return None if status.phase.finished and self._is_busy else status
+        return None if status.phase.finished and self._is_busy else self.desk.complete(status)
 
     async def confirm_end(self) -> bool:
         """False if the cluster turns out to have something left to clean up or to restore."""
@@ -75,8 +80,14 @@ class Supervisor(Worker):
         self.job, self._is_stale = job, True
         self._driver.edit(job)
         self._executor.edit(job)
-        self._journal.job = job
+        self._journal.job = self.desk.vault.job = job
         self.wake()
+
+    def on_change(self, resource: Resource, body: Json, gone: bool) -> None:
+        if names.VAULT_LABEL in body["metadata"].get("labels", {}):
+            self.desk.vault.wake()
+        else:
+            self.inventory.apply(resource, body, gone)
 
     def on_trial(self, body: Json, gone: bool) -> None:
         entry = self._driver.entry(body["spec"]["index"])
@@ -90,6 +101,7 @@ class Supervisor(Worker):
             self.wake()
 
     def close(self) -> None:
+        self.desk.close()
         self._executor.crew.dismiss()
         self._journal.writers.dismiss()
         for task in self._tasks:

@@ -1,0 +1,1 @@
+"""Gives a sweep's files a place, and decides which of them stay."""

@@ -1,0 +1,203 @@
+"""Answers one sweep's couriers and its vault."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from sweepjob.api import names
+from sweepjob.api.outputs import OutputsStatus
+from sweepjob.api.sweep import SweepJob, SweepStatus
+from sweepjob.engine import events
+from sweepjob.engine.driver import Driver
+from sweepjob.errors import ManifestError
+from sweepjob.files.protocol import Ask, Chores, Holdings, Permit
+from sweepjob.kube.attempts.context import Operator
+from sweepjob.kube.attempts.inventory import Inventory
+from sweepjob.kube.pod.keeping import Keeping, Place
+from sweepjob.kube.storage.retention import Retention
+from sweepjob.kube.storage.vault import Vault
+from sweepjob.manifest.admission import has_started
+
+_PATIENCE_SECONDS = 300
+"""How long trials may hold their GPUs for a vault that does not come."""
+_LAST_REPORTS_SECONDS = 3
+_FAREWELL_SECONDS = 30
+_WAIT, _SKIP = Permit("wait"), Permit("skip")
+_ADVICE = "Set trial.outputs.uri or trial.outputs.claimName."
+_NO_WAY = "No files are kept, since with the annotation channel they cannot leave the pod. Set trial.outputs.claimName."
+
+
+class Desk:
+    def __init__(self, operator: Operator, job: SweepJob, inventory: Inventory, replan: Callable[[], None]) -> None:
+        self._operator, self._inventory, self._replan = operator, inventory, replan
+        self._sweep, self._spec = job.metadata, job.spec
+        self._keeping = Keeping.of(job.spec, may_claim=operator.settings.own_claims)
+        self._holdings: Holdings | None = None
+        self._earlier = job.status.outputs or OutputsStatus()
+        self._troubles: dict[int, str] = {}
+        self._unsaved: dict[int, float] = {}
+        """The trials that have files to send, and when each asked to."""
+        self._closing_since: float | None = None
+        self._has_left = False
+        self.vault = Vault(operator, job, self._keeping, replan)
+
+    async def survey(self) -> None:
+        """Before any trial starts. Raises ManifestError."""
+        await self.vault.survey()
+        has_no_place = self.vault.refusal or self._keeping.place is Place.NOWHERE
+        if self._keeping.resumes and has_no_place and not has_started(self.vault.job.status):
+            cause = self.vault.refusal or "this installation gives sweeps no claim of their own"
+            raise ManifestError(
+                ("spec.trial.resumes", f"a checkpoint would be lost with its pod, as {cause}. {_ADVICE}")
+            )
+
+    def open(self, driver: Driver) -> None:
+        self._driver = driver
+        self._retention = Retention(self._spec.objective, self._keeping.keep, driver.standing)
+        self._operator.desks[self._sweep.uid or ""] = self
+
+    def close(self) -> None:
+        if self._operator.desks.get(self._sweep.uid or "") is self:
+            del self._operator.desks[self._sweep.uid or ""]
+
+    def permit(self, pod: str, ask: Ask) -> Permit | None:
+        """None if the pod is none of this sweep's."""
+        index = next(self._indices([ask.trial]), None)
+        if index is None or not any(pod in each.pods for each in self._inventory.by_trial.values()):
+            return None
+        if ask.purpose == "restore" and self._is_peer(pod, index):
+            return self._permit_restore(index, ask)
+        if (custody := self._driver.custody(index)) != (ask.attempt, pod):
+            return _WAIT if custody == (ask.attempt, None) and not self._is_finished(index) else _SKIP
+        match ask.purpose:
+            case "restore":
+                return self._permit_restore(index, ask)
+            case "saved":
+                self._unsaved.pop(index, None)
+                self._troubles.pop(index, None)
+                self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{ask.trial}"))
+            case "trouble":
+                self._note_trouble(index, ask.message)
+            case _:
+                return self._permit_sending(pod, index, ask)
+        return _SKIP
+
+    def chores(self, pod: str, holdings: Holdings) -> Chores | None:
+        """None if the pod is not this sweep's vault."""
+        if not self.vault.hears(pod):
+            return None
+        self._retention.held = list(self._indices(holdings.trials))
+        drop = [self._name(index) for index in self._retention.surplus]
+        has_left = self._closing_since is not None and not drop
+        if (holdings, has_left) != (self._holdings, self._has_left):
+            self._holdings, self._has_left = holdings, has_left
+            self._replan()
+        return Chores(drop, has_left)
+
+    def complete(self, status: SweepStatus) -> SweepStatus | None:
+        """The status with its `outputs`. None while a sweep that has ended is still clearing files away."""
+        counts = status.trials
+        is_pruning_due = self._keeping.keep is not None and counts.succeeded + counts.stopped + counts.failed
+        if self._keeping.place is Place.USERS_CLAIM and is_pruning_due:
+            self.vault.want()
+        self._closing_since = (self._closing_since or time.time()) if status.phase.finished else None
+        is_clearing = self.vault.is_wanted and not (self._has_left or self.vault.refusal)
+        if is_clearing and self._closing_since and time.time() < self._closing_since + _FAREWELL_SECONDS:
+            return None
+        outputs = self.vault.disk.model_copy(update={**self._contents(), "message": self._message(status)})
+        return status.model_copy(update={"outputs": outputs if outputs.to_dict() else None})
+
+    def _permit_restore(self, index: int, ask: Ask) -> Permit:
+        standing = self._driver.standing(index)
+        # A Job that a queue has suspended comes back under the same number.
+        is_new = ask.attempt == 1 and (standing is None or standing.score is None)
+        if is_new or not self.vault.is_wanted:
+            return _SKIP
+        return Permit("go", url) if (url := self._url) else _WAIT
+
+    def _permit_sending(self, pod: str, index: int, ask: Ask) -> Permit:
+        standing, is_last = self._driver.standing(index), ask.purpose == "save"
+        assert standing is not None
+        if is_last:
+            asked_at = self._unsaved.setdefault(index, time.time())
+            intake = self._operator.intakes.get(pod)
+            if intake:
+                intake.is_saving = True
+            may_resume = self._keeping.resumes and not standing.phase.finished
+            if not (may_resume or self._retention.wants(standing)):
+                # A worker asks only once its reports have been taken.
+                if standing.phase.finished or self._spec.workers or (intake and intake.has_all_reports):
+                    del self._unsaved[index]
+                    return _SKIP
+                if time.time() < asked_at + _LAST_REPORTS_SECONDS:
+                    return _WAIT
+        self.vault.want()
+        if url := self._url:
+            displaced = self._retention.displaced_by(standing) if is_last else ()
+            return Permit("go", url, [self._name(other) for other in displaced])
+        if not (self.vault.refusal or self._vault_trouble or self.vault.absent_for > _PATIENCE_SECONDS):
+            return _WAIT
+        if is_last:
+            self._note_trouble(index, f"The files of {ask.trial} were not saved. {self._hindrance}")
+        return _SKIP
+
+    def _note_trouble(self, index: int, message: str) -> None:
+        self._unsaved.pop(index, None)
+        self._troubles[index] = message
+        self._driver.note(index, events.Noted([message]))
+        self._replan()
+
+    @property
+    def _url(self) -> str | None:
+        return None if self._vault_trouble else self.vault.url
+
+    @property
+    def _vault_trouble(self) -> str:
+        return self._holdings.trouble if self._holdings else ""
+
+    @property
+    def _hindrance(self) -> str:
+        if self.vault.refusal:
+            return f"No files are kept, since {self.vault.refusal.rstrip('.')}. {_ADVICE}"
+        if self.vault.obstacle:
+            return f"The pod that stores the files has not started: {self.vault.obstacle}"
+        is_cut_off = self._spec.metrics.channel != "http" and self._keeping.place is Place.NOWHERE
+        return _NO_WAY if is_cut_off and self._keeping.outputs.keep != 0 else self._vault_trouble
+
+    def _contents(self) -> dict[str, object]:
+        if self._holdings is None:
+            return (
+                {"used_bytes": self._earlier.used_bytes, "trials": self._earlier.trials} if self.vault.is_wanted else {}
+            )
+        held = None if self._keeping.keep is None else sorted(self._retention.held)
+        return {"used_bytes": self._holdings.used_bytes, "trials": held}
+
+    def _message(self, status: SweepStatus) -> str | None:
+        """What concerns the best trial comes first."""
+        best = names.trial_index(status.best_trial.name) if status.best_trial else -1
+        held = self._retention.held
+        is_missing = best in self._unsaved or (best >= 0 and held and best not in held)
+        if status.phase.finished and is_missing and best not in self._troubles:
+            return f"The files of the best trial, {self._name(best)}, were not saved."
+        return self._troubles.get(best) or self._hindrance or next(reversed(self._troubles.values()), None)
+
+    def _is_peer(self, pod: str, index: int) -> bool:
+        """The pods of a trial on several nodes all get its checkpoint."""
+        holdings = self._inventory.by_trial.get(index)
+        if self._spec.trial.nodes == 1 or holdings is None or pod not in holdings.pods:
+            return False
+        return holdings.pods[pod].owner_uid in holdings.workloads
+
+    def _is_finished(self, index: int) -> bool:
+        standing = self._driver.standing(index)
+        return standing is None or standing.phase.finished
+
+    def _name(self, index: int) -> str:
+        return names.trial_name(self._sweep.name, self._sweep.origin, index)
+
+    def _indices(self, trials: Iterable[str]) -> Iterator[int]:
+        """Of those that are this sweep's. An earlier sweep of the same name may have left others."""
+        return (
+            names.trial_index(name)
+            for name in trials
+            if names.is_trial_name(self._sweep.name, self._sweep.origin, name)
+        )
