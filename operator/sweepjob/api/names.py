@@ -67,8 +67,16 @@ def vault_name(sweep_name: str, origin: str) -> str:
     return f"{trial_name(sweep_name, origin, 0).removesuffix('0')}files"
 
 
-def is_trial_name(sweep_name: str, origin: str, name: str) -> bool:
-    return bool(re.fullmatch(r".*-[0-9]{1,9}", name)) and name == trial_name(sweep_name, origin, trial_index(name))
+def folder_name(trial: str, discarded_attempts: int) -> str:
+    """A retried trial gets a new folder, so that it starts with no files."""
+    return f"{trial}-attempt-{discarded_attempts + 1}" if discarded_attempts else trial
+
+
+def folder_index(sweep_name: str, origin: str, folder: str) -> int | None:
+    """The index of the trial whose folder that is, or was. None if it is none of this sweep's."""
+    prefix = re.escape(trial_name(sweep_name, origin, 0).removesuffix("0"))
+    found = re.fullmatch(rf"{prefix}(0|[1-9][0-9]{{0,8}})(-attempt-[0-9]+)?", folder)
+    return int(found[1]) if found else None
 
 
 def trial_index(name: str) -> int:

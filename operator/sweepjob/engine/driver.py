@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
+from sweepjob.api.names import folder_name
 from sweepjob.api.ranking import Standing
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob, SweepStatus
@@ -73,6 +74,16 @@ class Summary:
     reason: str | None
     intervals: int
     running_seconds: float
+
+
+class Custody(NamedTuple):
+    """Who may write a trial's files."""
+
+    folder: str
+    attempt: int
+    place: str | None
+    is_first: bool
+    """No trainer has run before this one, so that there is no checkpoint."""
 
 
 class Driver:
@@ -184,10 +195,12 @@ class Driver:
         is_stored = not self._host.journal or self._entries[index].allows_action
         return Standing(trial.phase if is_stored else TrialPhase.RUNNING, trial.score, index)
 
-    def custody(self, index: int) -> tuple[int, str | None] | None:
-        """The number of the trial's latest attempt, and its place."""
-        trial = self._sweep.trials.get(index)
-        return (trial.attempt.number, trial.attempt.place) if trial else None
+    def custody(self, index: int) -> Custody | None:
+        if (trial := self._sweep.trials.get(index)) is None:
+            return None
+        folder, attempt = folder_name(trial.name, trial.discarded_attempts), trial.attempt
+        is_first = attempt.number == trial.discarded_attempts + 1 and not trial.intervals
+        return Custody(folder, attempt.number, attempt.place, is_first)
 
     def note(self, index: int, event: Noted) -> None:
         """For news that may come after the attempt has gone."""

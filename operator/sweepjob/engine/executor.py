@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
+from sweepjob.api.names import folder_name
 from sweepjob.api.trial import ResumeSource
 from sweepjob.engine.events import Event
 
@@ -32,8 +33,7 @@ class Attempt:
 
     @property
     def folder(self) -> str:
-        """A name for the trial's output folder. A retried trial gets a new one, so that it starts with no files."""
-        return f"{self.trial}-attempt-{self.discarded_attempts + 1}" if self.discarded_attempts else self.trial
+        return folder_name(self.trial, self.discarded_attempts)
 
 
 class Channel(Protocol):

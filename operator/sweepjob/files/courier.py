@@ -35,6 +35,7 @@ _FAILURES = (OSError, ParcelError, PassingError, RefusedError)
 
 class Errand(NamedTuple):
     trial: str
+    """The name of the trial's folder, which is the trial's own until it is retried."""
     attempt: int
     paths: Sequence[str]
     resumes: bool
@@ -59,6 +60,11 @@ class Courier:
         self._transfer: Transfer | None = None
         self._copying = threading.Lock()
         self._told: set[str] = set()
+
+    @property
+    def has_work(self) -> bool:
+        """Whether `save` would have anything to send or to tell."""
+        return _has_files(self._look()) or bool(self._workspace.unreadable or self._workspace.shared_paths)
 
     def restore(self) -> None:
         """Raises SweepError if there are stored files that cannot be had."""

@@ -21,6 +21,8 @@ class Order(NamedTuple):
     collector: CollectorSettings
     outputs: str
     grace_seconds: float
+    errand: Sequence[Any] | None = None
+    """What a worker's courier is to do with the attempt's files."""
 
     def encode(self) -> dict[str, Any]:
         return self._asdict() | {"collector": self.collector._asdict()}

@@ -55,7 +55,7 @@ class Agent:
         talking = threading.Thread(target=self._talk, name="talk", daemon=True)
         talking.start()
         threading.Thread(target=self._await_bell, name="bell", daemon=True).start()
-        while not self._is_leaving or self._count_running():
+        while not self._is_leaving or self._count_running() or self._is_saving():
             self._woken.clear()
             with self._lock:
                 has_backlog = self._tend()
@@ -67,13 +67,18 @@ class Agent:
     def _count_running(self) -> int:
         return sum(run.ending is None for run in list(self._runs.values()))
 
+    def _is_saving(self) -> bool:
+        return any(run.is_saving for run in list(self._runs.values()))
+
     def _tend(self) -> bool:
         has_backlog = False
         for key, run in list(self._runs.items()):
             if self._is_leaving or key in self._unwanted:
                 run.halt()
             has_backlog |= run.poll()
-            if run.ending and key in self._unwanted:
+            if run.ending and (self._is_leaving or not self._is_news(key)):
+                run.save()
+            if run.ending and key in self._unwanted and not run.is_saving:
                 self._unwanted.remove(key)
                 self._told.pop(key, None)
                 self._runs.pop(key).discard()
@@ -103,7 +108,8 @@ class Agent:
             with self._lock:
                 self._told |= {key: standings[key] for key in update.accounts}
                 self._obey(reply)
-                if update.is_leaving and not (any(update.held.values()) or any(map(self._is_news, self._runs))):
+                is_busy = any(update.held.values()) or self._is_saving() or any(map(self._is_news, self._runs))
+                if update.is_leaving and not is_busy:
                     return
             failures, due = 0, max(due, time.monotonic() - _CALLS_AHEAD * _CALL_SECONDS) + _CALL_SECONDS
             time.sleep(max(0.0, due - time.monotonic()))
@@ -138,7 +144,7 @@ class Agent:
             self._told.pop(key, None)
         for key, order in reply.orders.items():
             if key not in self._runs and not self._is_leaving:
-                self._runs[key] = Run(self._site, key, order, self._folder / key)
+                self._runs[key] = Run(self._site, key, order, self._folder / key, self._config.operator_url)
         self._woken.set()
 
     def _await_bell(self) -> None:

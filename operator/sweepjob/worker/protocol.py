@@ -31,6 +31,8 @@ class Ending(NamedTuple):
     was_halted: bool = False
     was_oom_killed: bool = False
     rerun_cause: str = ""
+    is_saving: bool = False
+    """Its files are still on their way."""
 
 
 class Account(NamedTuple):
@@ -50,9 +52,15 @@ class Account(NamedTuple):
     def decode(cls, fields: list[Any]) -> Account:
         batch, started_at, printed_at, log_tail, ending = fields
         if ending is not None:
-            at, code, cause, was_halted, was_oom_killed, rerun_cause = ending
+            at, code, cause, was_halted, was_oom_killed, rerun_cause, is_saving = ending
             ending = Ending(
-                _time(at), int(code) % 256, _text(cause), bool(was_halted), bool(was_oom_killed), _text(rerun_cause)
+                _time(at),
+                int(code) % 256,
+                _text(cause),
+                bool(was_halted),
+                bool(was_oom_killed),
+                _text(rerun_cause),
+                bool(is_saving),
             )
         printed_at = None if printed_at is None else _time(printed_at)
         log_tail = None if log_tail is None else storable(log_tail[-LOG_TAIL_BYTES:])

@@ -7,7 +7,7 @@ from tests.support.sweeps import Watched, grid
 from tests.support.waiting import eventually
 
 NO_STYLE = grid([True], trial={"arguments": "flags"})
-NO_OUTPUTS = grid(trial={"resumes": True})
+NO_OUTPUTS = grid(trial={"resumes": True}, metrics={"channel": "annotation"})
 
 
 def arguments(sweep):
@@ -47,6 +47,12 @@ def test_submit_and_the_operator_refuse_a_new_one(kube, operator, submit, manife
     sweep.edit(limits={"maxTotalTrials": 1})
     assert words in sweep.await_end("Failed")["message"]
     assert sweep.trials() == []
+
+
+def test_resumes_is_refused_where_no_disk_can_be_had(kube, operator):
+    sweep = Watched(kube, grid(trial={"resumes": True}))
+
+    assert "no default StorageClass" in sweep.await_end("Failed")["message"]
 
 
 def test_styles_are_stored_and_shape_the_jobs_arguments(kube, operator):

@@ -98,8 +98,8 @@ def test_a_stored_sweep_with_such_a_name_goes_on():
     assert cli("run", named("n"), "--restart").exit_code == 1
 
 
-def test_resumes_with_no_outputs_is_refused_only_for_a_cluster():
-    file = write(manifest(trial={"resumes": True}))
+def test_resumes_with_no_way_out_of_the_pod_is_refused_only_for_a_cluster():
+    file = write(manifest(trial={"resumes": True}, metrics={"channel": "annotation"}))
     here, there = cli("validate", file), cli("validate", file, "--cluster")
 
     assert (here.exit_code, there.exit_code) == (0, 1)

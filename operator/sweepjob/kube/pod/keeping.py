@@ -46,4 +46,4 @@ class Keeping(NamedTuple):
     def errand(self, attempt: Attempt) -> Errand | None:
         if self.place is Place.NOWHERE:
             return None
-        return Errand(attempt.trial, attempt.number, self.outputs.kept_paths, self.resumes, not self.is_sent)
+        return Errand(attempt.folder, attempt.number, self.outputs.kept_paths, self.resumes, not self.is_sent)

@@ -13,10 +13,10 @@ from sweepjob.engine.executor import Attempt
 from sweepjob.errors import ManifestError
 from sweepjob.files import config as courier
 from sweepjob.files.courier import Errand
-from sweepjob.kube.cluster.views import CAPTURED_ANNOTATION, TRAINER_ANNOTATION
+from sweepjob.kube.cluster.views import CAPTURED_ANNOTATION, SAVING_SECONDS, TRAINER_ANNOTATION
 from sweepjob.kube.pod import provisions
 from sweepjob.kube.pod.courier import add_courier
-from sweepjob.kube.pod.keeping import Keeping
+from sweepjob.kube.pod.keeping import Keeping, Place
 from sweepjob.kube.pod.sidecar import SidecarSettings, add_sidecar, is_captured
 from sweepjob.kube.pod.sidecar_access import add_volume
 from sweepjob.kube.pod.worker import GRACE_SECONDS, OUTPUT_DIR, RESUME_DIR, add_agent
@@ -90,6 +90,8 @@ class PodTemplate:
             _mount_parent(pod, trainer, source, f"{RESUME_DIR}/{source.trial}")
         provisions.add_shared_memory(pod, trainer)
         provisions.add_tools_and_code(pod, trainer, self._spec, self._sidecar)
+        if self._keeping.place is not Place.NOWHERE:
+            pod["terminationGracePeriodSeconds"] += SAVING_SECONDS
         add_agent(pod, trainer, self._spec, self._sidecar.reports_url)
         return template
 

@@ -6,6 +6,7 @@ from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.spec import SweepSpec
 from sweepjob.engine.executor import Attempt
+from sweepjob.kube.pod.keeping import Keeping, Place
 from sweepjob.kube.pod.sidecar import add_token
 from sweepjob.kube.pod.sidecar_access import add_volume
 from sweepjob.launch.launcher import escape
@@ -40,12 +41,13 @@ def add_agent(pod: Json, trainer: Json, spec: SweepSpec, operator_url: str) -> N
 class WorkerOrders:
     """Raises ManifestError."""
 
-    def __init__(self, spec: SweepSpec) -> None:
+    def __init__(self, spec: SweepSpec, keeping: Keeping) -> None:
         self._orders = Orders(spec, grace_seconds(spec.trial, GRACE_SECONDS))
-        self._keeps_outputs = bool(spec.trial.claim_name)
+        self._keeping = keeping
 
     def order(self, attempt: Attempt) -> Order:
         passing = f"{WORK_FOLDER}/{names.job_name(attempt.trial, attempt.number)}/outputs"
-        outputs = f"{OUTPUT_DIR}/{attempt.folder}" if self._keeps_outputs else passing
+        outputs = f"{OUTPUT_DIR}/{attempt.folder}" if self._keeping.place is Place.USERS_CLAIM else passing
         source = attempt.resume_from
-        return self._orders.order(attempt, outputs, f"{RESUME_DIR}/{source.trial}" if source else None)
+        order = self._orders.order(attempt, outputs, f"{RESUME_DIR}/{source.trial}" if source else None)
+        return order._replace(errand=self._keeping.errand(attempt))

@@ -31,7 +31,9 @@ class Desks(dict[str, Desk]):
         if permit := next(filter(None, (desk.permit(pod, ask) for desk in self.values())), None):
             return permit
         # The pods of a deleted sweep must let go of their GPUs.
-        may_exist = any(names.is_trial_name(each.name, each.origin, ask.trial) for each in self.unfinished.values())
+        may_exist = any(
+            names.folder_index(each.name, each.origin, ask.trial) is not None for each in self.unfinished.values()
+        )
         return Permit("wait" if may_exist or time.time() < self.watching_since + _FIRST_LIST_SECONDS else "skip")
 
     def chores(self, pod: str, holdings: Holdings) -> Chores:

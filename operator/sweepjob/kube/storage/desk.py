@@ -1,7 +1,7 @@
 """Answers one sweep's couriers and its vault."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 
 from sweepjob.api import names
 from sweepjob.api.outputs import OutputsStatus
@@ -61,23 +61,24 @@ class Desk:
 
     def permit(self, pod: str, ask: Ask) -> Permit | None:
         """None if the pod is none of this sweep's."""
-        index = next(self._indices([ask.trial]), None)
+        index = self._index(ask.trial)
         if index is None or not any(pod in each.pods for each in self._inventory.by_trial.values()):
             return None
-        if ask.purpose == "restore" and self._is_peer(pod, index):
-            return self._permit_restore(index, ask)
-        if (custody := self._driver.custody(index)) != (ask.attempt, pod):
-            return _WAIT if custody == (ask.attempt, None) and not self._is_finished(index) else _SKIP
+        custody = self._driver.custody(index)
+        if custody is None or (custody.folder, custody.attempt) != (ask.trial, ask.attempt):
+            return _SKIP
+        if custody.place != pod and not (ask.purpose == "restore" and self._is_peer(pod, index)):
+            return _SKIP if custody.place or self._is_finished(index) else _WAIT
         match ask.purpose:
-            case "restore":
-                return self._permit_restore(index, ask)
+            case "restore" if not custody.is_first and self.vault.is_wanted:
+                return Permit("go", url) if (url := self._url) else _WAIT
             case "saved":
                 self._unsaved.pop(index, None)
                 self._troubles.pop(index, None)
-                self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{ask.trial}"))
+                self._note_folder(index, ask.trial)
             case "trouble":
                 self._note_trouble(index, ask.message)
-            case _:
+            case "notice" | "checkpoint" | "save":
                 return self._permit_sending(pod, index, ask)
         return _SKIP
 
@@ -85,8 +86,13 @@ class Desk:
         """None if the pod is not this sweep's vault."""
         if not self.vault.hears(pod):
             return None
-        self._retention.held = list(self._indices(holdings.trials))
-        drop = [self._name(index) for index in self._retention.surplus]
+        # An earlier sweep of the same name may have left folders too.
+        ours = {folder: index for folder in holdings.trials if (index := self._index(folder)) is not None}
+        current = {folder: index for folder, index in ours.items() if folder == self._folder(index)}
+        self._retention.held = set(current.values())
+        surplus = set(self._retention.surplus)
+        drop = [folder for folder, index in current.items() if index in surplus]
+        drop += [folder for folder in ours.keys() - current.keys() if self._is_finished(ours[folder])]
         has_left = self._closing_since is not None and not drop
         if (holdings, has_left) != (self._holdings, self._has_left):
             self._holdings, self._has_left = holdings, has_left
@@ -105,14 +111,6 @@ class Desk:
             return None
         outputs = self.vault.disk.model_copy(update={**self._contents(), "message": self._message(status)})
         return status.model_copy(update={"outputs": outputs if outputs.to_dict() else None})
-
-    def _permit_restore(self, index: int, ask: Ask) -> Permit:
-        standing = self._driver.standing(index)
-        # A Job that a queue has suspended comes back under the same number.
-        is_new = ask.attempt == 1 and (standing is None or standing.score is None)
-        if is_new or not self.vault.is_wanted:
-            return _SKIP
-        return Permit("go", url) if (url := self._url) else _WAIT
 
     def _permit_sending(self, pod: str, index: int, ask: Ask) -> Permit:
         standing, is_last = self._driver.standing(index), ask.purpose == "save"
@@ -133,12 +131,17 @@ class Desk:
         self.vault.want()
         if url := self._url:
             displaced = self._retention.displaced_by(standing) if is_last else ()
-            return Permit("go", url, [self._name(other) for other in displaced])
+            if ask.purpose != "notice":
+                self._note_folder(index, ask.trial)
+            return Permit("go", url, list(filter(None, map(self._folder, displaced))))
         if not (self.vault.refusal or self._vault_trouble or self.vault.absent_for > _PATIENCE_SECONDS):
             return _WAIT
         if is_last:
             self._note_trouble(index, f"The files of {ask.trial} were not saved. {self._hindrance}")
         return _SKIP
+
+    def _note_folder(self, index: int, folder: str) -> None:
+        self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{folder}"))
 
     def _note_trouble(self, index: int, message: str) -> None:
         self._unsaved.pop(index, None)
@@ -189,15 +192,14 @@ class Desk:
 
     def _is_finished(self, index: int) -> bool:
         standing = self._driver.standing(index)
-        return standing is None or standing.phase.finished
+        return standing is not None and standing.phase.finished
 
     def _name(self, index: int) -> str:
         return names.trial_name(self._sweep.name, self._sweep.origin, index)
 
-    def _indices(self, trials: Iterable[str]) -> Iterator[int]:
-        """Of those that are this sweep's. An earlier sweep of the same name may have left others."""
-        return (
-            names.trial_index(name)
-            for name in trials
-            if names.is_trial_name(self._sweep.name, self._sweep.origin, name)
-        )
+    def _folder(self, index: int) -> str | None:
+        custody = self._driver.custody(index)
+        return custody.folder if custody else None
+
+    def _index(self, folder: str) -> int | None:
+        return names.folder_index(self._sweep.name, self._sweep.origin, folder)

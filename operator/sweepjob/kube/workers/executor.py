@@ -17,6 +17,7 @@ from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.diagnosis import NODE_SILENCE_LIMIT
 from sweepjob.kube.attempts.executor import Workloads
 from sweepjob.kube.cluster.server import ApiServer
+from sweepjob.kube.pod.keeping import Keeping
 from sweepjob.kube.pod.template import outputs_path
 from sweepjob.kube.pod.worker import WorkerOrders
 from sweepjob.kube.reports.workers import WorkerIntake
@@ -35,6 +36,7 @@ class Pool(Executor):
     def __init__(self, operator: Operator, api: ApiServer, job: SweepJob, replan: Callable[[], None]) -> None:
         self._workloads, self._replan = Workloads(operator, api, job, replan, WorkerIntake), replan
         self._staff, self._seating = Staff(self._workloads, job, self._enlist), Seating()
+        self._keeping = Keeping.of(job.spec, may_claim=operator.settings.own_claims)
         self._stays: dict[Attempt, Stay] = {}
         self._hosts: dict[Attempt, Member] = {}
         self._in_doubt: dict[str, Stay] = {}
@@ -104,7 +106,7 @@ class Pool(Executor):
 
     @cached_property
     def _orders(self) -> WorkerOrders:
-        return WorkerOrders(self._staff.job.spec)
+        return WorkerOrders(self._staff.job.spec, self._keeping)
 
     def _enlist(self, life: Attempt) -> Member:
         return Member(life.index, life=life, on_change=self._on_change, on_update=self._on_update)

@@ -67,7 +67,7 @@ class Stay:
         if not self.has_exited:
             self.has_exited = True
             self.channel.tell(events.Exited(at, seems_complete=is_last and isinstance(outcome, events.Completed)))
-        if is_last:
+        if is_last and not ending.is_saving:
             self.conclude(outcome)
 
 
