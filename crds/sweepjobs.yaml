@@ -748,8 +748,8 @@ spec:
                     maximum: 100
                   resumes:
                     type: boolean
-                    description: The script continues from a checkpoint in `$SWEEP_OUTPUT_DIR`, so a new attempt continues
-                      the curve.
+                    description: The script continues from a checkpoint among its kept files, so a new attempt continues the
+                      curve.
                     default: false
                   nodes:
                     type: integer
@@ -967,7 +967,8 @@ spec:
                 default: false
               ttlAfterFinished:
                 type: string
-                description: Delete the sweep and its trials this long after it ends. If unset, never.
+                description: Delete the sweep, its trials and the files on its own claim this long after it ends. If unset,
+                  never.
                 maxLength: 48
                 x-kubernetes-validations:
                 - rule: self.matches(r'^([0-9]{1,7}(\.[0-9]{1,3})?[dhms]){1,4}$')

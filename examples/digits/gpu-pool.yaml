@@ -23,13 +23,8 @@ spec:
   trial:
     # A trial that loses its spot node runs again at no charge. This is for crashes.
     retries: 1
-    # An existing ReadWriteMany claim. `sweepjob download digits-gpu` fetches the best trial's folder from it.
-    outputs:
-      claimName: sweep-outputs
     template:
       spec:
-        securityContext:
-          fsGroup: 65532  # lets the image's user write to the claim
         tolerations:
           # GKE puts this taint on GPU nodes, and it is the usual one on EKS.
           - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -1,5 +1,5 @@
 # Runs as it is on this machine (`sweepjob run sweep.yaml`). On a cluster it needs an image that holds train.py and
-# scikit-learn, and a volume claim that every node can mount.
+# scikit-learn.
 apiVersion: sweepjob.dev/v1alpha1
 kind: SweepJob
 metadata:
@@ -23,8 +23,6 @@ spec:
   trial:
     # The script continues from a checkpoint, so a trial that falls behind is paused, and may get another turn.
     resumes: true
-    outputs:
-      claimName: sweep-outputs
     template:
       spec:
         containers:

@@ -3,7 +3,6 @@
 - An image with PyTorch's CUDA wheels would take minutes to build. So trials run in the digits image, with conda-forge's
   CPU build of PyTorch mounted from the node. The GPUs that they get are only advertised.
 - The sweep has 6 trials instead of 100.
-- This cluster has no storage class, so the test provides the volume for the page's claim.
 """
 
 import os
@@ -13,6 +12,7 @@ import pytest
 import yaml
 
 from hack import conda_forge
+from sweepjob.api import names
 from tests.support import tutorial
 from tests.support.clusters import DIGITS_IMAGE, LocalCluster
 from tests.support.own_folder import own_folder  # noqa: F401
@@ -30,19 +30,6 @@ def pytorch(cluster, tmp_path):
     # This writes the bytecode that each trial would otherwise compile again.
     run(folder / "bin/python", "-E", "-c", "import torch._dynamo")
     return folder
-
-
-@pytest.fixture
-def _volume(kube):
-    spec = {
-        "accessModes": ["ReadWriteMany"],
-        "capacity": {"storage": "1Gi"},
-        "claimRef": {"namespace": kube.namespace, "name": "sweep-outputs"},
-        "hostPath": {"path": f"/run/sweepjob-tests/{kube.namespace}", "type": "DirectoryOrCreate"},
-    }
-    kube.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": kube.namespace}, "spec": spec})
-    yield
-    kube.delete("PersistentVolume", kube.namespace)
 
 
 def with_the_namespace_as_default(kube, kubeconfig):
@@ -70,7 +57,6 @@ def fit_to_this_cluster(path, pytorch):
 
 
 @pytest.mark.alone
-@pytest.mark.usefixtures("_volume")
 def test_from_a_script_to_the_winning_model(kube, pytorch, tmp_path):
     reader = tutorial.Reader(pytorch, with_the_namespace_as_default(kube, tmp_path / "kubeconfig"))
     fit_to_this_cluster(Path("cluster.yaml"), pytorch)
@@ -80,4 +66,4 @@ def test_from_a_script_to_the_winning_model(kube, pytorch, tmp_path):
     result = reader.check_the_winner("spirals-large")
     assert len(result.trials) == TRIALS
     assert all(f"sweeptrial.sweepjob.dev/{trial.metadata.name} " in printed for trial in result.trials)
-    assert kube.list("Job") == []
+    assert kube.list("Job", names.TRIAL_LABEL) == []

@@ -170,7 +170,7 @@ class TrialSettings(SpecModel):
     retries: int = Field(0, ge=0, le=100)
     """How often a trial that fails is run again. Evictions do not count."""
     resumes: bool = False
-    """The script continues from a checkpoint in `$SWEEP_OUTPUT_DIR`, so a new attempt continues the curve."""
+    """The script continues from a checkpoint among its kept files, so a new attempt continues the curve."""
     nodes: int = Field(1, ge=1, le=256)
     """How many pods train one trial together."""
     outputs: Outputs | None = None
@@ -244,7 +244,7 @@ class SweepSpec(SpecModel):
     cancel: bool = False
     """Cancel all trials and end the sweep for good. Its results stay."""
     ttl_after_finished: Duration | None = None
-    """Delete the sweep and its trials this long after it ends. If unset, never."""
+    """Delete the sweep, its trials and the files on its own claim this long after it ends. If unset, never."""
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

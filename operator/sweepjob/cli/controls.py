@@ -72,7 +72,7 @@ def cancel(sweep: SweepHandle) -> None:
 def delete(sweep: SweepHandle) -> None:
     """Remove a sweep and its trials.
 
-    A local sweep's output folders go with it. Those on a volume claim stay.
+    Its trials' files go with it, unless they are in a bucket or on a claim of yours.
     """
     sweep.delete()
     click.echo(f"{sweep.name} deleted from {sweep.location}")

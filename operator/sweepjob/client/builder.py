@@ -12,6 +12,7 @@ from sweepjob.api.base import Json, Parameters
 from sweepjob.api.choices import Algorithm, SourceName
 from sweepjob.api.expressions import Expression
 from sweepjob.api.names import API_VERSION
+from sweepjob.api.outputs import Outputs
 from sweepjob.api.policies import Policy
 from sweepjob.api.result import SweepResult
 from sweepjob.api.spec import Metrics, Patience, WarmStart
@@ -45,7 +46,7 @@ class Sweep:
         resources: The trainer's `resources`.
         pod: More of the pod's `spec`, such as `tolerations` or `volumes`.
         container: More of the trainer's container, such as `volumeMounts`.
-        outputs: `trial.outputs.claimName`.
+        outputs: `trial.outputs`, or just its `claimName`.
     """
 
     manifest: dict[str, Json]
@@ -85,7 +86,7 @@ class Sweep:
         retries: int | None = None,
         resumes: bool | None = None,
         nodes: int | None = None,
-        outputs: str | None = None,
+        outputs: Outputs | Mapping[str, Json] | str | None = None,
         workers: int | None = None,
         trials_each: int | Literal["auto"] | None = None,
         warm_start: WarmStart | None = None,
@@ -132,7 +133,7 @@ class Sweep:
                 "retries": retries,
                 "resumes": resumes,
                 "nodes": nodes,
-                "outputs": outputs and {"claimName": outputs},
+                "outputs": {"claimName": outputs} if isinstance(outputs, str) else outputs,
                 "template": {"spec": {"containers": [trainer], **(pod or {})}},
             },
             "workers": {"count": workers, "trialsEach": trials_each},

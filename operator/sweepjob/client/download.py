@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.outputs import DEFAULT_KEEP, Outputs, OutputsStatus
 from sweepjob.api.sweep import SweepJob
@@ -27,7 +28,7 @@ def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, 
         is_there = _read_claim(connection, sweep, trial, claim, destination)
     else:
         with vault.reached(connection, sweep) as stored:
-            is_there = stored is not None and stored.download(trial.metadata.name, destination)
+            is_there = stored is not None and stored.download(_folder(trial), destination)
     if not is_there:
         raise NotFoundError(f"the trial {trial.metadata.name} has no files: {why_no_files(sweep, trial)}")
 
@@ -48,6 +49,10 @@ def why_no_files(sweep: SweepJob, trial: SweepTrial) -> str:
         return f"only the best {keep} that wrote any keep theirs (trial.outputs.keep), which are {named}. {advice}"
     places = ", ".join(f"./{path}" for path in wanted.kept_paths)
     return status.message or f"it wrote none to {places} or $SWEEP_OUTPUT_DIR. trial.outputs.paths names more places"
+
+
+def _folder(trial: SweepTrial) -> str:
+    return names.folder_name(trial.metadata.name, trial.status.discarded_attempts or 0)
 
 
 def _read_claim(connection: Connection, sweep: SweepJob, trial: SweepTrial, claim: str, destination: Path) -> bool:

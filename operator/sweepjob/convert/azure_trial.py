@@ -98,7 +98,7 @@ class _References:
         if group == "outputs" and re.fullmatch(r"[\w-]+", name):
             for section in self._outputs:
                 section.skip(name)
-            where = "a folder in the trial's output folder. Set trial.outputs.claimName to keep it"
+            where = "a folder in the trial's output folder"
             self._outputs[0].note(name, f"becomes {where}")
             self.folders.append(f"{OUTPUT_FOLDER}/{name}")
             return self.folders[-1]
@@ -209,6 +209,6 @@ def _note_what_stays_behind(job: Section, trial: Section) -> None:
         trial.note(
             "code", f"is not uploaded: put it in the image, or ship it with `sweepjob submit FILE --code {folder}`"
         )
-    trial.note("", "files in ./outputs are not kept: write them to $SWEEP_OUTPUT_DIR, and set trial.outputs.claimName")
+    trial.note("", "only the best 3 trials' outputs are kept: set trial.outputs.keep or trial.outputs.uri for more")
     job.drop("compute", "give the container `resources`, and the pod a nodeSelector")
     job.drop("identity", "give the pod a serviceAccountName")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from sweepjob.api.base import Parameters
+from sweepjob.api.outputs import OutputsStatus
 from sweepjob.api.spec import MAX_PARENTS, SweepSpec
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import ResumeSource, SweepTrial
@@ -87,9 +88,11 @@ def trials_to_resume(spec: SweepSpec, parents: Sequence[Parent]) -> dict[str, tu
     wanted = set(spec.warm_start.resume_trials if spec.warm_start else ())
     found = {}
     for parent in parents if wanted else ():
-        claim = parent.sweep.claim_name
+        kept = (parent.sweep.status.outputs or OutputsStatus()).trials
         for record in parent.trials:
             if (name := record.metadata.name) in wanted:
+                is_kept = record.status.outputs and (kept is None or record.spec.index in kept)
+                claim = parent.sweep.claim_name if is_kept else None
                 source = ResumeSource(trial=name, outputs=record.status.outputs, claim_name=claim)
                 found[name] = record, source
     return found

@@ -35,8 +35,8 @@ class Pod:
         os.mkfifo(self.pipe)
         self.message.touch()
 
-    def start(self, *command, captured=True, **options):
-        words = [self._program, "/ours", self.message, self.pipe if captured else "", *command]
+    def start(self, *command, captured=True, courier=(), **options):
+        words = [self._program, *courier, "/ours", self.message, self.pipe if captured else "", *command]
         return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
     def finish(self, process, patterns=()):
@@ -141,3 +141,37 @@ def test_an_endless_line_keeps_its_start_and_its_last_frame():
         lines.feed(piece)
     line = lines.feed(b"\rlast\n")
     assert (line[:5], line[-6:], len(line) < 2**21) == (b"start", b"\rlast\n", True)
+
+
+def with_courier(folder, script):
+    """The starter passes Python's options, which this stand-in ignores."""
+    (program := folder / "courier").write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    return {"courier": ["--courier", program, "{}", "1"], "captured": False}
+
+
+ACCOMPANIES = "echo restored; printf x >&0; echo saved $(head -c 1 | od -An -tu1)"
+
+
+@pytest.mark.parametrize("code", [0, 7])
+def test_the_courier_comes_before_and_after_the_trainer_and_learns_whether_it_failed(pod, tmp_path, code):
+    process = pod.start("sh", "-c", f"echo trained; exit {code}", **with_courier(tmp_path, ACCOMPANIES))
+
+    assert process.communicate()[0].splitlines() == ["restored", "trained", f"saved {int(code != 0)}"]
+    assert process.returncode == code
+
+
+def test_a_trainer_that_ignores_sigterm_is_killed_after_its_own_grace_period(pod, tmp_path):
+    process = pod.start("sh", "-c", "trap '' TERM; echo deaf; sleep 600", **with_courier(tmp_path, ACCOMPANIES))
+    assert [process.stdout.readline() for _ in range(2)] == ["restored\n", "deaf\n"]
+
+    process.terminate()
+
+    assert (process.communicate()[0], process.returncode) == ("saved 1\n", 128 + signal.SIGKILL)
+
+
+@pytest.mark.parametrize(("courier_code", "printed", "code"), [(1, "trained\n", 0), (3, "", 128)])
+def test_only_a_lost_checkpoint_keeps_the_trainer_from_starting(pod, tmp_path, courier_code, printed, code):
+    process = pod.start("echo", "trained", **with_courier(tmp_path, f"exit {courier_code}"))
+
+    assert (process.communicate()[0], process.returncode) == (printed, code)

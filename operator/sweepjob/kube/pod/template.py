@@ -149,7 +149,7 @@ def label(metadata: Json, labels: dict[str, str], annotations: dict[str, str]) -
 def _mount_parent(pod: Json, trainer: Json, source: ResumeSource, folder: str) -> None:
     """The output folder of the trial that another resumes."""
     if source.claim_name is None:
-        advice = f"{source.trial} left no files to resume from, as its sweep kept none on a claim"
+        advice = f"{source.trial} has no files on a claim to resume from"
         raise ManifestError(("spec.warmStart.resumeTrials", advice))
     volume = _claim_volume(pod, source.claim_name)
     trainer["volumeMounts"].append({"name": volume, "subPath": source.outputs, "mountPath": folder, "readOnly": True})
