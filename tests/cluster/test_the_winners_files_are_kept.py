@@ -34,7 +34,7 @@ def test_the_best_trials_files_stay_on_a_claim_that_goes_with_the_sweep(kube, tm
 
     assert (outputs["trials"], outputs["size"], outputs.get("message")) == ([2, 3], "10Gi", None)
     assert downloaded(kube, tmp_path / "best") == dict.fromkeys(["outputs/model", "checkpoints/last", "notes"], "4.0")
-    with pytest.raises(sweepjob.SweepError, match="kept"):
+    with pytest.raises(sweepjob.SweepError, match="only the best 2"):
         downloaded(kube, tmp_path / "pruned", 0)
     kube.delete("SweepJob", "sweep")
     eventually(lambda: not kube.list("PersistentVolumeClaim"))
