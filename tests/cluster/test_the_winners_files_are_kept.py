@@ -1,8 +1,13 @@
+from textwrap import dedent
+
 import pytest
 
 import sweepjob
 from sweepjob.api import names
-from tests.support.sweeps import Watched, evict, grid
+from tests.support.clusters import LocalCluster
+from tests.support.prerequisites import tool
+from tests.support.sweeps import Watched, container, evict, grid
+from tests.support.volumes import claim  # noqa: F401
 from tests.support.waiting import eventually
 
 IN_TMP = {"workingDir": "/tmp"}
@@ -130,3 +135,53 @@ def test_nothing_is_lost_if_the_operator_and_the_vault_die_while_a_trial_saves(k
 
     assert sweep.await_end()["trials"]["succeeded"] == 1
     assert downloaded(kube, tmp_path / "best")["outputs/model"] == "1.0"
+
+
+def test_keep_prunes_the_users_claim_and_spares_what_is_not_the_sweeps(kube, claim, tmp_path):
+    script = "os.makedirs('/claim/sweep/theirs', exist_ok=True); print(*sorted(os.listdir('/claim/sweep')))\n"
+    trainer = IN_TMP | {"volumeMounts": [{"name": "all", "mountPath": "/claim"}]}
+    volume = {"name": "all", "persistentVolumeClaim": {"claimName": claim}}
+    pod = {"securityContext": {"runAsUser": 0}, "volumes": [volume]}
+    trial, limits = {"outputs": {"claimName": claim, "keep": 1}}, {"maxTotalTrials": 2}
+    sweep = Watched(kube, grid([2, 1, 3], script + dedent(SAVES), trainer=trainer, pod=pod, trial=trial, limits=limits))
+    assert sweep.await_end()["outputs"]["trials"] == [0]
+
+    sweep.edit(limits={"maxTotalTrials": 3})
+
+    assert sweep.await_end()["outputs"]["trials"] == [2]
+    assert sweep.trial(2)["logTail"].split()[1:] == [sweep.trial_name(0), sweep.trial_name(2), "theirs"]
+    assert downloaded(kube, tmp_path / "best") == dict.fromkeys(["outputs/model", "notes"], "3.0")
+
+
+@pytest.fixture
+def bucket(kube, cluster):
+    """The variables that lead to an S3 server in the test's namespace, which checks signatures."""
+    if not isinstance(cluster, LocalCluster):
+        pytest.skip("the server's program is mounted from this machine, which a kind node cannot see")
+    keys = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "only-for-tests"}
+    options = "-dir=/tmp -ip=127.0.0.1 -ip.bind=0.0.0.0 -master.telemetry=false -volume.max=100 -s3"
+    quick = "-master.raftHashicorp -master.electionTimeout=1s -master.volumeSizeLimitMB=100"
+    server = container(
+        "s3",
+        "",
+        command=["/weed", "server", *options.split(), *quick.split()],
+        env=[{"name": name, "value": value} for name, value in keys.items()],
+        volumeMounts=[{"name": "program", "mountPath": "/weed"}],
+    )
+    spec = {"containers": [server], "volumes": [{"name": "program", "hostPath": {"path": str(tool("weed"))}}]}
+    kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "s3"}, "spec": spec})
+    address = eventually(lambda: kube.get("Pod", "s3")["status"]["podIP"])
+    eventually(lambda: "S3 API Server" in kube.logs("s3"), timeout=90)
+    return keys | {"AWS_ENDPOINT_URL": f"http://{address}:8333"}
+
+
+def test_a_bucket_is_reached_with_the_trials_own_secret(kube, bucket, tmp_path):
+    kube.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": bucket})
+    trainer = IN_TMP | {"envFrom": [{"secretRef": {"name": "keys"}}]}
+    trial = {"outputs": {"uri": "s3://models/sweeps/", "keep": 1}}
+
+    outputs = Watched(kube, grid([1, 2], SAVES, trainer=trainer, trial=trial)).await_end()["outputs"]
+
+    assert outputs == {"trials": [1], "usedBytes": 6}
+    assert downloaded(kube, tmp_path / "best") == dict.fromkeys(["outputs/model", "notes"], "2.0")
+    assert not kube.list("PersistentVolumeClaim")
