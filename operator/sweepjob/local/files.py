@@ -15,7 +15,7 @@ from typing import Any
 
 from sweepjob.errors import SweepError
 from sweepjob.local.store import Store
-from sweepjob.process.folders import Loan, Mirror
+from sweepjob.process.folders import Loan, Mirror, Rewritten
 
 _SET_ASIDE = ("files", "above", "discarded-outputs")
 
@@ -35,7 +35,7 @@ class TrialFiles:
         """Those of attempts that were running when their runner was killed."""
         return (cls(store, int(note.parent.name)) for note in store.path.glob("trials/*/lent.json"))
 
-    def open(self, attempt: int, rewritten: set[str], private: Iterable[str], *, resumes: bool) -> Mirror:
+    def open(self, attempt: int, rewritten: Rewritten, private: Iterable[str], *, resumes: bool) -> Mirror:
         """Makes the attempt's working folder. If it `resumes`, that holds what the earlier attempts wrote in theirs."""
         self.outputs.mkdir(parents=True, exist_ok=True)
         self.gather()

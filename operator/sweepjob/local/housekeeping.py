@@ -21,7 +21,7 @@ from sweepjob.engine.executor import Attempt
 from sweepjob.errors import SweepError
 from sweepjob.local.files import TrialFiles
 from sweepjob.local.store import Store
-from sweepjob.process.folders import Mirror
+from sweepjob.process.folders import Mirror, Rewritten
 
 _log = logging.getLogger(__name__)
 
@@ -39,11 +39,10 @@ class Housekeeper:
         self._moving = threading.Lock()
         self._is_hurried = self._has_advised = False
         self._rubbish = store.path / "trials" / "removed"
-        self._lessons = store.path / "rewritten.json"
-        self.rewritten: set[str] = set()
-        """See `Mirror`."""
+        self._lessons = store.path / "trials" / "rewritten.json"
+        self.rewritten = Rewritten()
         with suppress(OSError, ValueError):
-            self.rewritten = set(json.loads(self._lessons.read_text()))
+            self.rewritten.update(json.loads(self._lessons.read_text()))
         self._stored_lessons = len(self.rewritten)
         self._holders: set[int] = set()
         self._uncompared: set[int] = set()

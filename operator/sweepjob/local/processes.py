@@ -146,11 +146,8 @@ class Processes(Executor):
         store, gpus = self._store, self._machine.gpus_of(number)
         if gpus not in self._preloaders:
             self._preloaders[gpus] = Preloader(store.project, store.path, has_own_folders=self._has_own_folders)
-        devices, preloader, rewritten = (
-            self._machine.devices(number),
-            self._preloaders[gpus],
-            self.housekeeper.rewritten,
-        )
+        devices, preloader = self._machine.devices(number), self._preloaders[gpus]
+        rewritten = self.housekeeper.rewritten
         return Site(store.project, rewritten, self._environment, {}, devices, preloader, self._lock, self._on_exit)
 
     def _crowd_on(self, gpus: tuple[str, ...]) -> int:

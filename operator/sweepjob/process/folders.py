@@ -42,15 +42,26 @@ class Loan(dict[str, str]):
                     (os.rmdir if stamp == _FOLDER else os.unlink)(path)
 
 
+class Rewritten(set[str]):
+    """The project's files and folders that trials have been found to share, by their full paths."""
+
+    suspects: frozenset[str] | None = None
+    """What the project held for the first trial. What has come since was written by its full path, not through a link.
+    Such is a neighbour's checkpoint, and no trial need run again because that changes."""
+
+
 class Mirror:
     """Makes the new folder `place`, and in it `folder`. `Survey` has the rules, and explains the last two arguments."""
 
-    def __init__(self, project: Path, place: Path, rewritten: set[str], private: Iterable[str] = ()) -> None:
+    def __init__(self, project: Path, place: Path, rewritten: Rewritten, private: Iterable[str] = ()) -> None:
         self._place, self._rewritten = place, rewritten
         self.loan = Loan()
         place.mkdir()
         self._began = place.stat().st_mtime_ns
         self._survey = survey = Survey(project, private, rewritten)
+        if rewritten.suspects is None:
+            rewritten.suspects = frozenset(entry.path for entry in (*survey.folders, *survey.copies, *survey.watched))
+        self._watched = [entry for entry in survey.watched if entry.path in rewritten.suspects]
         here = Path()
         # So that `../data` leads to the same place as from the project.
         for ancestor, inner in pairwise([*reversed(project.parents[:_LEVELS_ABOVE]), project]):
@@ -70,9 +81,8 @@ class Mirror:
 
     def find_rewritten(self) -> str | None:
         """Something linked that has changed meanwhile, so that trials have shared what they wrote."""
-        survey = self._survey
-        share = _MOST_ENTRIES_WATCHED // max(1, sum(entry.is_dir() for entry in survey.watched))
-        changed = [path for entry in survey.watched for path in self._changes(entry, share)]
+        share = _MOST_ENTRIES_WATCHED // max(1, sum(entry.is_dir() for entry in self._watched))
+        changed = [path for entry in self._watched for path in self._changes(entry, share)]
         self._rewritten.update(changed)
         return next(iter(changed), None)
 

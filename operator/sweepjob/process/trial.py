@@ -12,7 +12,7 @@ from sweepjob.metrics.collector import Collector
 from sweepjob.metrics.printout import Printout
 from sweepjob.metrics.report import Report
 from sweepjob.metrics.settings import CollectorSettings
-from sweepjob.process.folders import Mirror
+from sweepjob.process.folders import Mirror, Rewritten
 from sweepjob.process.keeping import Exit, Keeper, Listener, new_mark
 from sweepjob.process.order import Order, expand
 from sweepjob.process.preloading import Preloader
@@ -23,8 +23,7 @@ class Site(NamedTuple):
     """What the trials of one worker have in common."""
 
     project: Path
-    rewritten: set[str]
-    """See `Mirror`."""
+    rewritten: Rewritten
     environment: Mapping[str, str]
     known: Mapping[str, str]
     """The part of the environment that the template can refer to."""

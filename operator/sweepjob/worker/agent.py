@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from sweepjob.process.cores import thread_defaults
+from sweepjob.process.folders import Rewritten
 from sweepjob.process.memory import Gauge
 from sweepjob.process.preloading import Preloader
 from sweepjob.process.trial import Site
@@ -45,7 +46,7 @@ class Agent:
         self._gauge = Gauge(self._count_running, gpus=None) if config.measures_memory else None
         own = _environment_as_given()
         defaults = thread_defaults(config.cores or os.process_cpu_count() or 1, config.most_trials)
-        self._site = Site(Path.cwd(), set(), defaults | own, own, {}, self._preloader, None, self._woken.set)
+        self._site = Site(Path.cwd(), Rewritten(), defaults | own, own, {}, self._preloader, None, self._woken.set)
         # The trainer's image may keep its authorities elsewhere, or have none.
         os.environ.setdefault("SSL_CERT_FILE", str(Path(sys.prefix, "authorities.pem")))
 

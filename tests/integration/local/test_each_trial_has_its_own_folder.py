@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import sweepjob
-from sweepjob.process.folders import Mirror
+from sweepjob.process.folders import Mirror, Rewritten
 from tests.support.local_sweeps import UNTIL_RELEASED, downloaded, files_in, manifest, phases, run, running
 from tests.support.waiting import eventually
 
@@ -24,7 +24,7 @@ def attempts(result):
 
 @pytest.fixture
 def mirror(own_folder, tmp_path_factory):
-    return lambda *private: Mirror(own_folder, tmp_path_factory.mktemp("scratch") / "work", set(), private)
+    return lambda *private: Mirror(own_folder, tmp_path_factory.mktemp("scratch") / "work", Rewritten(), private)
 
 
 @pytest.mark.parametrize("fields", [{}, {"workers": {"count": 1, "trialsEach": 2}}])
@@ -69,6 +69,15 @@ def test_what_trials_turn_out_to_share_is_their_own_from_then_on(name):
     assert [trial.status.score for trial in result.trials] == [1, 2, 3]
     assert attempts(result) == [(2, 0), (2, 0), (1, 0)]
     assert list(downloaded()) == [name]
+
+
+def test_what_a_neighbour_writes_by_its_full_path_makes_no_trial_run_again():
+    grows = f"mkdir $PROJECT/runs; head -c {LARGE} /dev/zero > $PROJECT/runs/events; touch $PROJECT/begun; "
+    grows += "until [ -e $PROJECT/done ]; do echo >> $PROJECT/runs/events; sleep 0.02; done"
+    waits = "until [ -e $PROJECT/begun ]; do sleep 0.02; done"
+    script = f"case $X in 1) {grows};; 2) {waits};; 3) sleep 0.2; touch $PROJECT/done;; esac; report $X"
+
+    assert attempts(run(manifest(script))) == [(1, 0)] * 3
 
 
 def test_the_model_of_a_run_by_hand_is_not_overwritten():

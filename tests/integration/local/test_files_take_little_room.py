@@ -9,6 +9,7 @@ import sweepjob
 from sweepjob import SweepError
 from sweepjob.local.files import TrialFiles
 from sweepjob.local.store import Store
+from sweepjob.process.folders import Rewritten
 from tests.support.local_sweeps import UNTIL_RELEASED, downloaded, files_in, manifest, phases, run, running
 from tests.support.waiting import eventually
 
@@ -86,7 +87,7 @@ def test_a_trial_that_runs_again_does_not_write_to_the_files_that_it_shared(own_
     files = TrialFiles(Store(own_folder, "sweep"), 0)
     assert (files.outputs / "same").stat().st_nlink == 2
 
-    (files.open(2, set(), (), resumes=True).folder / "same").write_text("new")
+    (files.open(2, Rewritten(), (), resumes=True).folder / "same").write_text("new")
 
     assert len(downloaded(1)["same"]) == 9000
 
@@ -121,15 +122,15 @@ def test_a_kill_at_any_step_of_gathering_or_resuming_loses_nothing(own_folder, m
     put_all(own_folder, project)
     for step in count():
         files = TrialFiles(Store(own_folder, "sweep"), step)
-        put_all(files.open(1, set(), (), resumes=True).folder, written)
+        put_all(files.open(1, Rewritten(), (), resumes=True).folder, written)
         put_all(files.outputs, {"both/output": "5"})
 
-        was_killed = killed_at(step, lambda files=files: files.open(2, set(), (), resumes=True))
+        was_killed = killed_at(step, lambda files=files: files.open(2, Rewritten(), (), resumes=True))
 
         assert {name: path.read_text() for name, path in files.content() if path.is_file()} == written | {
             "both/output": "5"
         }
-        assert files_in(files.open(3, set(), (), resumes=True).folder) == project | written
+        assert files_in(files.open(3, Rewritten(), (), resumes=True).folder) == project | written
         assert (files_in(files.outputs), files_in(own_folder)) == ({"both/output": "5"}, project)
         if not was_killed:
             break

@@ -17,7 +17,7 @@ from sweepjob.errors import SweepError
 from sweepjob.files import courier, tree
 from sweepjob.files.parcel import write_parcel
 from sweepjob.files.protocol import Permit
-from sweepjob.process.folders import Mirror
+from sweepjob.process.folders import Mirror, Rewritten
 from sweepjob.vault.place import NOTHING_STORED
 from tests.support.vaults import TRIAL, read, write
 
@@ -97,7 +97,7 @@ def test_only_the_trials_own_work_is_taken_from_a_mirror(site, tmp_path):
     write(tmp_path / "project", project)
     first, second = [site.container(resumes=True) for _ in range(2)]
     for container in (first, second):
-        container.workdir = Mirror(tmp_path / "project", container.workdir / "mirror", set()).folder
+        container.workdir = Mirror(tmp_path / "project", container.workdir / "mirror", Rewritten()).folder
     sender = first.courier()
     (first.workdir / "outputs/large").unlink()
     write(first.workdir, work := {"outputs/edited": "new", "outputs/deep/new": "new", "outputs/large": "new"})
