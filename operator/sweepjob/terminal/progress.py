@@ -9,6 +9,7 @@ from rich.live import Live
 from sweepjob.api.ranking import Standing
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
+from sweepjob.api.retry import counts_as_failed
 from sweepjob.api.sweep import SweepJob, SweepPhase
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.terminal import wording
@@ -52,7 +53,7 @@ def conclusion(job: SweepJob, trials: Iterable[SweepTrial]) -> Iterator[str]:
     if status.outputs and status.outputs.message:
         yield f"warning: {wording.one_line(status.outputs.message)}"
     yield f"{job.metadata.name} {status.phase}: {wording.one_line(status.message)}"
-    if status.trials.failed and not job.spec.cancel:
+    if not job.spec.cancel and any(counts_as_failed(end.phase, end.reason) for end in ends.values()):
         yield f"Once the cause is fixed, `sweepjob retry {job.metadata.name}` runs the failed trials again."
     if versions := status.code_versions:
         counts = ", ".join(f"{each.trials} ran {wording.one_line(each.name)}" for each in versions)

@@ -1,3 +1,4 @@
+import copy
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -58,3 +59,22 @@ def test_it_loses_no_report_and_counts_none_twice(interface):
     assert phases(result) == ["Succeeded"] * 3
     assert curves(result) == [[11, 12, 13, 14], [131, 132, 133, 134], [121, 122, 123, 124]]
     assert (result.best_parameters, result.best_score) == (FIRST[1], 134)
+
+
+def test_its_trials_can_be_retried_and_one_that_resumes_says_so():
+    assert cli("retry", "sweep", 0).exit_code == 0
+
+    result = sweepjob.get("sweep").result()
+    assert (curves(result)[0], result.trials[0].status.attempt) == ([12, 13, 14], 2)
+    assert "from other code, whose checkpoint it resumed" in result.trials[1].status.warnings[0]
+
+
+def test_its_space_can_be_edited_once_its_boolean_has_a_style():
+    wider = copy.deepcopy(MANIFEST)
+    wider["spec"]["searchSpace"]["x"]["values"].append(4)
+    assert "spec.searchSpace.augment" in cli("run", write(wider)).output
+
+    wider["spec"]["searchSpace"]["augment"]["style"] = "value"
+    assert cli("run", write(wider)).exit_code == 0
+    assert "2 ran" in cli("wait", "sweep").output
+    assert sweepjob.get("sweep").status().code_versions[0].name == "unknown"
