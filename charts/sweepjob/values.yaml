@@ -44,6 +44,11 @@ outputs:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {cpu: "2", memory: 512Mi}
 
+# What trials' compressed logs may take in etcd, in MiB. With 0, only the last 3 KiB of each are kept.
+trialLogs:
+  mibPerSweep: 32
+  mibInAll: 512
+
 annotationChannel:
   # Allows `metrics.channel: annotation`. Installs a role for trials, and the admission policy that confines it.
   enabled: true

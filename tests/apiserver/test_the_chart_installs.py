@@ -96,6 +96,7 @@ def test_user_roles_are_opt_in_and_never_write_results(kube, second):
 
     kube.create(bind("viewer", f"{release.name}-viewer"))
     eventually(lambda: user.can("list", "sweeptrials", "sweepjob.dev"))
+    assert user.can("get", "sweeplogs", "sweepjob.dev")
     assert not user.can("create", "sweepjobs", "sweepjob.dev")
 
     kube.create(bind("editor", "edit"))

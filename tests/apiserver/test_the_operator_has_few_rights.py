@@ -39,6 +39,7 @@ def test_these_are_all_its_rights_in_a_users_namespace(kube, operator):
     expected = {
         "sweepjobs": "get list watch patch delete",
         "sweeptrials": "list watch create patch delete",
+        "sweeplogs": "get list create patch delete",
         "sweepjobs/status": "patch",
         "sweeptrials/status": "patch",
         "jobs": "get list watch create delete",

@@ -60,6 +60,8 @@ spec:
             - {name: SWEEPJOB_STORAGE_CLASS, value: {{ (.Values.outputs).storageClassName | default "" | quote }}}
             - {name: SWEEPJOB_VAULT_RESOURCES, value: {{ (.Values.outputs).resources | default dict | toJson | quote }}}
             - {name: SWEEPJOB_REPORTS_URL, value: "http://{{ $name }}.{{ .Release.Namespace }}.svc:8080"}
+            - {name: SWEEPJOB_LOGS_MIB_PER_SWEEP, value: {{ .Values.trialLogs.mibPerSweep | quote }}}
+            - {name: SWEEPJOB_LOGS_MIB_IN_ALL, value: {{ .Values.trialLogs.mibInAll | quote }}}
             - {name: SWEEPJOB_NAMESPACE, value: {{ .Release.Namespace | quote }}}
             - {name: SWEEPJOB_SERVICE_ACCOUNT, value: {{ $name }}}
             - {name: SWEEPJOB_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

@@ -4,6 +4,7 @@
 # Restored trials get their owner back. Some clusters let only those who may delete an object do that.
 - {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [sweepjob.dev], resources: [sweepjobs/status, sweeptrials/status], verbs: [patch]}
+- {apiGroups: [sweepjob.dev], resources: [sweeplogs], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}

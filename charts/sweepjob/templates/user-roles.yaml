@@ -19,8 +19,8 @@ rules:
   - {apiGroups: [sweepjob.dev], resources: [sweepjobs], verbs: [create, update, patch, delete, deletecollection]}
   # For `sweepjob import`, and for spec.stop, the only field of a trial that can be edited.
   - {apiGroups: [sweepjob.dev], resources: [sweeptrials], verbs: [create, update, patch]}
-  # For `sweepjob import`, and to be rid of a log that holds what it should not.
-  - {apiGroups: [sweepjob.dev], resources: [sweeplogs], verbs: [create, delete, deletecollection]}
+  # To be rid of a log that holds what it should not.
+  - {apiGroups: [sweepjob.dev], resources: [sweeplogs], verbs: [delete, deletecollection]}
   {{- end }}
 {{- end }}
 {{- end }}

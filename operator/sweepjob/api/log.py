@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from sweepjob.api import names
-from sweepjob.api.base import Model, stored_size
+from sweepjob.api.base import Json, Model, stored_size
 from sweepjob.api.trial import SweepTrial
 from sweepjob.values.log_notes import left_out, note
 
@@ -21,8 +21,9 @@ TEXT_BYTES = 48 * 2**20
 """The most that it takes before."""
 
 _WHOLE_TAIL_BYTES = 3000
+_METADATA_BYTES = 2048
 _PIECE_BYTES = 2**16
-_NAME = re.compile(r"(.+-[0-9]{1,9})-([0-9]{1,9})(?:\.([0-9]{1,9}))?")
+_NAME = re.compile(r"(.+-w?[0-9]{1,9})-([0-9]{1,9})(?:\.([0-9]{1,9}))?")
 
 
 class LogKey(NamedTuple):
@@ -35,6 +36,10 @@ class LogKey(NamedTuple):
     @classmethod
     def parse(cls, name: str) -> LogKey | None:
         return cls(match[1], int(match[2]), int(match[3] or 0)) if (match := _NAME.fullmatch(name)) else None
+
+    def is_of(self, sweep_name: str, origin: str) -> bool:
+        index = self.trial.rpartition("-")[2]
+        return index.isdecimal() and self.trial == names.trial_name(sweep_name, origin, int(index))
 
     @property
     def name(self) -> str:
@@ -57,6 +62,11 @@ class LogSpec(Model):
     position: str | None = None
     """How far that pod's log had been read, if it was still growing."""
 
+    @property
+    def size(self) -> int:
+        """About what its SweepLog takes in etcd."""
+        return len(self.start) + len(self.end) + _METADATA_BYTES
+
     def pieces(self) -> Iterator[bytes]:
         """Raises ValueError if it is damaged."""
         piece = b"\n"
@@ -74,6 +84,17 @@ class SweepLog(Model):
     kind: Literal["SweepLog"] = "SweepLog"
     spec: LogSpec
     """The log, or its start and its end."""
+
+
+def owned_log(sweep_name: str, sweep_uid: str | None, key: LogKey, log: LogSpec) -> dict[str, Json]:
+    """The object to create. Its size is in its metadata, which can be listed without the logs themselves."""
+    metadata = names.owned_by(sweep_name, sweep_uid, key.name) | {"annotations": {names.SIZE_ANNOTATION: str(log.size)}}
+    return SweepLog(spec=log).to_dict() | {"metadata": metadata}
+
+
+def size_of(metadata: Json) -> int:
+    size = metadata.get("annotations", {}).get(names.SIZE_ANNOTATION, "")
+    return int(size) if size.isdecimal() else 0
 
 
 def may_be_cut(tail: str) -> bool:

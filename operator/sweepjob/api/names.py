@@ -17,6 +17,7 @@ VAULT_LABEL = f"{GROUP}/vault"
 
 REPORTS_ANNOTATION = f"{GROUP}/reports"
 STORED_ANNOTATION = f"{GROUP}/stored"
+SIZE_ANNOTATION = f"{GROUP}/size"
 RANK_ANNOTATION = "batch.kubernetes.io/job-completion-index"
 IDENTITY_ANNOTATION = f"{GROUP}/identity"
 IMPORTED_STATUS_ANNOTATION = f"{GROUP}/imported-status"

@@ -19,7 +19,8 @@ lazy from sweepjob.worker.logs import lines_of
 
 _STORING_TIME = timedelta(seconds=5)
 """A stopped trial's pod is deleted first, and its log is stored a moment later."""
-_HELP = "See docs/troubleshooting.md#a-log-is-missing"
+_SECOND = 2
+_HELP = "See docs/logs.md#when-a-log-is-missing"
 
 
 class ClusterLogs:
@@ -69,7 +70,9 @@ class ClusterLogs:
         cause = "You lack the right to get sweeplogs" if self._is_forbidden else _HELP
         if attempt is None and status.attempt > 1 and not status.phase.finished:
             return self._of_attempt(trial, status.attempt - 1, node, follow=False) or end_of_log(trial, cause)
-        if node or attempt not in (None, status.attempt):
+        # The record holds a short first log until a second attempt starts.
+        is_still_first = status.attempt == _SECOND and (status.phase is TrialPhase.PENDING or not status.start_time)
+        if node or not (attempt in (None, status.attempt) or is_still_first):
             whose = f"attempt {attempt or status.attempt}" + (f", node {node}" if node else "")
             raise NotFoundError(f"the trial {name} has no log of {whose}. {cause}")
         if not status.phase.finished and (status.log_tail is None or (attempt or 1) > 1):
@@ -129,4 +132,4 @@ def _text(key: LogKey, log: LogSpec) -> Iterator[bytes]:
     except ValueError as error:
         raise SweepError(f"the SweepLog {key.name} is damaged: {error}") from None
     if log.position:
-        yield note("the rest is missing, as the pod went before the operator had read it")
+        yield note("the rest may be missing, as the pod went before the operator had read it")

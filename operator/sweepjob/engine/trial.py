@@ -182,6 +182,7 @@ class Trial(Shelvable):
         blank = Trial(self.name, self.index, self.parameters, self.curve, resume_from=self.resume_from)
         blank.phase, blank.attempt = self.phase, AttemptState(self.attempt.number)
         blank.discarded_attempts, blank.discarded_seconds = self.attempt.number, spent
+        blank.log_tail = self.log_tail  # It may be the only copy of a short log, until the next attempt starts.
         for each in fields(self):
             setattr(self, each.name, getattr(blank, each.name))
 

@@ -32,6 +32,10 @@ class Settings(BaseSettings):
     storage_class: str = ""
     vault_resources: dict[str, Json] = Field(default_factory=dict)
 
+    logs_mib_per_sweep: float = 32
+    logs_mib_in_all: float = 512
+    """What trials' logs may take in the API server. With 0, none are kept."""
+
     bind_address: str | None = None
     reports_port: int = 8080
     admin_port: int = 8081

@@ -1,14 +1,25 @@
 """A worker's log holds the lines of all its trials, each behind its attempt's name."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
+from enum import Enum
 from pathlib import Path
 
 from sweepjob.process.logs import Trimmer
 
 _READ_BYTES = 1024 * 1024
 _LONGEST_LINE = 16 * 1024
+_LINE = re.compile(rb"\[([-a-z0-9]{1,80})\]( |:(?=\n)|(?=\n))")
+
+
+class Mark(Enum):
+    """What follows the name."""
+
+    START = b":"
+    TEXT = b" "
+    END = b""
 
 
 class Echo:
@@ -17,6 +28,7 @@ class Echo:
     def __init__(self, attempt: str, log: Path) -> None:
         self._tag, self._file = _tag(attempt), log.open("r+b", buffering=0)
         self._rest, self._trimmer = b"", Trimmer(log)
+        self._write(self._tag + Mark.START.value + b"\n")
 
     def copy(self) -> bool:
         """True if there may be more. Each frame of a progress bar becomes a line."""
@@ -42,15 +54,21 @@ class Echo:
             text = text[os.write(sys.stdout.fileno(), text) :]
 
 
+def split(line: bytes) -> tuple[bytes, Mark, bytes]:
+    """The attempt's name, which is empty in the agent's own lines, and the rest."""
+    match = _LINE.match(line)
+    return (match[1], Mark(match[2]), line[match.end() :]) if match else (b"", Mark.TEXT, line)
+
+
 def lines_of(attempt: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Picks an attempt's log out of the worker's. Its name alone on a line marks the end."""
-    tag, rest = _tag(attempt), b""
+    """Picks an attempt's log out of the worker's."""
+    name, rest = attempt.encode(), b""
     for piece in pieces:
         *lines, rest = (rest + piece).split(b"\n")
-        own = [line for line in lines if line.startswith(tag)]
-        if text := b"".join(line[len(tag) + 1 :] + b"\n" for line in own if line != tag):
+        own = [(mark, text) for whose, mark, text in (split(line + b"\n") for line in lines) if whose == name]
+        if text := b"".join(text for mark, text in own if mark is Mark.TEXT):
             yield text
-        if tag in own:
+        if any(mark is Mark.END for mark, _ in own):
             return
 
 

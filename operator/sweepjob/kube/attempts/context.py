@@ -10,6 +10,8 @@ from sweepjob.kube.attempts.inventory import Inventory
 from sweepjob.kube.cluster.events import Recorder, Warnings
 from sweepjob.kube.cluster.listing import Lister
 from sweepjob.kube.cluster.server import ApiServer
+from sweepjob.kube.logs.archive import Archive
+from sweepjob.kube.logs.commons import Commons
 from sweepjob.kube.reports.files import Desks
 from sweepjob.kube.reports.intake import Intake
 from sweepjob.kube.settings import Settings
@@ -30,6 +32,7 @@ class Operator:
     intakes: dict[str, Intake] = field(default_factory=dict)
     """By the uid of the one pod that may report to each."""
     desks: Desks = field(default_factory=Desks)
+    logs: Commons = field(default_factory=Commons)
 
     @property
     def slowdown(self) -> float:
@@ -49,3 +52,4 @@ class Context:
     intakes: dict[str, Intake]
     replan: Callable[[], None]
     intake: type[Intake]
+    archive: Archive

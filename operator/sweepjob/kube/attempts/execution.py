@@ -66,6 +66,11 @@ class Execution:
         return self._has_begun or self.channel.reports_taken > 0
 
     @property
+    def has_spoken(self) -> bool:
+        """Its trainer's container runs, whether or not the kubelet knows. A worker's agent is in that container."""
+        return self.has_started or bool(self._context.job.spec.workers and self.intake.heard_at)
+
+    @property
     def workload(self) -> WorkloadView | None:
         return next((each for each in self._holdings.workloads.values() if each.name == self.name), None)
 

@@ -14,6 +14,7 @@ from sweepjob.kube.attempts.reconciler import TrialReconciler
 from sweepjob.kube.cluster.events import Warnings
 from sweepjob.kube.cluster.server import ApiServer
 from sweepjob.kube.cluster.worker import Crew
+from sweepjob.kube.logs.archive import Archive
 from sweepjob.kube.reports.intake import Intake
 
 _LONGEST_RESTART_DELAY = 60
@@ -35,8 +36,19 @@ class Workloads(Executor):
         self.inventory = Inventory(operator.lister, namespace, job.metadata.uid or "", self._on_change)
         warnings = operator.warnings.setdefault(namespace, Warnings(operator.api, namespace))
         factory = Factory(api, job, operator.settings)
+        self.archive = Archive(operator.api, operator.lister, operator.events, operator.logs, operator.settings, job)
         self._context = Context(
-            api, operator.express, namespace, job, factory, self.inventory, warnings, operator.intakes, replan, intake
+            api,
+            operator.express,
+            namespace,
+            job,
+            factory,
+            self.inventory,
+            warnings,
+            operator.intakes,
+            replan,
+            intake,
+            self.archive,
         )
         self.crew = Crew[TrialReconciler](self._on_done)
         self._false_starts: dict[int, int] = {}
@@ -44,6 +56,7 @@ class Workloads(Executor):
         self._is_open = False
 
     def start(self, attempt: Attempt, channel: Channel) -> None:
+        self.archive.note_start(attempt)
         # A node that rejects every pod must not be offered one after another at full speed.
         delay = min(_LONGEST_RESTART_DELAY, 2 ** min(self._false_starts.get(attempt.index, 0), 8) // 4)
         self._reconciler(attempt.index).take(attempt, channel, delay)

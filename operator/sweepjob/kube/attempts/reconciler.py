@@ -2,6 +2,7 @@
 
 import time
 
+from sweepjob.api.log import LogKey
 from sweepjob.engine import events
 from sweepjob.engine.executor import Attempt, Channel
 from sweepjob.kube import telemetry
@@ -12,6 +13,7 @@ from sweepjob.kube.cluster.server import PODS
 from sweepjob.kube.cluster.views import PodView, WorkloadView
 from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.kinds import KIND
+from sweepjob.kube.logs.recording import Recording, speaker
 
 _DELETION_RETRY = 5
 
@@ -26,12 +28,14 @@ class TrialReconciler(Worker):
         self._launch: Launch | None = None
         self._our_pods: set[str | None] = set()
         self._delete_at: dict[str, float] = {}
+        self._recordings: dict[str, Recording] = {}
+        """By the pod's uid."""
         self._is_pause = self._holds_slot = False
         self._look_with_text: bool | None = None
         self.lost_at: float | None = None
 
     def take(self, attempt: Attempt, channel: Channel, delay: float = 0) -> None:
-        self.close()
+        self._close_intake()
         self._execution = Execution(self._context, attempt, channel, self)
         self._launch = Launch(self._context, self._execution, self, delay)
         self._our_pods.add(attempt.place)
@@ -64,6 +68,11 @@ class TrialReconciler(Worker):
         self.wake()
 
     def close(self) -> None:
+        self._close_intake()
+        for recording in self._recordings.values():
+            recording.task.cancel()
+
+    def _close_intake(self) -> None:
         if self._execution:
             self._execution.intake.close()
 
@@ -86,6 +95,24 @@ class TrialReconciler(Worker):
         if self._execution:
             self._execution.observe()
         self._our_pods |= {pod.uid for pod in self._pods()}
+        if self._context.archive.is_open:
+            for pod in self._pods():
+                self._record(pod)
+
+    def _record(self, pod: PodView) -> None:
+        execution = self._execution if self._execution and pod in self._execution.pods else None
+        if pod.uid not in self._recordings:
+            owner = self._holdings.workloads.get(pod.owner_uid or "") or execution
+            container = speaker(pod, has_reported=execution is not None and execution.has_spoken)
+            if pod.gone or not (container and owner and (key := LogKey.parse(owner.name))):
+                return
+            archive = self._context.archive
+            self._recordings[pod.uid] = Recording(archive, key._replace(node=pod.rank), pod, container, self.wake)
+        is_wanted = execution is not None and execution.is_wanted
+        self._recordings[pod.uid].observe(pod, is_wanted=is_wanted, is_over=is_over(pod, self.has_come))
+
+    def _is_needed_for_its_log(self, pod: PodView) -> bool:
+        return pod.uid in self._recordings and self._recordings[pod.uid].needs_pod(self.has_come)
 
     async def _run(self, execution: Execution) -> None:
         if execution.outcome is None and not execution.has_started:
@@ -105,9 +132,12 @@ class TrialReconciler(Worker):
         return [pod for pod in self._holdings.pods.values() if pod.owner_uid in workloads or pod.uid in self._our_pods]
 
     def _leftovers(self) -> tuple[list[WorkloadView], list[PodView]]:
-        """The workloads and pods that are no part of the wanted attempt."""
+        """The workloads and pods that are no part of the wanted attempt, and whose logs need them no more."""
         execution, all_workloads = self._wanted, self._holdings.workloads.values()
-        wanted = {each.uid for each in all_workloads if execution and each.name == execution.name}
+        wanted: set[str | None] = {each.uid for each in all_workloads if execution and each.name == execution.name}
+        needed = {pod.uid for pod in self._pods() if self._is_needed_for_its_log(pod)}
+        running = {pod.owner_uid for pod in self._pods() if not (pod.ended or pod.uid in needed)}
+        wanted |= {pod.owner_uid for pod in self._pods() if pod.uid in needed} - running
         workloads = [each for each in all_workloads if each.uid not in wanted and not each.deleted]
         pods = [pod for pod in self._pods() if pod.owner_uid not in wanted and not pod.gone]
         return workloads, [pod for pod in pods if not (execution and pod in execution.pods)]
@@ -136,6 +166,7 @@ class TrialReconciler(Worker):
 
     def _release_slot(self) -> None:
         workloads, pods = self._leftovers()
+        pods += filter(self._is_needed_for_its_log, self._pods())
         if self._execution is None or self._wanted or workloads or not self._holds_slot:
             return
         # A paused trial's last reports count, so its sidecar is waited for too.
@@ -145,4 +176,5 @@ class TrialReconciler(Worker):
 
     def _is_idle(self) -> bool:
         workloads, pods = self._leftovers()
-        return not (self._holds_slot or workloads) and all(is_gone(pod, self.has_come) for pod in pods)
+        is_recording = any(not recording.task.done() for recording in self._recordings.values())
+        return not (self._holds_slot or workloads or is_recording) and all(is_gone(pod, self.has_come) for pod in pods)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from http import HTTPStatus
 from typing import NamedTuple, Self
@@ -38,6 +38,7 @@ class Resource(NamedTuple):
 
 SWEEPS = Resource(names.API_VERSION, "sweepjobs")
 TRIALS = Resource(names.API_VERSION, "sweeptrials")
+LOGS = Resource(names.API_VERSION, "sweeplogs")
 PODS = Resource("v1", "pods")
 EVENTS = Resource("v1", "events")
 CLAIMS = Resource("v1", "persistentvolumeclaims")
@@ -159,7 +160,7 @@ class ApiServer:
                 raise
             return False
 
-    async def stream(self, path: str, **query: str) -> AsyncIterator[bytes]:
+    async def stream(self, path: str, **query: str) -> AsyncGenerator[bytes]:
         async with self._request("GET", path, None, query, {"Accept": "*/*"}, _STREAM_TIMEOUT) as response:
             async for chunk in response.content.iter_chunked(32 * 1024):
                 yield chunk

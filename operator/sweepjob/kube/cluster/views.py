@@ -71,6 +71,7 @@ class WorkloadView(View):
 @dataclass(slots=True)
 class PodView(View):
     rank: int
+    node: str | None
     phase: str
     trainer_name: str
     is_captured: bool
@@ -95,6 +96,7 @@ class PodView(View):
         return cls(
             **common_facts(pod["metadata"], gone),
             rank=int(rank) if rank.isdecimal() else 0,
+            node=pod["spec"].get("nodeName"),
             phase=status.get("phase", "Pending"),
             trainer_name=annotations.get(TRAINER_ANNOTATION, ""),
             is_captured=annotations.get(CAPTURED_ANNOTATION) == "true",

@@ -9,7 +9,7 @@ from datetime import datetime
 from sweepjob.kube.cluster.server import PODS, ApiError, ApiServer
 from sweepjob.metrics.batch import LOG_PREFIX, MAX_BATCH_BYTES
 
-_BYTES_PER_LINE = 64
+_TAIL_LINES = 1024
 _TAIL_TIMEOUT = 5
 _MAX_LOG_BYTES = 64 * 2**20
 _TAIL_BYTES_READ = 256 * 1024
@@ -33,7 +33,7 @@ async def read_tail(api: ApiServer, namespace: str, pod: str, container: str, le
 
 async def _read_tail(api: ApiServer, path: str, container: str, length: int) -> str:
     tail = b""
-    async for chunk in api.stream(path, container=container, tailLines=str(length // _BYTES_PER_LINE)):
+    async for chunk in api.stream(path, container=container, tailLines=str(_TAIL_LINES)):
         tail = (tail + chunk)[-_TAIL_BYTES_READ:]
     lines = tail.decode(errors="replace").split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)[-length:]

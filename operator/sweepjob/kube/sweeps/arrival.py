@@ -20,6 +20,7 @@ from sweepjob.engine.records import trial_labels
 from sweepjob.engine.relocation import has_trainer, last_sign_of_life, status_as_left, trial_as_left
 from sweepjob.kube.cluster.server import PODS, TRIALS, ApiServer
 from sweepjob.kube.kinds import KIND
+from sweepjob.kube.logs.housekeeping import adopt_logs
 from sweepjob.kube.sweeps.waiting import NotYetError
 from sweepjob.manifest.admission import has_started
 from sweepjob.manifest.parsing import parse_sweep
@@ -63,6 +64,8 @@ class Arrival:
             self._check(job, census)
         if census.has_trainers:
             await self._take_trials(job, identity, is_import, left_at=census.last_alive)
+        if not is_import:
+            await adopt_logs(self._api, job.metadata, identity)
         # The sweep was created at generation 1, so an edit since then is still to be acted on.
         update = {"origin": identity.origin, "observed_generation": 1}
         return status_as_left(job.status, census.last_alive).model_copy(update=update)

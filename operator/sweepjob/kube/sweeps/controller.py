@@ -9,6 +9,7 @@ from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.server import SWEEPS, Resource
 from sweepjob.kube.cluster.watches import watch
 from sweepjob.kube.kinds import KIND
+from sweepjob.kube.logs.housekeeping import keep_house
 from sweepjob.kube.sweeps.reconciler import SweepReconciler, needs_work
 
 
@@ -20,8 +21,10 @@ class Controller:
 
     async def run(self) -> None:
         self._operator.desks.watching_since = time.time()
+        operator = self._operator
         async with self._tasks:
             self._tasks.create_task(self._operator.events.post())
+            self._tasks.create_task(keep_house(operator.api, operator.events, operator.logs, operator.settings))
             await watch(self._operator.settings.watch_namespaces, KIND.resource, self._on_change)
 
     def _on_change(self, resource: Resource, body: Json, gone: bool) -> None:

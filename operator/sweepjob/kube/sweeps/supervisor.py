@@ -48,6 +48,7 @@ class Supervisor(Worker):
         """Finds out what is running, before anything is decided."""
         self._driver = driver
         self._resync = Resync(self._store, self.inventory, driver, self._journal)
+        await self._executor.archive.open(driver)
         await self.inventory.refresh(after=time.time())
         driver.recover(stopped_at=time.time())
         self._executor.open(driver.resume_sources)
@@ -103,6 +104,7 @@ class Supervisor(Worker):
     def close(self) -> None:
         self.desk.close()
         self._executor.crew.dismiss()
+        self._executor.archive.close()
         self._journal.writers.dismiss()
         for task in self._tasks:
             task.cancel()

@@ -43,6 +43,7 @@ class Pool(Executor):
         """Recovered attempts that no worker has yet said it holds."""
         self._preloading: str | None = None
         self.inventory, self.crew = self._workloads.inventory, self._workloads.crew
+        self.archive = self._workloads.archive
 
     def capacity(self, trials_each: int) -> int:
         """A worker that is yet to come counts as one place, whose trial shows what it is waiting for."""
@@ -63,6 +64,7 @@ class Pool(Executor):
         return Workforce(len(self._staff.ready), self._preloading, is_preloading=True)
 
     def start(self, attempt: Attempt, channel: Channel) -> None:
+        self.archive.note_start(attempt)
         self._stays[attempt], self._seating.waiting[attempt] = Stay(attempt, channel), channel
         self._seat()
 

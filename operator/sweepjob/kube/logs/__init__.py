@@ -1,0 +1,1 @@
+"""Keeps what each attempt prints as a SweepLog, which outlives its pod."""
