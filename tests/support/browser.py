@@ -31,8 +31,8 @@ def chromium():
 class Screen:
     """A window that is tall enough to show every panel."""
 
-    def __init__(self, browser, url, webgl=False, height=2800, **options):
-        self.page = page = browser.new_page(viewport={"width": 1400, "height": height}, **options)
+    def __init__(self, browser, url, webgl=False, width=1400, height=3300, **options):
+        self.page = page = browser.new_page(viewport={"width": width, "height": height}, **options)
         self.errors, self.requests = [], []
         page.set_default_timeout(_PATIENCE)
         page.on("pageerror", lambda error: self.errors.append(error.stack))
@@ -74,6 +74,23 @@ class Screen:
         mouse.down()
         mouse.move(*end, steps=3)
         mouse.up()
+
+    def swipe(self, start, end):
+        devtools = self.page.context.new_cdp_session(self.page)
+        halfway = [(a + b) / 2 for a, b in zip(start, end, strict=True)]
+        for kind, points in (("Start", [start]), ("Move", [halfway]), ("Move", [end]), ("End", [])):
+            touches = [{"x": x, "y": y} for x, y in points]
+            devtools.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
+
+    def point(self, panel, x, y):
+        """Where these values lie on the screen."""
+        return self.plotted(
+            panel,
+            f"""{{
+              const {{ xaxis, yaxis }} = chart._fullLayout, box = chart.getBoundingClientRect();
+              return [box.x + xaxis._offset + xaxis.d2p({x}), box.y + yaxis._offset + yaxis.d2p({y})];
+            }}""",
+        )
 
     def tick(self, axis, label, above=0):
         """The point on an axis of the parallel coordinates where this label is, or some pixels above."""

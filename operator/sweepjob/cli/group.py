@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from sweepjob.cli import completion, controls, manifests, moving, pictures, replaying, views
+from sweepjob.cli import comparing, completion, controls, manifests, moving, pictures, replaying, views
 from sweepjob.errors import ManifestError, SweepError
 
 
@@ -59,7 +59,7 @@ for command in (
     *(manifests.run, manifests.submit, manifests.validate, manifests.convert),
     *(views.list_, views.watch, views.wait, views.trials, views.best, views.logs, views.download),
     *(controls.retry, moving.rerun, moving.export, moving.import_),
-    *(pictures.dashboard, pictures.report, replaying.replay),
+    *(pictures.dashboard, pictures.report, comparing.compare, replaying.replay),
     *(controls.suspend, controls.resume, controls.stop, controls.cancel, controls.delete, completion.completion),
 ):
     main.add_command(command)

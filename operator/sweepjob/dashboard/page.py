@@ -4,9 +4,10 @@ import hashlib
 from base64 import b64encode
 from html import escape
 
+from sweepjob.analysis.comparison import compare_sweeps
 from sweepjob.api.result import SweepResult
 from sweepjob.dashboard import assets
-from sweepjob.dashboard.view import view_json
+from sweepjob.dashboard.view import as_json, view_json
 
 _DOCUMENT = """<!doctype html>
 <html lang="en">
@@ -26,19 +27,25 @@ _DOCUMENT = """<!doctype html>
 </body>
 </html>
 """
+_START = 'entry.start(document.getElementById("sweepjob"), JSON.parse(document.getElementById("data").textContent));'
 
 
-def report_html(result: SweepResult, *, logs: bool = False) -> str:
-    """One self-contained page, which is not allowed to make any request. `logs` adds the end of each trial's log."""
-    return _document(result.sweep.metadata.name, "report.js", view_json(result, logs=logs), connect="'none'")
+def report_html(result: SweepResult, *others: SweepResult, logs: bool = False) -> str:
+    """One self-contained page, which is not allowed to make any request. `logs` adds the end of each trial's log.
+
+    With `others`, the page compares the sweeps, and holds no logs.
+    """
+    title = ", ".join(each.sweep.metadata.name for each in (result, *others))
+    data = as_json(compare_sweeps([result, *others]).to_dict()) if others else view_json(result, logs=logs)
+    return _document(title, "report.js", data, connect="'none'")
 
 
-def dashboard_html() -> str:
-    return _document("Sweeps", "dashboard.js", "null", connect="'self'")
+def dashboard_html(*, read_only: bool) -> str:
+    return _document("Sweeps", "dashboard.js", as_json({"readOnly": read_only}), connect="'self'")
 
 
 def _document(title: str, entry: str, data: str, connect: str) -> str:
-    script = f'(() => {{\n{assets.script(entry)}\nentry.start(document.getElementById("sweepjob"));\n}})();'
+    script = f"(() => {{\n{assets.script(entry)}\n{_START}\n}})();"
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # plotly.js compiles its WebGL commands with `Function`, and sets styles inline.
     policy = (

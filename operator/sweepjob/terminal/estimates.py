@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from statistics import fmean
 
-from sweepjob.analysis.compute import running_time, tally_compute
+from sweepjob.analysis.compute import elapsed_seconds, running_time, tally_compute
 from sweepjob.api.base import seconds
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepPhase, SweepStatus
@@ -17,11 +17,6 @@ def planned_trials(result: SweepResult) -> int:
 
 def finished_trials(status: SweepStatus) -> int:
     return status.trials.succeeded + status.trials.stopped + status.trials.failed + status.trials.cancelled
-
-
-def elapsed_seconds(status: SweepStatus, now: datetime) -> float:
-    """Time spent suspended is left out."""
-    return status.active_seconds + ((now - status.active_since).total_seconds() if status.active_since else 0)
 
 
 def seconds_left(result: SweepResult, now: datetime) -> float | None:

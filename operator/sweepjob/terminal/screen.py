@@ -10,11 +10,11 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from sweepjob.analysis.compute import running_time
+from sweepjob.analysis.compute import elapsed_seconds, running_time
 from sweepjob.api.result import SweepResult
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.terminal import wording
-from sweepjob.terminal.estimates import elapsed_seconds, finished_trials, planned_trials, seconds_left
+from sweepjob.terminal.estimates import finished_trials, planned_trials, seconds_left
 from sweepjob.values.parameters import flatten
 
 MOST_ROWS = 30

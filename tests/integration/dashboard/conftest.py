@@ -1,7 +1,9 @@
 import pytest
 
+from sweepjob.client import Scope
 from sweepjob.dashboard.page import report_html
 from tests.support.browser import Screen, chromium
+from tests.support.dashboard import serving
 from tests.support.own_folder import own_folder  # noqa: F401
 
 
@@ -20,6 +22,12 @@ def report_url(tmp_path_factory):
         return path.as_uri()
 
     return write
+
+
+@pytest.fixture
+def server(own_folder):
+    with serving(Scope(folder=own_folder)) as running:
+        yield running
 
 
 @pytest.fixture

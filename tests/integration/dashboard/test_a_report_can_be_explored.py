@@ -57,14 +57,7 @@ def test_the_best_score_over_time_only_rises(screen):
 def test_the_mark_of_a_stop_says_why_and_opens_the_trial(screen):
     stopped = [trial for trial in RESULT.trials if trial.status.phase == "Stopped" and trial.status.score is not None]
     lowest = min(stopped, key=lambda trial: trial.status.curve.values[-1] or 1)
-    place = screen.plotted(
-        "curves",
-        f"""{{
-          const {{ xaxis, yaxis }} = chart._fullLayout, box = chart.getBoundingClientRect();
-          return [box.x + xaxis._offset + xaxis.d2p({lowest.status.intervals}),
-                  box.y + yaxis._offset + yaxis.d2p({lowest.status.curve.values[-1]})];
-        }}""",
-    )
+    place = screen.point("curves", lowest.status.intervals, lowest.status.curve.values[-1])
     screen.page.mouse.move(*place)
     expect(screen.page.get_by_role("tooltip")).to_contain_text(lowest.status.message)
     screen.page.mouse.click(*place)
@@ -153,11 +146,110 @@ def test_the_table_sorts_and_pages_with_missing_scores_last(screen):
 
 
 def test_a_failed_trial_can_be_found_and_shows_its_log(screen):
-    screen.page.get_by_role("button", name="Succeeded").click()
+    screen.page.get_by_role("button", name="Failed").click()
     screen.page.get_by_label("Search trials").fill("MemoryError")
     assert set(screen.column("Phase")) == {"Failed"}
     screen.panel("table").locator("tbody tr").first.click()
     expect(screen.page.get_by_label("Trial details").locator("pre")).to_contain_text("MemoryError: out of memory")
+
+
+def test_a_search_finds_whatever_the_table_shows(screen):
+    cells = screen.settle().panel("table").locator("tbody tr").nth(3).locator("td").all_inner_texts()
+    for text in filter(None, cells):
+        screen.page.get_by_label("Search trials").fill(text)
+        expect(screen.panel("table")).to_contain_text(cells[1])
+
+
+def test_a_click_on_a_phase_shows_only_it_and_shift_adds_one(screen):
+    stopped, failed = (screen.page.get_by_role("button", name=name) for name in ("Stopped", "Failed"))
+    stopped.click()
+    assert screen.plotted_trials("parallel") == indices(lambda trial: trial.status.phase == "Stopped")
+    failed.click(modifiers=["Shift"])
+    assert screen.plotted_trials("parallel") == indices(lambda trial: trial.status.phase in ("Stopped", "Failed"))
+    failed.click()
+    assert set(screen.column("Phase")) == {"Failed"}
+    expect(screen.page.get_by_label("Next page")).to_be_hidden()
+    failed.click()
+    expect(screen.page.get_by_role("status")).to_have_text("50 trials")
+
+
+def test_a_panel_follows_a_filter_or_says_that_it_does_not(screen):
+    marked = screen.page.locator("[data-panel]:has(.sj-whole:visible)")
+    expect(marked).to_have_count(0)
+    screen.drag(screen.tick(":score", "0.4"), screen.tick(":score", "0.8"))
+    assert max(screen.plotted("progress", "chart.data.flatMap(trace => trace.y)")) < 0.81
+    assert [each.get_attribute("data-panel") for each in marked.all()] == ["importance", "spent", "compute"]
+
+
+def test_a_filter_on_the_score_outlasts_a_change_of_its_scale(screen):
+    screen.drag(screen.tick(":score", "0.4"), screen.tick(":score", "0.8"))
+    before = screen.plotted_trials("curves")
+    assert 0 < len(before) < 40
+    for scale in ("log", "linear"):
+        screen.page.get_by_role("button", name="Log score").click()
+        assert screen.plotted("curves", "chart.layout.yaxis.type") == scale
+        assert screen.plotted_trials("curves") == before
+
+
+def test_the_keyboard_alone_filters_and_gets_its_focus_back(screen):
+    page, keys = screen.page, screen.page.keyboard
+    page.get_by_role("button", name="Range").press("Enter")
+    for text in ("dropout", "0.1", "0.3"):
+        keys.type(text)
+        keys.press("Tab")
+    keys.press("Enter")
+    assert len(screen.column("Trial")) == len(indices(lambda trial: 0.1 <= trial.spec.parameters["dropout"] <= 0.3))
+
+    link = screen.panel("table").locator("td .sj-link").nth(2)
+    link.press("Enter")
+    expect(page.get_by_label("Close details")).to_be_focused()
+    keys.press("Escape")
+    expect(screen.settle().panel("table").locator("td .sj-link").nth(2)).to_be_focused()
+    page.get_by_role("button", name="dropout: 0.1 to 0.3").press("Enter")
+    expect(page.get_by_role("status")).to_have_text("50 trials")
+
+
+def test_a_finger_filters_and_opens_a_trial_on_a_phone(visit, report_url):
+    screen = visit(report_url(RESULT), width=390, height=5000, has_touch=True, is_mobile=True)
+    screen.swipe(screen.tick("batch_size", "32", above=12), screen.tick("batch_size", "64", above=12))
+    assert set(screen.column("batch_size")) == {"64"}
+    assert screen.page.evaluate("document.documentElement.scrollWidth") == 390
+
+    trial = next(each for each in RESULT.ranked() if each.spec.parameters["batch_size"] == 64)
+    screen.page.touchscreen.tap(*screen.point("scatter", trial.spec.parameters["learning_rate"], trial.status.score))
+    expect(screen.page.get_by_label("Trial details")).to_contain_text(trial.metadata.name)
+
+
+def test_the_address_keeps_the_filters_and_the_open_trial(screen):
+    screen.drag(screen.tick("learning_rate", "0.001"), screen.tick("learning_rate", "0.01"))
+    screen.page.get_by_role("button", name="Succeeded").click()
+    screen.page.get_by_label("Search trials").fill("adam")
+    names = screen.column("Trial")
+    screen.panel("table").locator("tbody tr").last.click()
+    screen.page.wait_for_url("**/*trial=*")
+
+    screen.page.reload()
+    assert screen.column("Trial") == names
+    expect(screen.page.get_by_label("Search trials")).to_have_value("adam")
+    expect(screen.page.get_by_label("Trial details")).to_contain_text(names[-1])
+
+    screen.page.evaluate("location.hash = 'in.dropout=[[0.1&in.gone=[[1,2]]&trial=x'")
+    expect(screen.page.get_by_role("button", name="gone: not in this sweep")).to_be_visible()
+    expect(screen.page.get_by_role("status")).to_have_text("50 of 50 trials")
+
+
+def test_ticked_trials_stand_side_by_side(screen):
+    ticked = RESULT.ranked()[:2]
+    for trial in ticked:
+        screen.page.get_by_label(f"Compare trial {trial.spec.index}", exact=True).click()
+    assert screen.plotted_trials("compared") == {trial.spec.index for trial in ticked}
+    dropouts = screen.panel("compared").locator("[data-key=dropout] td")
+    expect(dropouts).to_have_text([str(trial.spec.parameters["dropout"]) for trial in ticked])
+    screen.page.get_by_text("Untick all").click()
+
+
+def test_it_cannot_steer(screen):
+    expect(screen.page.get_by_role("button", name="Raise a limit")).to_have_count(0)
 
 
 def test_it_follows_the_systems_theme_until_the_user_picks_one(screen):
@@ -186,5 +278,5 @@ def test_the_3d_scatter_rotates_and_keeps_its_angle(visit, report_url):
         arg=before["x"],
     )
     screen.page.get_by_role("button", name="Failed").click()
-    assert screen.plotted_trials("scatter3d") == indices(lambda t: t.status.score and t.status.phase != "Failed")
+    assert screen.plotted_trials("scatter3d") == indices(lambda t: t.status.score and t.status.phase == "Failed")
     assert eye() != pytest.approx(before, abs=0.1)

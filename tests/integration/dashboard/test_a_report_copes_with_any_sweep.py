@@ -1,5 +1,7 @@
 import json
 import math
+import re
+from itertools import combinations
 
 from playwright.sync_api import expect
 
@@ -8,12 +10,13 @@ from sweepjob.dashboard.page import report_html
 from sweepjob.dashboard.view import view_json
 from tests.support.recorded import sweep, sweep_of_curves, unstarted
 
+UNIT = {"type": "uniform", "min": 0, "max": 1}
 MARKUP = "</script><img src=x onerror=alert(1)><a href='x'>&lt;"
 
 
 def test_no_trials(visit, report_url):
     screen = visit(report_url(unstarted(sweep(1)))).settle()
-    expect(screen.page.locator(".sj-is-empty")).to_have_count(9)
+    expect(screen.page.locator(".sj-is-empty")).to_have_count(11)
     expect(screen.panel("table")).to_contain_text("No trial has been made yet")
 
 
@@ -22,6 +25,7 @@ def test_one_trial_with_one_report(visit, report_url):
     for panel in ("curves", "progress", "parallel", "scatter", "timeline"):
         assert screen.plotted_trials(panel) == {0}
     expect(screen.panel("importance")).to_contain_text("needs 10 finished trials")
+    assert not re.search(r"\b1 (trial|interval|line)s|are 1\b", screen.page.locator(".sj-grid").inner_text())
 
 
 def test_nothing_but_nan(visit, report_url):
@@ -39,6 +43,101 @@ def test_a_loss_that_explodes_gets_a_log_scale_and_a_long_curve_reaches_its_end(
     assert screen.column("loss") == ["0.0002", "2", "1e30"]
     screen.page.get_by_role("button", name="Log score").click()
     assert screen.plotted("curves", "chart.layout.yaxis.type") == "linear"
+
+
+def test_a_diverging_loss_leaves_the_other_curves_readable_and_its_stop_is_explained(visit, report_url):
+    healthy = [[start / step for step in range(1, 9)] for start in (2, 2.2, 2.4)]
+    spec = {
+        "objective": {"primaryMetric": "loss", "goal": "minimize"},
+        "earlyTermination": {"type": "bandit", "slackAmount": 1, "delayEvaluation": 5},
+    }
+    result = sweep_of_curves([*healthy, [2.1, 1.9, 1e3, 1e9, math.nan, *[math.nan] * 3]], **spec)
+    screen = visit(report_url(result))
+    assert screen.plotted("curves", "chart._fullLayout.yaxis.range[1]") < 3
+
+    screen.panel("curves").get_by_text("Show all values").click()
+    screen.page.mouse.move(*screen.point("curves", 4, 1e9))
+    expect(screen.page.get_by_role("tooltip")).to_contain_text("loss has been NaN or infinite since interval 5.")
+
+
+def test_paused_trials_stand_where_they_ran(visit, report_url):
+    result = sweep(30, earlyTermination={"type": "adaptive"}, trial={"resumes": True})
+    ran_until = {trial.spec.index: trial.status.spans[-1].end for trial in result.trials}
+    assert any(trial.status.completion_time > ran_until[trial.spec.index] for trial in result.trials)
+
+    screen = visit(report_url(result))
+    dots = screen.plotted(
+        "progress", "chart.data.flatMap(({ customdata = [], x }) => customdata.map((i, at) => [i, x[at]]))"
+    )
+    assert screen.plotted("progress", "chart.layout.xaxis.title.text") == "seconds"
+    assert dict(dots) == {index: (ran_until[index] - result.sweep.status.start_time).seconds for index, _ in dots}
+
+
+def test_long_names_can_be_told_apart_and_long_integers_keep_their_digits(visit, report_url):
+    parts = [f"{side}.layer_{number}" for side in ("encoder", "decoder", "adapter") for number in range(5)]
+    space = {f"transformer.blocks.{part}.attention.dropout": UNIT for part in parts}
+    space["seed"] = {"type": "choice", "values": [1234567891, 1234567892]}
+    result = sweep(40, name="a-long-name-" * 5 + "end", searchSpace=space, trainer=lambda drawn: [drawn[min(space)]])
+    screen = visit(report_url(result))
+    screen.panel("parallel").get_by_label("Parameters", exact=True).select_option("all")
+
+    assert "…encoder.layer_3…" in screen.settle().page.locator("th").all_inner_texts()
+    for labels in (
+        ".sj-axis-name",
+        "th",
+        "[data-panel=importance] .ytick",
+        "[data-panel=scatter] [aria-label=X] option",
+    ):
+        texts = screen.settle().page.locator(labels).all_text_contents()
+        assert len(set(texts)) == len(texts) >= 12
+    # Only two lines of 14 pixels are in view.
+    assert screen.page.locator(".sj-axis-name").evaluate_all("all => all.every(e => e.scrollHeight < 35)")
+    assert set(screen.column("seed")) == {"1234567891", "1234567892"}
+    expect(screen.page.locator("header").first).to_contain_text("at the upper edge of its range, 1.")
+
+
+def test_trials_with_the_same_choices_each_get_a_dot_of_their_own(visit, report_url):
+    space = {"kind": {"type": "choice", "values": ["a", "b"]}, "size": {"type": "choice", "values": [16, 32, 64]}}
+    screen = visit(report_url(sweep(90, searchSpace=space | {"x": UNIT}, trainer=lambda drawn: [drawn["x"]])))
+    screen.panel("scatter").get_by_label("X", exact=True).select_option("kind")
+    screen.panel("scatter").get_by_label("Y", exact=True).select_option("size")
+
+    dots = screen.settle().panel("scatter").locator(".trace").first.locator(".point")
+    boxes = dots.evaluate_all("all => all.map(dot => dot.getBoundingClientRect().toJSON())")
+    assert len(boxes) == 90
+    assert min(math.hypot(a["x"] - b["x"], a["y"] - b["y"]) for a, b in combinations(boxes, 2)) >= boxes[0]["width"]
+
+
+def test_progress_workers_and_trials_from_before_an_edit_of_the_space(visit, report_url):
+    def train(parameters):
+        for epoch in range(parameters["every"], 13, parameters["every"]):
+            yield {"accuracy": epoch / 12, "epoch": epoch}
+
+    stored = sweep(
+        4,
+        trainer=train,
+        searchSpace={"every": {"type": "choice", "values": [1, 2, 3, 4]}},
+        objective={"primaryMetric": "accuracy", "goal": "maximize", "progressMetric": "epoch"},
+        earlyTermination=None,
+    ).to_dict()
+    stored["sweep"]["spec"]["searchSpace"] = {"every": {"type": "choice", "values": [1, 2]}, "added": UNIT}
+    for trial in stored["trials"]:
+        trial["status"]["codeVersion"] = "abc" if trial["spec"]["index"] else "def"
+        trial["status"]["worker"] = trial["spec"]["index"] % 2
+    screen = visit(report_url(SweepResult.model_validate(stored)))
+
+    def ends():
+        return set(screen.plotted("curves", "chart.data.filter(({ mode }) => mode == 'markers').flatMap(({ x }) => x)"))
+
+    assert ends() == {12}
+    screen.panel("curves").get_by_label("Against").select_option(label="interval")
+    assert ends() == {12, 6, 4, 3}
+    expect(screen.panel("timeline").locator(".ytick text")).to_have_text(["0", "1"])
+    assert sorted(screen.plotted("timeline", "chart.data[0].y")) == [1, 2, 4, 5]
+    assert sorted(screen.column("every")) == ["1", "2", "3", "4"]
+    assert set(screen.column("Code")) == {"abc", "def"}
+    assert set(screen.column("added")) == {"\N{EN DASH}"}
+    assert screen.plotted_trials("parallel") == screen.plotted_trials("scatter") == {0, 1, 2, 3}
 
 
 def test_the_table_ranks_a_failed_trial_last_whatever_its_score(visit, report_url):

@@ -46,7 +46,7 @@ def test_a_failure_shows_its_reason_and_exit_code_either_way(visit, options):
     details = screen.page.get_by_label("Trial details")
     expect(details).to_contain_text("Exit code37")
     expect(details).to_contain_text(SECRET if options else "Error. The message is left out")
-    expect(details.locator("pre")).to_have_count(len(options))
+    expect(details.locator("pre:visible")).to_have_count(len(options))
     assert (SECRET in screen.page.content()) == bool(options)
 
 

@@ -1,7 +1,7 @@
 // The running time that early termination saved, and how that is estimated.
 
-import { fill, h } from "./dom.js";
-import { countOf, formatDuration, formatShare, formatValue } from "./format.js";
+import { h, meter, patch } from "./dom.js";
+import { countOf, formatDuration, formatShare } from "./format.js";
 import { panel } from "./panel.js";
 
 export function savedShare({ used, saved }) {
@@ -29,22 +29,18 @@ export function computePanel({ store }) {
       const { used, saved, stopped, fullLength } = compute;
       const row = (label, seconds, ...parts) => [
         h("div.sj-row", {}, h("span", {}, label), h("strong", {}, formatDuration(seconds))),
-        h(
-          "div.sj-meter",
-          {},
-          parts.map(([kind, share]) => h(`span.${kind}`, { style: `flex: ${share}` })),
-        ),
+        meter(parts),
       ];
       const total = used + saved;
-      fill(
+      patch(
         body,
-        row("Had every trial run to its end", total, ["sj-unstopped", 1]),
-        row(`With the ${policy} policy`, used, ["sj-used", used / total], ["sj-saved", saved / total]),
+        row("Had every trial run to its end", total, ["Pending", total]),
+        row(`With the ${policy} policy`, used, ["Succeeded", used], ["Saved", saved]),
         h("p", {}, `Stopping ${countOf(stopped, "trial")} saved about `, h("strong", {}, formatDuration(saved)), "."),
         h(
           "p.sj-method",
           {},
-          `This estimate lets each of them run on, at its pace after start-up, to ${formatValue(fullLength)} intervals: `,
+          `This estimate lets a stopped trial run on, at its pace after start-up, to ${countOf(fullLength, "interval")}: `,
           "the median length of the trials that ran to their end. To compare other policies, run ",
           h("code", {}, `sweepjob replay ${name}`),
           ".",

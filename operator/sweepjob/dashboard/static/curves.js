@@ -2,13 +2,17 @@
 
 import { picker } from "./dom.js";
 import { countOf } from "./format.js";
+import { shortenAll } from "./labels.js";
+import { findOutliers, outlierNote, tameLayout } from "./outliers.js";
 import { panel } from "./panel.js";
 import { Chart, curveLayout, trialMarkers } from "./plot.js";
-import { endOf, lineTrace, metricNames, seriesOf, thinned } from "./series.js";
+import { INTERVAL, endOf, lineTrace, measuresOf, metricNames, metricOf, seriesOf, thinned } from "./series.js";
 import { translucent } from "./theme.js";
 
 const POINT_BUDGET = 30000;
 const MIN_POINTS_A_LINE = 6;
+/** The usual curve keeps at least a ninth of the chart's height. */
+const CURVE_REACH = 4;
 /** Each mark is an element of its own, which costs far more than a point of a line. */
 const MOST_MARKS_A_PHASE = 500;
 /** From the back to the front. */
@@ -25,37 +29,42 @@ const END_SYMBOLS = {
 export function curvesPanel(context) {
   const { store } = context;
   const chart = new Chart(context);
-  let chosen;
-  const metrics = picker("Metric", (name) => {
-    chosen = name;
+  const chosen = {};
+  const choose = (what) => (name) => {
+    chosen[what] = name;
     card.draw();
-  });
+  };
+  const pickers = { metric: picker("Metric", choose("metric")), measure: picker("Against", choose("measure")) };
+  /** Offers the names, and gives the one that is picked. */
+  const offer = (what, names) => {
+    const picked = names.includes(chosen[what]) ? chosen[what] : names[0];
+    pickers[what].show(
+      [...shortenAll(names, 28)].map(([name, label]) => [name, name === INTERVAL ? "interval" : label]),
+      picked,
+    );
+    pickers[what].element.hidden = names.length === 1;
+    return picked;
+  };
   const card = panel({
     id: "curves",
     title: "Learning curves",
-    controls: [metrics.element],
+    controls: [pickers.metric.element, pickers.measure.element],
     body: chart.element,
     obstacle() {
       const hasValues = (trial) => trial.curve?.finite || trial.metrics;
       return !store.sweep.trials.some(hasValues) && "No trial has reported a finite value yet.";
     },
-    async draw() {
-      const names = metricNames(store.sweep, store.sweep.trials);
-      const metric = names.includes(chosen) ? chosen : names[0];
-      metrics.show(
-        names.map((name) => [name, name]),
-        metric,
-      );
-      metrics.element.hidden = names.length === 1;
-      return drawCurves(chart, store, metric);
+    draw() {
+      const metric = offer("metric", metricNames(store.sweep, store.sweep.trials));
+      return drawCurves(chart, store, metric, offer("measure", measuresOf(store.sweep, metric)));
     },
   });
   return card;
 }
 
-async function drawCurves(chart, store, metric) {
+async function drawCurves(chart, store, metric, measure) {
   const { sweep, matching, colors, best, selected } = store;
-  const series = new Map(sweep.trials.map((trial) => [trial, seriesOf(sweep, trial, metric)]));
+  const series = new Map(matching.map((trial) => [trial, seriesOf(sweep, trial, metric, measure)]));
   const seriesFor = (trial) => series.get(trial);
   const drawn = matching.filter((trial) => endOf(seriesFor(trial)));
   const points = drawn.reduce((sum, trial) => sum + seriesFor(trial).length, 0);
@@ -101,12 +110,22 @@ async function drawCurves(chart, store, metric) {
     ]);
 
   const longest = drawn.reduce((length, trial) => Math.max(length, seriesFor(trial).at(-1)[0]), 0);
-  const type = metric === store.score.name ? store.score.scale : "linear";
-  await chart.draw([...lines, ...markers, ...highlights], curveLayout(colors, metric, type, longest));
+  const isPrimary = metric === store.score.name;
+  const scale = isPrimary ? store.score.scale : "linear";
+  const anchor = isPrimary ? best?.score : best && metricOf(best, metric)?.value;
+  const values = drawn.map((trial) => seriesFor(trial).map(([, value]) => value ?? NaN));
+  const outliers = findOutliers(values, { scale, anchor, reach: CURVE_REACH });
+  const { xaxis, yaxis } = curveLayout(colors, { metric, scale, measure, longest });
+  await chart.draw([...lines, ...markers, ...highlights], {
+    xaxis,
+    yaxis: { ...yaxis, ...tameLayout(store, outliers) },
+    uirevision: `${metric} ${measure} ${scale} ${store.showsOutliers}`,
+  });
   return [
     drawn.some((trial) => trial.phase === "Stopped") && "× marks a stop: point at it to see why. ",
     "Drag to zoom, double-click to undo. ",
     (most < Infinity || lacksMarks) && "The picture is thinned; filter to see every point. ",
     drawn.length < matching.length && `Not shown: ${countOf(matching.length - drawn.length, "trial")} with no value.`,
+    outlierNote(store, outliers),
   ];
 }

@@ -1,77 +1,81 @@
-// The live dashboard: asks server.py for the sweeps, and for the one that the address names after its `#`.
+// The live dashboard: follows the sweep that the address names, or compares them if it names several.
 
-import { App } from "./app.js";
-import { picker } from "./dom.js";
+import { readAddress } from "./address.js";
+import { ComparisonPage } from "./comparison-page.js";
+import { LiveSweep, askForJson } from "./live.js";
+import { Navigation, addressOf } from "./navigation.js";
+import { SweepPage } from "./sweep-page.js";
 
-const DELAYS = { running: 1000, finished: 10000, listing: 15000, patience: 15000 };
+const DELAYS = { running: 1000, finished: 10000, comparison: 10000, listing: 15000, patience: 15000 };
 /** A large sweep is asked for less often, so that the page spends most of its time answering the user. */
-const DELAY_PER_TRIAL = 2;
+const DELAY_PER_TRIAL = 1;
 
-export function start(root) {
-  let following;
+export function start(root, { readOnly }) {
+  let [shown, visit] = [];
   const open = () => {
-    following?.abort();
-    following = new AbortController();
-    follow(root, location.hash.slice(1), following.signal);
+    const keys = readAddress().getAll("sweep");
+    if (addressOf(keys) === shown) return;
+    shown = addressOf(keys);
+    visit?.abort();
+    visit = new AbortController();
+    const navigation = new Navigation(keys, visit.signal);
+    const options = { keys, readOnly, tools: navigation.elements, signal: visit.signal };
+    keepUpToDate((keys.length > 1 ? comparisonSource : sweepSource)(root, options), navigation, visit.signal);
   };
   addEventListener("hashchange", open);
   open();
 }
 
-async function follow(root, key, signal) {
-  const sweeps = picker("Sweep", (chosen) => (location.hash = chosen));
-  const app = new App(root, [sweeps.element]);
-  signal.addEventListener("abort", () => app.close());
-  sweeps.element.hidden = true;
-  app.notify("Loading…");
-
-  let listedAt = -Infinity;
-  const refreshList = async () => {
-    const listed = JSON.parse(await ask("sweeps", signal));
-    if (!listed.length) throw new Error("there are no sweeps yet. The first will appear by itself");
-    if (!key) return location.replace(`#${listed[0].key}`);
-    const isShared = (name) => listed.filter((sweep) => sweep.name === name).length > 1;
-    const label = ({ name, location }) => (isShared(name) ? `${name} in ${location}` : name);
-    sweeps.show(
-      listed.map((sweep) => [sweep.key, label(sweep)]),
-      key,
-    );
-    sweeps.element.hidden = listed.every((sweep) => sweep.key === key);
-    listedAt = performance.now();
+/** A source's `refresh` brings its `page` up to date, and its `rest` ends when that is due again. */
+function sweepSource(root, { keys: [key], readOnly, tools, signal }) {
+  const live = new LiveSweep(key, signal);
+  let [delay, wake] = [DELAYS.running];
+  const steer = async (order) => {
+    await live.steer(order);
+    delay = DELAYS.running;
+    wake?.();
   };
-
-  let shown;
-  let delay = DELAYS.running;
-  const refreshSweep = async () => {
-    const text = await ask(`sweeps/${encodeURIComponent(key)}${shown ? "?follow" : ""}`, signal);
-    if (text === shown) return;
-    const sweep = JSON.parse(text);
-    app.show(sweep);
+  const readLog = live.readLog.bind(live);
+  const page = new SweepPage(root, { tools, address: [["sweep", key]], readLog, steer: readOnly ? null : steer });
+  const refresh = async () => {
+    const sweep = await live.update();
+    if (!sweep) return;
+    page.show(sweep);
     document.title = `${sweep.name} · SweepJob`;
-    shown = text;
     delay = DELAYS[sweep.finished ? "finished" : "running"] + DELAY_PER_TRIAL * sweep.trials.length;
   };
-
-  while (!signal.aborted) {
-    const slow = setTimeout(() => app.notify("Not up to date: the cluster is slow to answer."), DELAYS.patience);
-    try {
-      if (performance.now() - listedAt > DELAYS.listing) await refreshList();
-      if (key) await refreshSweep();
-      app.notify("");
-    } catch (error) {
-      app.notify(`${shown ? "Not up to date" : "Nothing to show"}: ${error.message}.`);
-    }
-    clearTimeout(slow);
-    // A hidden tab gets no frames, and so asks for nothing.
-    await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), delay));
-  }
+  return { page, refresh, rest: () => new Promise((resolve) => setTimeout((wake = resolve), delay)) };
 }
 
-async function ask(path, signal) {
-  const response = await fetch(path, { signal }).catch(() => {
-    throw new Error("the command `sweepjob dashboard` does not answer");
-  });
-  const text = await response.text();
-  if (!response.ok) throw new Error(text);
-  return text;
+function comparisonSource(root, { keys, tools, signal }) {
+  const page = new ComparisonPage(root, tools);
+  document.title = "Comparison · SweepJob";
+  const refresh = async () => page.show(await askForJson(`comparison?${addressOf(keys)}`, { signal }));
+  return { page, refresh, rest: () => new Promise((resolve) => setTimeout(resolve, DELAYS.comparison)) };
+}
+
+async function keepUpToDate({ page, refresh, rest }, navigation, signal) {
+  signal.addEventListener("abort", () => page.close());
+  page.notify("Loading…");
+  let [listedAt, hasShown] = [-Infinity, false];
+  while (!signal.aborted) {
+    const slow = setTimeout(() => page.notify("Not up to date: the cluster is slow to answer."), DELAYS.patience);
+    try {
+      if (!hasShown || performance.now() - listedAt > DELAYS.listing) {
+        if (!(await navigation.refresh())) return;
+        listedAt = performance.now();
+      }
+      await refresh();
+      hasShown = true;
+      page.notify("");
+    } catch (error) {
+      const cause = error.message.replace(/^./, (letter) => letter.toUpperCase());
+      page.notify(`${cause}.${hasShown ? " What you see is not up to date." : ""}`);
+    } finally {
+      clearTimeout(slow);
+    }
+    await rest();
+    // A hidden tab gets no frames, and so asks for nothing.
+    await new Promise(requestAnimationFrame);
+  }
 }

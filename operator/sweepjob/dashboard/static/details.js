@@ -1,48 +1,60 @@
 // The drawer with everything that is known of one trial.
 
-import { facts, fill, h, phaseBadge } from "./dom.js";
+import { copyButtons } from "./copying.js";
+import { facts, h, patch, phaseBadge } from "./dom.js";
+import { drawFewCurves } from "./few-curves.js";
+import { explanation } from "./fields.js";
 import { formatDuration, formatScore } from "./format.js";
-import { Chart, curveLayout } from "./plot.js";
-import { lineTrace, seriesOf } from "./series.js";
-
-const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+import { LogView } from "./log.js";
+import { Chart } from "./plot.js";
+import { trialControls } from "./steering.js";
 
 export function detailsDrawer(context) {
   const { store, signal } = context;
   const chart = new Chart(context);
   const close = h("button.sj-button", { "aria-label": "Close details", onclick: () => store.select(null) }, "✕");
-  const [heading, outcome, record] = [h("div.sj-heading"), h("div"), h("div")];
-  const top = h("header", {}, heading, close);
+  const [heading, controls, outcome, record] = [h("div.sj-heading"), h("div.sj-actions"), h("div"), h("div")];
   const drawer = h(
     "aside.sj-drawer",
     { "aria-label": "Trial details", hidden: "" },
-    top,
+    h("header", {}, heading, controls, close),
     outcome,
     chart.element,
+    copyButtons(store),
     record,
+    new LogView(context).element,
   );
-  addEventListener("keydown", (event) => event.key === "Escape" && !drawer.hidden && store.select(null), { signal });
+  const closeOnEscape = ({ key, target }) => {
+    if (key === "Escape" && !drawer.hidden && !target.closest("form")) store.select(null);
+  };
+  addEventListener("keydown", closeOnEscape, { signal });
 
-  let shown;
+  let opener;
+  const setOpen = (isOpen) => {
+    if (isOpen === !drawer.hidden) return;
+    if (isOpen) opener = document.activeElement;
+    drawer.hidden = !isOpen;
+    (isOpen ? close : opener)?.focus({ preventScroll: true });
+  };
+
   store.subscribe(["sweep", "selection", "theme"], () => {
-    const trial = store.selected;
-    const wasHidden = drawer.hidden;
-    drawer.hidden = !trial;
+    const { selected: trial, best, colors } = store;
+    setOpen(Boolean(trial));
     if (!trial) return;
-    if (wasHidden) close.focus({ preventScroll: true });
-    chart.element.hidden = !trial.curve?.finite;
-    if (!chart.element.hidden) drawCurve(chart, store, trial);
-    // Rewriting the same text would drop what the user has marked in it to copy.
-    const state = JSON.stringify([trial, trial === store.best]);
-    if (state === shown) return;
-    shown = state;
-    const badges = [phaseBadge(trial.phase), trial === store.best && h("span.sj-best", {}, "Best")];
-    fill(heading, h("div", {}, h("h2", {}, `Trial ${trial.index}`), badges), h("p", {}, trial.name));
-    fill(
+    const badges = [phaseBadge(trial.phase), trial === best && h("span.sj-best", {}, "Best")];
+    patch(heading, h("div", {}, h("h2", {}, `Trial ${trial.index}`), badges), h("p", {}, trial.name));
+    if (context.steer) patch(controls, trialControls(context, trial));
+    const messages = [explanation(store.sweep, trial), ...(trial.warnings ?? [])];
+    patch(
       outcome,
-      [trial.message, ...(trial.warnings ?? [])].map((text) => text && h("p.sj-message", {}, text)),
+      messages.map((text) => text && h("p.sj-message", {}, text)),
     );
-    fill(record, sections(store, trial));
+    patch(record, sections(store, trial));
+    chart.element.hidden = !trial.curve?.finite;
+    if (chart.element.hidden) return;
+    const curves = [{ trial, name: "this trial", color: colors.selected }];
+    if (best && best !== trial) curves.push({ trial: best, name: "best", color: colors.best });
+    drawFewCurves(chart, store, curves, trial.verdict);
   });
   return drawer;
 }
@@ -58,6 +70,8 @@ function sections(store, trial) {
     ["Run time", formatDuration(trial.seconds)],
     ["Reason", trial.reason],
     ["Attempts", trial.attempt > 1 ? trial.attempt : null],
+    ["Code", trial.codeVersion],
+    ["Worker", trial.worker],
     ["Exit code", trial.exitCode],
     ["Outputs", trial.outputs],
     ["MLflow run", trial.mlflowRunId],
@@ -66,27 +80,5 @@ function sections(store, trial) {
     section("Result", result),
     section("Parameters", facts(store.parameters.map((axis) => [axis.name, exactly(axis.read(trial))]))),
     section("Other metrics, at the score and range", others),
-    section("End of the log", trial.logTail && h("pre", { tabindex: 0 }, trial.logTail.replace(TERMINAL_CODES, ""))),
   ];
-}
-
-function drawCurve(chart, store, trial) {
-  const { sweep, colors, score, best } = store;
-  const seriesFor = (each) => seriesOf(sweep, each, score.name);
-  const line = (each, name, look) => lineTrace([each], seriesFor, { metric: score.name, name, ...look });
-  const mode = trial.intervals <= 40 ? "lines+markers" : "lines";
-  const traces = [line(trial, "this trial", { mode, line: { color: colors.selected, width: 2 }, marker: { size: 5 } })];
-  if (best && best !== trial) traces.push(line(best, "best", { line: { color: colors.best, width: 1.5 } }));
-  const { interval, threshold } = trial.verdict ?? {};
-  if (threshold != null) {
-    const marker = { symbol: "line-ew", size: 18, line: { color: colors.text, width: 2 } };
-    traces.push({ mode: "markers", name: "threshold", x: [interval], y: [threshold], hoverinfo: "skip", marker });
-  }
-  const longest = Math.max(trial.intervals, best?.intervals ?? 0);
-  chart.draw(traces, {
-    ...curveLayout(colors, score.name, score.scale, longest),
-    showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    uirevision: `${trial.name} ${score.scale}`,
-  });
 }

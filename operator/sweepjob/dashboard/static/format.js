@@ -1,4 +1,4 @@
-// Numbers, durations and names as people read them.
+// Numbers and durations as people read them.
 
 const TIME_UNITS = [
   { name: "days", short: "d", seconds: 86400 },
@@ -11,7 +11,7 @@ export function formatValue(value, digits = 4) {
   if (value == null) return "–";
   if (typeof value === "string") return value;
   const size = Math.abs(value);
-  if (Number.isInteger(value) && size < 1e9) return String(value);
+  if (Number.isSafeInteger(value)) return String(value);
   if (size >= 1e6 || size < 1e-4) return Number(value.toPrecision(digits)).toExponential().replace("+", "");
   return String(Number(value.toPrecision(Math.max(digits, Math.ceil(Math.log10(size))))));
 }
@@ -40,12 +40,4 @@ export function formatShare(share) {
 
 export function countOf(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** Shortens in the middle, since dotted names differ at either end. */
-export function shorten(text, length) {
-  const letters = [...text];
-  if (letters.length <= length) return text;
-  const head = Math.floor((length - 1) / 2);
-  return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - length).join("")}`;
 }

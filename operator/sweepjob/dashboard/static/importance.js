@@ -17,7 +17,7 @@ export function importancePanel(context) {
     obstacle() {
       const { trials, minTrials, explained, shares } = store.sweep.importance;
       if (shares.length) return null;
-      if (trials < minTrials) return `This needs ${minTrials} finished trials with a score. There are ${trials}.`;
+      if (trials < minTrials) return `This needs ${minTrials} finished trials with a score. So far: ${trials}.`;
       if (explained == null) return "The finished trials do not differ in score, or not in their parameters.";
       return `No parameter stands out from the noise in these ${countOf(trials, "trial")}.`;
     },
@@ -25,6 +25,7 @@ export function importancePanel(context) {
       const { colors } = store;
       const { trials, explained, shares } = store.sweep.importance;
       const bars = shares.slice(0, MAX_BARS);
+      const labels = store.labels(22);
       const rows = bars.map((_, row) => row);
       const trace = {
         type: "bar",
@@ -40,7 +41,7 @@ export function importancePanel(context) {
       };
       const yaxis = {
         tickvals: rows,
-        ticktext: bars.map(({ name }) => plainText(name, 22)),
+        ticktext: bars.map(({ name }) => plainText(labels.get(name))),
         tickfont: { size: 12, color: colors.text },
         ticklabelstandoff: 8,
         range: [Math.max(bars.length, 6) - 0.5, -0.5],

@@ -1,6 +1,6 @@
 // The cards of the page, and when each is drawn.
 
-import { fill, h } from "./dom.js";
+import { h, patch } from "./dom.js";
 
 export const ALL_TOPICS = ["sweep", "filter", "selection", "theme"];
 export const NO_SCORES = "No trial has a score yet.";
@@ -8,11 +8,18 @@ export const NO_SCORES = "No trial has a score yet.";
 /**
  * A card. `obstacle()` gives a sentence to show in place of the picture, if there is nothing to draw.
  * `draw()` may resolve to a note, which goes under the picture. `topics` are those of the store that outdate it.
+ * A card that no filter outdates says so while there is one.
  */
 export function panel({ id, title, controls = [], body, topics = ALL_TOPICS, obstacle, draw }) {
   const empty = h("p.sj-empty");
   const note = h("p.sj-note");
-  const header = h("header", {}, h("h2", {}, title), h("div.sj-controls", {}, controls));
+  const header = h(
+    "header",
+    {},
+    h("h2", {}, title),
+    !topics.includes("filter") && wholeSweepMark(),
+    h("div.sj-controls", {}, controls),
+  );
   const element = h("section.sj-card", { "data-panel": id, "aria-label": title }, header, body, empty, note);
   return {
     element,
@@ -20,10 +27,15 @@ export function panel({ id, title, controls = [], body, topics = ALL_TOPICS, obs
     async draw() {
       const reason = obstacle?.();
       element.classList.toggle("sj-is-empty", Boolean(reason));
-      fill(empty, reason);
-      fill(note, reason ? null : await draw());
+      patch(empty, reason);
+      patch(note, reason ? null : await draw());
     },
   };
+}
+
+/** Is shown only while a filter is set. */
+export function wholeSweepMark() {
+  return h("span.sj-whole", {}, "Whole sweep");
 }
 
 /**

@@ -1,13 +1,13 @@
 // One axis of the parallel coordinates: its name, which moves it, and its track, which takes brushes.
 
-import { SCORE } from "./axes.js";
-import { fill, h, onDrag } from "./dom.js";
-import { shorten } from "./format.js";
+import { MISSING, SCORE } from "./axes.js";
+import { h, onDrag, patch } from "./dom.js";
 
 /** Where an axis starts if some trials have no value on it. Those pass through "n/a", at height 0. */
 const ABOVE_MISSING = 0.12;
 const MIN_LABEL_GAP = 0.05;
-const NAME_LETTER_WIDTH = 7;
+/** How far a brush reaches beyond the listed values that it takes in. */
+const LEVEL_MARGIN = 0.03;
 const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 
 /** Heights run from 0 at the bottom of the track to 1 at its top. */
@@ -17,7 +17,9 @@ export class AxisColumn {
   #bands = h("div");
   #track = h("div.sj-axis-track", {}, this.#marks, this.#bands);
   element = h("div.sj-axis", {}, this.#name, this.#track);
-  #ranges = [];
+  /** The brush's ranges, each with the `heights` of its two ends. */
+  #brushed = [];
+  #isBrushing = false;
 
   constructor(key, actions) {
     Object.assign(this, { key, actions });
@@ -27,32 +29,33 @@ export class AxisColumn {
     onDrag(this.#track, (start) => this.#startBrushing(start));
   }
 
-  show(axis, store, place) {
+  show(axis, store, place, name) {
     this.axis = axis;
     this.floor = axis.missing ? ABOVE_MISSING : 0;
     this.element.style.order = place;
     this.#name.title = axis.name;
-    this.#name.textContent = shorten(axis.name, Math.floor(this.element.clientWidth / NAME_LETTER_WIDTH));
+    patch(this.#name, name);
 
-    const ticks = axis.missing ? [{ label: "n/a", height: 0 }] : [];
+    const ticks = axis.missing ? [{ label: MISSING, height: 0 }] : [];
     for (const { value, label } of axis.ticks()) {
       const height = this.#height(axis.place(value));
       if (height - (ticks.at(-1)?.height ?? -1) >= MIN_LABEL_GAP) ticks.push({ label, height });
     }
     const legend = axis.key === SCORE && store.scores.length > 1 ? `background: ${this.#scoreGradient(store)}` : "";
-    fill(
+    patch(
       this.#marks,
       h(legend ? "i.sj-legend" : "i", { style: `bottom: ${100 * this.floor}%; ${legend}` }),
       ticks.map(({ label, height }) => h("span", { style: `bottom: ${100 * height}%` }, label)),
     );
-    const { ranges = [], missing = false } = store.brushes.get(this.key) ?? {};
-    const heights = ranges.map((range) => range.map((position) => clamp(this.#height(position))));
-    this.#showRanges(missing && !heights.some(([low]) => low === 0) ? [[0, 0.02], ...heights] : heights);
+    if (this.#isBrushing) return;
+    const ranges = store.filters.brushes.get(this.key) ?? [];
+    this.#brushed = ranges.map((range) => ({ range, heights: this.#heightsOf(range) }));
+    this.#showBands(this.#brushed.map(({ heights }) => heights));
   }
 
   heightOf(trial) {
     const position = this.axis.position(trial);
-    return position == null ? 0 : this.#height(position);
+    return position == null ? 0 : Math.max(this.floor, Math.min(1, this.#height(position)));
   }
 
   /** A lone value sits in the middle. */
@@ -85,13 +88,21 @@ export class AxisColumn {
     return `linear-gradient(to top, ${stops.join()})`;
   }
 
-  #showRanges(ranges) {
-    this.#ranges = ranges;
-    const style = ([low, high]) => `bottom: ${100 * low}%; top: ${100 * (1 - high)}%`;
-    fill(
-      this.#bands,
-      ranges.map((range) => h("div.sj-brush", { style: style(range) })),
-    );
+  #heightsOf(range) {
+    if (range === MISSING) return [-LEVEL_MARGIN, LEVEL_MARGIN];
+    const margin = this.axis.levels.length ? LEVEL_MARGIN : 0;
+    const [low, high] = this.axis.span(range).map((position) => Math.max(this.floor, clamp(this.#height(position))));
+    return [low - margin, high + margin];
+  }
+
+  #rangesBetween([low, high]) {
+    const values = high > this.floor / 2 && this.axis.rangeBetween(this.#position(low), this.#position(high));
+    return [low <= 0 && this.floor > 0 && MISSING, values].filter(Boolean);
+  }
+
+  #showBands(bands) {
+    const band = ([low, high]) => h("div.sj-brush", { style: `bottom: ${100 * low}%; top: ${100 * (1 - high)}%` });
+    patch(this.#bands, bands.map(band));
   }
 
   #startMoving(start) {
@@ -111,20 +122,18 @@ export class AxisColumn {
     const { bottom, height: length } = this.#track.getBoundingClientRect();
     const heightAt = (event) => (bottom - event.clientY) / length;
     const anchor = heightAt(start);
-    const grabbed = this.#ranges.find(([low, high]) => low <= anchor && anchor <= high);
-    const kept = grabbed || start.shiftKey ? this.#ranges.filter((range) => range !== grabbed) : [];
+    const grabbed = this.#brushed.find(({ heights: [low, high] }) => low <= anchor && anchor <= high);
+    const kept = grabbed || start.shiftKey ? this.#brushed.filter((each) => each !== grabbed) : [];
     return (event, isFinal) => {
       const shift = heightAt(event) - anchor;
       const isClick = Math.abs(shift) * length < 3;
-      const range = grabbed?.map((end) => end + shift) ?? [anchor, anchor + shift].sort((a, b) => a - b);
       if (isClick && !isFinal) return;
-      const ranges = isClick ? kept : [...kept, range.map(clamp)];
-      this.#showRanges(ranges);
-      const brush = {
-        ranges: ranges.map((each) => each.map((height) => this.#position(height))),
-        missing: this.floor > 0 && ranges.some(([low]) => low === 0),
-      };
-      this.actions.brush(this.key, ranges.length ? brush : null, isFinal);
+      this.#isBrushing = !isFinal;
+      const ends = grabbed?.heights.map((end) => end + shift) ?? [anchor, anchor + shift].sort((a, b) => a - b);
+      const dragged = isClick ? [] : [ends.map(clamp)];
+      this.#showBands([...kept.map(({ heights }) => heights), ...dragged]);
+      const ranges = [...kept.map(({ range }) => range), ...dragged.flatMap((band) => this.#rangesBetween(band))];
+      this.actions.brush(this.key, ranges, isFinal);
     };
   }
 }

@@ -4,6 +4,7 @@
 // values, and its lines cannot be pointed at or highlighted.
 
 import { h, picker } from "./dom.js";
+import { outlierNote } from "./outliers.js";
 import { panel } from "./panel.js";
 import { AxisColumn } from "./parallel-axis.js";
 import { Chart } from "./plot.js";
@@ -11,6 +12,8 @@ import { thinned } from "./series.js";
 import { translucent } from "./theme.js";
 
 const MIN_AXIS_GAP = 120;
+/** A name may take two lines. */
+const PIXELS_A_LETTER = 5.5;
 const FEW_AXES = 7;
 const COLOR_BANDS = 24;
 /** Up to this many line segments, lines are curved and follow a brush while it moves. */
@@ -44,14 +47,14 @@ export function parallelPanel(context) {
     extent.show(options, showsAll ? "all" : "few");
     extent.element.hidden = varied.length <= FEW_AXES;
     const keys = showsAll ? varied : few;
-    return store.parameters.filter(({ key }) => !varied.length || keys.includes(key) || store.brushes.has(key));
+    return store.parameters.filter(({ key }) => !varied.length || keys.includes(key) || store.filters.brushes.has(key));
   };
 
   const isLight = () => store.matching.length * columns.length <= FEW_SEGMENTS;
   const actions = {
-    brush(key, brush, isFinal) {
+    brush(key, ranges, isFinal) {
       if (!isFinal && store.sweep.trials.length * columns.length > FEW_SEGMENTS) return;
-      store.brush(key, brush);
+      store.brush(key, ranges, isFinal);
       if (!isFinal) card.draw();
     },
     move(column, places) {
@@ -74,15 +77,16 @@ export function parallelPanel(context) {
         overlay.replaceChildren(...columns.map((column) => column.element));
       }
       stage.style.minWidth = `${MIN_AXIS_GAP * columns.length}px`;
+      const labels = store.labels(Math.floor(stage.clientWidth / columns.length / PIXELS_A_LETTER));
       for (const [place, column] of columns.entries()) {
-        column.show(
-          axes.find((axis) => axis.key === column.key),
-          store,
-          place,
-        );
+        const axis = axes.find(({ key }) => key === column.key);
+        column.show(axis, store, place, labels.get(axis.key));
       }
       await drawLines(chart, store, columns, isLight());
-      return "Drag along an axis to filter all panels; Shift adds a range, a click clears it. Drag a name to move it.";
+      return [
+        "Drag along an axis to filter; Shift adds a range, a click clears it. Drag a name to move it.",
+        outlierNote(store, store.outliers),
+      ];
     },
   });
   return card;

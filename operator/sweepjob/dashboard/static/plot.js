@@ -1,12 +1,14 @@
 // One plotly.js chart in the page's look. `loadPlotly` is put in scope by assets.py.
 
 import { h } from "./dom.js";
-import { shorten } from "./format.js";
+import { shorten } from "./labels.js";
+import { INTERVAL } from "./series.js";
 import { Tracer } from "./tracer.js";
 
 /** Wide enough for most labels: where they do not fit, plotly draws the chart a second time. */
 export const MARGIN = { l: 60, r: 16, t: 12, b: 48 };
 
+const IS_TOUCH_SCREEN = matchMedia("(pointer: coarse)");
 const CLICK_SLACK = 4;
 const DOUBLE_CLICK_MS = 300;
 const CONFIG = {
@@ -40,13 +42,14 @@ export function axisLayout(colors, title, options = {}) {
 
 /** For a range of numbers. On a log scale, plotly's own labels crowd each other and read like `2×10`. */
 export function scaleLayout(scale) {
-  return scale === "log" ? { type: scale, tickformat: "~g", nticks: 6 } : { type: scale };
+  return scale === "log" ? { type: scale, tickformat: "~g", nticks: 4 } : { type: scale };
 }
 
-/** A metric against its intervals, whose ticks are whole numbers also where there are only a few. */
-export function curveLayout(colors, metric, scale, longest) {
-  const xaxis = axisLayout(colors, "interval", { showgrid: false, showline: true, ...(longest <= 6 && { dtick: 1 }) });
-  return { xaxis, yaxis: axisLayout(colors, metric, scaleLayout(scale)), uirevision: `${metric} ${scale}` };
+/** A metric against a measure of progress, whose ticks are whole numbers also where there are only a few intervals. */
+export function curveLayout(colors, { metric, scale, measure, longest }) {
+  const [title, ticks] = measure === INTERVAL ? ["interval", longest <= 6 && { dtick: 1 }] : [measure];
+  const xaxis = axisLayout(colors, title, { showgrid: false, showline: true, ...ticks });
+  return { xaxis, yaxis: axisLayout(colors, metric, scaleLayout(scale)) };
 }
 
 /** A trace with a marker per trial, which shows that trial when hovered and opens it when clicked. */
@@ -97,6 +100,8 @@ export class Chart {
       modebar: { bgcolor: colors.card, color: colors.muted, activecolor: colors.text },
       showlegend: false,
       hovermode: "closest",
+      // On a phone the charts fill the screen, so a swipe must scroll.
+      dragmode: IS_TOUCH_SCREEN.matches ? false : "zoom",
       uirevision: "kept",
     };
     const drawn = traces.filter((trace) => trace.x.length);
@@ -104,6 +109,7 @@ export class Chart {
     if (this.#isWired) return;
     this.#isWired = true;
     this.element.append(this.#tracer.element);
+    this.#openTrialsOnTap();
     this.element.on("plotly_hover", ({ points }) => this.#hover(points[0]));
     for (const event of ["plotly_unhover", "plotly_relayout"]) this.element.on(event, () => this.#hover());
   }
@@ -123,6 +129,17 @@ export class Chart {
       const trial = pressed.trial ?? this.tooltip.trial;
       clearTimeout(opening);
       if (trial) opening = setTimeout(() => this.store.select(trial), DOUBLE_CLICK_MS);
+    });
+  }
+
+  /** A finger does not hover before it taps. The browser cancels a touch that scrolls the page. */
+  #openTrialsOnTap() {
+    let isTap = false;
+    const note = ({ type, pointerType }) => (isTap = type === "pointerdown" && pointerType === "touch");
+    for (const type of ["pointerdown", "pointercancel"]) this.element.addEventListener(type, note, { capture: true });
+    this.element.on("plotly_click", ({ points }) => {
+      const trial = this.store.trials.get(points[0].customdata);
+      if (isTap && trial) this.store.select(trial);
     });
   }
 

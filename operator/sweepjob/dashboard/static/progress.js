@@ -1,6 +1,7 @@
-// The sweep's best score over time, and each trial's score when it finished.
+// The best score over time, and each trial's score when it last ran.
 
 import { timeUnit } from "./format.js";
+import { outlierNote, tameLayout } from "./outliers.js";
 import { NO_SCORES, panel } from "./panel.js";
 import { Chart, axisLayout, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
 import { thinned } from "./series.js";
@@ -19,16 +20,15 @@ export function progressPanel(context) {
     async draw() {
       const { sweep, colors, score } = store;
       const unit = timeUnit(sweep.elapsed);
-      const when = (trial) => (trial.finishedAt ?? sweep.elapsed) / unit.seconds;
+      // A paused trial may get its last phase hours after it ran.
+      const when = (trial) => Math.max(0, ...trial.stints.map(([, end]) => end)) / unit.seconds;
       const scored = store.matching.filter((trial) => trial.score != null);
-      const steps = sweep.trials
-        .filter((trial) => trial.finishedAt != null && trial.sweepScore != null)
-        .sort((a, b) => a.finishedAt - b.finishedAt || store.sign * (a.sweepScore - b.sweepScore));
+      const leaders = leadersOverTime(scored, when, store.sign);
       const bestSoFar = {
         type: "scatter",
         mode: "lines",
-        x: [...steps.map(when), sweep.elapsed / unit.seconds],
-        y: [...steps.map((trial) => trial.sweepScore), store.best?.score],
+        x: [...leaders.map(when), sweep.elapsed / unit.seconds],
+        y: [...leaders, leaders.at(-1)].map((trial) => trial?.score),
         line: { shape: "hv", color: colors.best, width: 2.5 },
         hoverinfo: "skip",
       };
@@ -41,17 +41,29 @@ export function progressPanel(context) {
       const { target } = sweep.objective;
       await chart.draw(traces, {
         xaxis: axisLayout(colors, unit.name, { showgrid: false, showline: true, rangemode: "tozero" }),
-        yaxis: axisLayout(colors, score.name, scaleLayout(score.scale)),
+        yaxis: axisLayout(colors, score.name, { ...scaleLayout(score.scale), ...tameLayout(store, store.outliers) }),
         shapes: target == null ? [] : [targetLine(target, colors)],
-        uirevision: `${unit.name} ${score.scale}`,
+        uirevision: `${unit.name} ${score.scale} ${store.showsOutliers}`,
       });
       const isThinned = dots.reduce((count, trace) => count + trace.x.length, 0) < scored.length;
       return [
-        "Each dot is a trial, at the time when it finished. Click one for its details.",
+        "Each dot is a trial, at the time when it last ran. Click one for its details.",
         isThinned && " The picture is thinned; filter to see every trial.",
+        outlierNote(store, store.outliers),
       ];
     },
   });
+}
+
+/** The trials that beat all before them. Only those of the highest tier here can. */
+function leadersOverTime(trials, when, sign) {
+  const tier = trials.reduce((highest, trial) => Math.min(highest, trial.tier), Infinity);
+  const contenders = trials.filter((trial) => trial.tier === tier).map((trial) => [when(trial), trial]);
+  const leaders = [];
+  for (const [, trial] of contenders.sort(([a], [b]) => a - b)) {
+    if (!leaders.length || sign * (trial.score - leaders.at(-1).score) > 0) leaders.push(trial);
+  }
+  return leaders;
 }
 
 function targetLine(target, colors) {

@@ -1,7 +1,9 @@
-// The report: the sweep is in the page.
+// The report: the sweep, or the comparison, is in the page.
 
-import { App } from "./app.js";
+import { ComparisonPage } from "./comparison-page.js";
+import { SweepPage } from "./sweep-page.js";
 
-export function start(root) {
-  new App(root).show(JSON.parse(document.getElementById("data").textContent));
+export function start(root, data) {
+  const page = data.courses ? new ComparisonPage(root) : new SweepPage(root, { address: [] });
+  page.show(data);
 }

@@ -2,12 +2,14 @@
 
 import { SCORE } from "./axes.js";
 import { picker } from "./dom.js";
-import { countOf, formatValue, shorten } from "./format.js";
+import { countOf, formatValue } from "./format.js";
+import { outlierNote, tameLayout } from "./outliers.js";
 import { NO_SCORES, panel } from "./panel.js";
 import { Chart, MARGIN, axisLayout, plainText, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
+import { spread } from "./spreading.js";
 
-const JITTER = 0.3;
-const JITTER_STEPS = [0.618034, 0.754878, 0.56984];
+/** About how many pixels of the shorter side the dots of all values have between them. */
+const PIXELS_FOR_DOTS = 240;
 
 let hasWebGl;
 
@@ -44,23 +46,22 @@ function pointsPanel(context, { id, title, labels, draw, needs }) {
     body: chart.element,
     obstacle: () => (store.scores.length ? needs?.() : NO_SCORES),
     async draw() {
-      const offered = [...store.parameters, store.score];
-      if (!isChosen) keys = defaultKeys(store, labels.length);
+      const offered = store.labels(28);
+      if (!isChosen || !keys.every((key) => offered.has(key))) keys = defaultKeys(store, labels.length);
       isChosen ||= store.sweep.importance.shares.length > 0;
-      pickers.forEach((each, at) =>
-        each.show(
-          offered.map((axis) => [axis.key, axis.name]),
-          keys[at],
-        ),
-      );
-      const axes = keys.map((key) => offered.find((axis) => axis.key === key));
+      pickers.forEach((each, at) => each.show([...offered], keys[at]));
+      const axes = keys.map((key) => store.axes.find((axis) => axis.key === key));
       const trials = store.matching.filter((trial) => axes.every((axis) => axis.read(trial) != null));
       // The best are drawn last, on top.
       trials.sort((a, b) => (store.merit(a) ?? 0) - (store.merit(b) ?? 0));
       const groups = Object.groupBy(trials, (trial) => (trial.score == null ? "unscored" : "scored"));
       await draw(chart, store, axes, trials, groups);
       const absent = store.matching.length - trials.length;
-      return [needs && "Drag to rotate. ", absent > 0 && `Not shown: ${countOf(absent, "trial")} with no value here.`];
+      return [
+        needs && "Drag to rotate. ",
+        absent > 0 && `Not shown: ${countOf(absent, "trial")} with no value here.`,
+        keys.includes(SCORE) && outlierNote(store, store.outliers),
+      ];
     },
   });
   return card;
@@ -73,17 +74,11 @@ function defaultKeys(store, count) {
   return [...Array.from({ length: count - 1 }, (_, at) => parameters[at % parameters.length].key), SCORE];
 }
 
-/** Trials of one category are spread a little, each always by the same amount, so that they do not hide each other. */
-function coordinate(axis, direction) {
-  if (axis.scale !== "category") return (trial) => axis.position(trial);
-  return (trial) => axis.position(trial) + JITTER * (((0.5 + trial.index * JITTER_STEPS[direction]) % 1) - 0.5);
-}
-
 function tickLayout(axis, asText) {
   const ticks = axis.ticks();
   const tickvals = ticks.map(({ value }) => axis.place(value));
-  const margin = axis.scale === "category" ? 0.5 : (axis.high - axis.low) / 16;
-  const range = axis.levels.length && margin ? { range: [axis.low - margin, axis.high + margin] } : {};
+  const margin = axis.gap / 2 || (axis.high - axis.low) / 16;
+  const range = margin ? { range: [axis.low - margin, axis.high + margin] } : {};
   return { type: "linear", tickvals, ticktext: ticks.map(({ label }) => asText(label)), ...range };
 }
 
@@ -102,27 +97,32 @@ function colorBar(store) {
 
 function drawFlat(chart, store, axes, trials, { scored = [], unscored = [] }) {
   const { colors } = store;
+  const { places, longestRow } = spread(trials, axes);
   // A range of numbers gets plotly's own ticks, which follow the zoom.
-  const isRange = (axis) => axis.levels.length === 0;
-  const [x, y] = axes.map((axis, direction) => (isRange(axis) ? axis.read : coordinate(axis, direction)));
-  const ticks = (axis) => (isRange(axis) ? scaleLayout(axis.scale) : tickLayout(axis, plainText));
-  const [xaxis, yaxis] = axes.map((axis) => axisLayout(colors, axis.name, ticks(axis)));
-  const size = trials.length > 400 ? 5 : 9;
+  const [x, y] = axes.map((axis, at) => (axis.gap ? (trial) => places.get(trial)[at] : axis.read));
+  const tame = (axis) => axis.key === SCORE && tameLayout(store, store.outliers);
+  const ticks = (axis) => (axis.gap ? tickLayout(axis, plainText) : { ...scaleLayout(axis.scale), ...tame(axis) });
+  const labels = store.labels(44);
+  const [xaxis, yaxis] = axes.map((axis) => axisLayout(colors, labels.get(axis.key), ticks(axis)));
+  const mostRows = longestRow * Math.max(...axes.map(({ gap, low, high }) => (gap ? 1 + (high - low) / gap : 0)));
+  const size = Math.max(3, Math.min(trials.length > 400 ? 5 : 9, PIXELS_FOR_DOTS / mostRows));
   const traces = [
     trialMarkers(unscored, x, y, { symbol: "x", size, color: colors.faint }),
     trialMarkers(scored, x, y, { ...scoreColors(store, scored), size, colorbar: colorBar(store) }),
     ringMarkers(store, trials, x, y),
   ];
-  return chart.draw(traces, { xaxis, yaxis, margin: { ...MARGIN, r: 80 }, uirevision: revision(axes) });
+  return chart.draw(traces, { xaxis, yaxis, margin: { ...MARGIN, r: 80 }, uirevision: revision(store, axes) });
 }
 
 function drawSpatial(chart, store, axes, trials, { scored = [], unscored = [] }) {
   const { colors } = store;
-  const [x, y, z] = axes.map(coordinate);
+  const { places } = spread(trials, axes);
+  const [x, y, z] = axes.map((_, at) => (trial) => places.get(trial)[at]);
+  const labels = store.labels(24);
   const markers = (some, marker) => ({ ...trialMarkers(some, x, y, marker), type: "scatter3d", z: some.map(z) });
   const [xaxis, yaxis, zaxis] = axes.map((axis) => ({
     ...tickLayout(axis, sceneText),
-    title: { text: sceneText(axis.name), font: { size: 11 } },
+    title: { text: sceneText(labels.get(axis.key)), font: { size: 11 } },
     tickfont: { size: 10 },
     gridcolor: colors.faint,
     zeroline: false,
@@ -137,7 +137,7 @@ function drawSpatial(chart, store, axes, trials, { scored = [], unscored = [] })
   const layout = {
     scene: { xaxis, yaxis, zaxis, camera, aspectmode: "cube", dragmode: "turntable" },
     margin: { l: 0, r: 0, t: 0, b: 0 },
-    uirevision: revision(axes),
+    uirevision: revision(store, axes),
   };
   // The wheel scrolls the page, so zooming has buttons.
   const modeBarButtons = [["tableRotation", "zoom3d", "resetCameraLastSave3d", "toImage"]];
@@ -146,12 +146,12 @@ function drawSpatial(chart, store, axes, trials, { scored = [], unscored = [] })
 
 /** In a 3D scene plotly.js strips tags even from escaped text, so tags and entities are broken up. */
 function sceneText(text) {
-  return shorten(text, 24)
+  return text
     .replaceAll("<", "‹")
     .replaceAll(">", "›")
     .replace(/&(?=#?\w+;)/g, "& ");
 }
 
-function revision(axes) {
-  return axes.map((axis) => `${axis.key} ${axis.scale}`).join();
+function revision(store, axes) {
+  return [...axes.map((axis) => `${axis.key} ${axis.scale}`), store.showsOutliers].join();
 }

@@ -1,27 +1,25 @@
 // The trials as a sortable table, a page at a time.
 
 import { SCORE } from "./axes.js";
-import { fill, h, phaseBadge } from "./dom.js";
-import { formatDuration, formatScore, formatValue } from "./format.js";
+import { h, patch, phaseBadge } from "./dom.js";
+import { shortenAll } from "./labels.js";
 import { panel } from "./panel.js";
 
 const PAGE_SIZE = 20;
 
 export function tablePanel({ store }) {
-  const table = h("table");
+  const [table, pager] = [h("table"), h("nav.sj-controls", { "aria-label": "Pages" })];
   const view = { key: SCORE, isReversed: false, page: 0 };
-  const update = async (changes) => {
+  const update = (changes) => {
     Object.assign(view, changes);
-    await card.draw();
+    card.draw();
   };
-  const turn = (label, text, step) =>
-    h("button.sj-button", { "aria-label": label, onclick: () => update({ page: view.page + step }) }, text);
-  const [position, previous, next] = [h("span.sj-count"), turn("Previous page", "‹", -1), turn("Next page", "›", 1)];
+  store.subscribe(["filter"], () => (view.page = 0));
 
   const card = panel({
     id: "table",
     title: "Trials",
-    controls: [position, previous, next],
+    controls: [pager],
     body: h("div.sj-scroll", {}, table),
     topics: ["sweep", "filter", "selection"],
     obstacle() {
@@ -29,88 +27,102 @@ export function tablePanel({ store }) {
       return !store.matching.length && "No trial matches the filters.";
     },
     draw() {
-      const columns = columnsOf(store);
+      const { fields } = store;
+      if (!fields.some(({ key }) => key === view.key)) view.key = SCORE;
       const trials = sorted(
         store.matching,
-        columns.find(({ key }) => key === view.key),
+        fields.find(({ key }) => key === view.key),
         view.isReversed,
       );
-      view.page = Math.min(view.page, Math.ceil(trials.length / PAGE_SIZE) - 1);
-      const [start, end] = [view.page * PAGE_SIZE, Math.min(trials.length, (view.page + 1) * PAGE_SIZE)];
-      position.textContent = `${start + 1}–${end} of ${trials.length.toLocaleString("en")}`;
-      previous.disabled = start === 0;
-      next.disabled = end === trials.length;
-      const focused = table.contains(document.activeElement) && document.activeElement.dataset.key;
-      fill(
-        table,
-        h(
-          "thead",
-          {},
-          h(
-            "tr",
-            {},
-            columns.map((column) => heading(column, view, update)),
-          ),
-        ),
-        h(
-          "tbody",
-          {},
-          trials.slice(start, end).map((trial) => row(trial, columns, store)),
-        ),
+      view.page = Math.min(view.page, lastPage(trials.length));
+      patch(pager, trials.length > PAGE_SIZE && pageControls(trials.length, view.page, update));
+
+      const labels = shortenAll(
+        fields.map(({ name }) => name),
+        32,
       );
-      const buttons = [...table.querySelectorAll("button")];
-      buttons.find((button) => button.dataset.key === focused)?.focus({ preventScroll: true });
+      const headings = fields.map((field) => heading(field, labels.get(field.name), view, update));
+      const rows = trials.slice(view.page * PAGE_SIZE, (view.page + 1) * PAGE_SIZE).map((trial) => row(trial, store));
+      patch(
+        table,
+        h("thead", {}, h("tr", {}, h("th", { scope: "col", "aria-label": "Compare" }), headings)),
+        h("tbody", {}, rows),
+      );
     },
   });
   return card;
 }
 
-/** `order` is what a column sorts by, `direction` how it sorts at first, and `show` what its cell holds. */
-function columnsOf(store) {
-  const named = (trial) => [
-    h("button.sj-link", { "data-key": trial.name }, trial.name),
-    trial === store.best && h("span.sj-best", {}, "Best"),
-  ];
-  const numeric = (key, name, order, format) => {
-    return { key, name, order, isNumeric: true, show: (trial) => format(order(trial)) };
+function lastPage(count) {
+  return Math.ceil(count / PAGE_SIZE) - 1;
+}
+
+function pageControls(count, page, update) {
+  const last = lastPage(count);
+  // A button that is really disabled would drop the focus.
+  const turn = (label, text, wanted) => {
+    const target = Math.max(0, Math.min(last, wanted));
+    const onclick = () => update({ page: target });
+    return h("button.sj-button", { "aria-label": label, "aria-disabled": target === page, onclick }, text);
   };
-  const byRank = (trial) => (trial.rank == null ? null : -store.sign * trial.rank);
-  const parameter = (axis) => ({
-    key: axis.key,
-    name: axis.name,
-    isNumeric: axis.scale !== "category",
-    order: (trial) => axis.position(trial),
-    show: (trial) => formatValue(axis.read(trial)),
-  });
+  const numbers = [page * PAGE_SIZE + 1, Math.min(count, (page + 1) * PAGE_SIZE), count];
+  const [from, to, all] = numbers.map((number) => number.toLocaleString("en"));
   return [
-    { key: ":name", name: "Trial", order: (trial) => trial.index, show: named },
-    { key: ":phase", name: "Phase", order: (trial) => trial.phase, show: (trial) => phaseBadge(trial.phase) },
-    { ...numeric(SCORE, store.score.name, store.score.read, formatScore), order: byRank, direction: -store.sign },
-    ...store.parameters.filter((axis) => axis.varies).map(parameter),
-    numeric(":intervals", "Intervals", (trial) => trial.intervals, formatValue),
-    numeric(":seconds", "Run time", (trial) => trial.seconds, formatDuration),
-    { key: ":reason", name: "Reason", order: (trial) => trial.reason, show: (trial) => trial.reason },
+    h("span.sj-count", {}, `${from === to ? from : `${from}–${to}`} of ${all}`),
+    last > 1 && turn("First page", "«", 0),
+    turn("Previous page", "‹", page - 1),
+    turn("Next page", "›", page + 1),
+    last > 1 && turn("Last page", "»", last),
   ];
 }
 
 /** Trials with no value come last either way. */
-function sorted(trials, { order, direction = 1 }, isReversed) {
+function sorted(trials, { order, direction }, isReversed) {
   const sign = isReversed ? -direction : direction;
-  return trials.toSorted((first, second) => {
-    const [a, b] = [order(first), order(second)];
-    return a == null || b == null ? (a == null) - (b == null) : sign * ((a > b) - (a < b));
-  });
+  const compare = ([a], [b]) => (a == null || b == null ? (a == null) - (b == null) : sign * ((a > b) - (a < b)));
+  const keyed = trials.map((trial) => [order(trial), trial]);
+  return keyed.sort(compare).map(([, trial]) => trial);
 }
 
-function heading({ key, name, isNumeric, direction = 1 }, view, update) {
+function heading({ key, name, isNumeric, direction }, label, view, update) {
   const isSorted = key === view.key;
   const sense = direction > 0 !== view.isReversed ? "ascending" : "descending";
   const onclick = () => update({ key, isReversed: isSorted && !view.isReversed, page: 0 });
-  const button = h("button", { "data-key": key, title: name, onclick }, name);
+  const button = h("button", { title: name, onclick }, label);
   return h(isNumeric ? "th.sj-number" : "th", { scope: "col", "aria-sort": isSorted ? sense : null }, button);
 }
 
-function row(trial, columns, store) {
-  const cells = columns.map(({ show, isNumeric }) => h(isNumeric ? "td.sj-number" : "td", {}, show(trial)));
-  return h("tr", { "aria-current": trial.name === store.selectedName, onclick: () => store.select(trial) }, cells);
+function row(trial, store) {
+  const special = new Map([
+    [
+      ":name",
+      [h("button.sj-link", { title: trial.name }, trial.name), trial === store.best && h("span.sj-best", {}, "Best")],
+    ],
+    [":phase", phaseBadge(trial.phase)],
+  ]);
+  const cell = ({ key, text, isNumeric }) => h(isNumeric ? "td.sj-number" : "td", {}, special.get(key) ?? text(trial));
+  // The click that ends the selecting of a cell's text is not meant for the row.
+  const onclick = ({ target }) =>
+    void ((target.closest("button") || getSelection().isCollapsed) && store.select(trial));
+  return h(
+    "tr",
+    { "data-key": trial.name, "aria-current": trial === store.selected, onclick },
+    h("td", {}, tick(trial, store)),
+    store.fields.map(cell),
+  );
+}
+
+function tick({ index }, store) {
+  const others = store.comparedIndices.filter((each) => each !== index);
+  const isTicked = others.length < store.comparedIndices.length;
+  const onclick = (event) => {
+    event.stopPropagation();
+    store.compare(isTicked ? others : [...others, index]);
+  };
+  return h("button.sj-tick", {
+    role: "checkbox",
+    "aria-checked": isTicked,
+    "aria-label": `Compare trial ${index}`,
+    onclick,
+  });
 }

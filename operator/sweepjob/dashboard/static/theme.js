@@ -13,7 +13,7 @@ export function followTheme(root, store, signal) {
     if (theme === root.dataset.theme && store.colors) return;
     root.dataset.theme = theme;
     store.colors = readColors(root);
-    if (store.sweep) store.publish("theme");
+    store.publish("theme");
   };
   const observer = new MutationObserver(apply);
   observer.observe(document.body, { attributes: true });
@@ -41,6 +41,7 @@ function readColors(root) {
   const scale = SCALE_STOPS.map((stop, at) => [stop, read(`scale-${at}`)]);
   return {
     ...Object.fromEntries(names.map((name) => [name, read(name)])),
+    series: ["accent", "Stopped", "best", "selected", "Running", "Failed", "Paused", "Cancelled"].map(read),
     font: style.fontFamily,
     scale,
     ofMerit: (merit) => colorOnScale(scale, merit),

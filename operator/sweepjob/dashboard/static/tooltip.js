@@ -1,7 +1,9 @@
 // The card that follows the pointer over a trial, in every chart.
 
-import { facts, fill, h, phaseBadge } from "./dom.js";
-import { formatScore, formatValue, shorten } from "./format.js";
+import { facts, h, patch, phaseBadge } from "./dom.js";
+import { explanation } from "./fields.js";
+import { formatScore, formatValue } from "./format.js";
+import { shorten } from "./labels.js";
 
 const GAP = 16;
 const MAX_PARAMETERS = 8;
@@ -16,7 +18,7 @@ export class Tooltip {
       this.#pointer = { x: event.clientX, y: event.clientY };
       if (!this.element.hidden) this.#place();
     };
-    root.addEventListener("pointermove", follow, { signal });
+    for (const type of ["pointermove", "pointerdown"]) root.addEventListener(type, follow, { capture: true, signal });
   }
 
   /** No trial hides it. `point` is plotly's: a report of the metric that its trace's `meta` names, if any. */
@@ -27,12 +29,13 @@ export class Tooltip {
     const { parameters, score } = this.store;
     const metric = point.data.meta;
     const active = parameters.filter((axis) => axis.varies && axis.read(trial) != null).slice(0, MAX_PARAMETERS);
-    fill(
+    const why = explanation(this.store.sweep, trial);
+    patch(
       this.element,
       h("header", {}, h("strong", {}, `Trial ${trial.index}`), phaseBadge(trial.phase)),
-      trial.message && h("p", {}, shorten(trial.message, 240)),
+      why && h("p", {}, shorten(why, 280)),
       facts([
-        [`${shorten(metric ?? "", 30)} at ${point.x}`, metric && formatScore(point.y)],
+        [`${shorten(metric ?? "", 30)} at ${formatValue(point.x)}`, metric && formatScore(point.y)],
         [metric ? "Score" : shorten(score.name, 30), formatScore(trial.score)],
         ...active.map((axis) => [axis.name, shorten(formatValue(axis.read(trial)), 40)]),
       ]),

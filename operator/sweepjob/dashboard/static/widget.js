@@ -1,16 +1,16 @@
 // The notebook widget: widget.py keeps `view` and `notice` up to date.
 
-import { App } from "./app.js";
+import { SweepPage } from "./sweep-page.js";
 
 export function render({ model, el }) {
   el.classList.add("sweepjob", "sj-widget");
-  let app;
-  const show = () => app?.show(JSON.parse(model.get("view")));
-  const notify = () => app?.notify(model.get("notice"));
-  // The colours can be read only once the notebook has put the element in the page.
+  let page;
+  const show = () => page?.show(JSON.parse(model.get("view")));
+  const notify = () => page?.notify(model.get("notice"));
+  // The colours can be read only once the notebook has put the element in the document.
   const attachment = new ResizeObserver(() => {
-    if (app || !el.clientWidth) return;
-    app = new App(el);
+    if (page || !el.clientWidth) return;
+    page = new SweepPage(el);
     show();
     notify();
   });
@@ -19,6 +19,6 @@ export function render({ model, el }) {
   model.on("change:notice", notify);
   return () => {
     attachment.disconnect();
-    app?.close();
+    page?.close();
   };
 }
