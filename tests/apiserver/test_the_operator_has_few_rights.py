@@ -47,6 +47,7 @@ def test_these_are_all_its_rights_in_a_users_namespace(kube, operator):
         "pods/log": "get",
         "events": "list create",
         "services": "create",
+        "persistentvolumeclaims": "get create",
         "rolebindings": "create",
         "clusterroles": "bind",
         "tokenreviews": "create",

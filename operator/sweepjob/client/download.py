@@ -1,5 +1,6 @@
 """Copies a trial's files off a cluster: from the sweep's vault, or through a pod that mounts the user's claim."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from sweepjob.api import names
@@ -24,11 +25,13 @@ _MOST_NAMED = 10
 
 def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, destination: Path) -> None:
     """Raises NotFoundError if the trial has no files."""
-    if claim := sweep.spec.trial.claim_name:
-        is_there = _read_claim(connection, sweep, trial, claim, destination)
-    else:
-        with vault.reached(connection, sweep) as stored:
-            is_there = stored is not None and stored.download(_folder(trial), destination)
+    with vault.reached(connection, sweep) if not sweep.spec.trial.claim_name else nullcontext() as stored:
+        if stored:
+            is_there = stored.download(_folder(trial), destination)
+        else:
+            # A sweep that was restored after its end has its own claim, but no vault.
+            claim = sweep.claim_name
+            is_there = claim is not None and _read_claim(connection, sweep, trial, claim, destination)
     if not is_there:
         raise NotFoundError(f"the trial {trial.metadata.name} has no files: {why_no_files(sweep, trial)}")
 

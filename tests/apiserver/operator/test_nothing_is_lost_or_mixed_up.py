@@ -199,7 +199,7 @@ def test_admins_get_metrics_events_and_json_logs(kube, operator):
     def reasons():
         return {event["reason"] for event in kube.list("Event", fieldSelector=f"involvedObject.uid={sweep.uid}")}
 
-    eventually(lambda: reasons() == {"Running", "TrialStopped", "SearchSpaceExhausted"})
+    eventually(lambda: reasons() == {"Running", "FilesNotKept", "TrialStopped", "SearchSpaceExhausted"})
     lines = [json.loads(line) for line in operator.log_path.read_text().splitlines()]
     assert any((line.get("namespace"), line.get("reason")) == (kube.namespace, "TrialStopped") for line in lines)
     assert all(trial["metadata"]["labels"][names.SWEEP_LABEL] == "sweep" for trial in sweep.trials())

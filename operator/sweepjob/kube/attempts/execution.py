@@ -21,7 +21,7 @@ from sweepjob.kube.reports import logs
 
 _ACKNOWLEDGE_SECONDS = 1
 _LAST_REPORTS_LIMIT = 30
-_SAVING_LIMIT = 3600
+_EXIT_SECONDS = 5
 _DELETION_MARGIN = 15
 _CLOCK_SKEW = 5
 
@@ -82,10 +82,6 @@ class Execution:
     def _reporter(self) -> PodView | None:
         return self._holdings.pods.get(self._members.get(0, ""))
 
-    @property
-    def _ending_limit(self) -> float:
-        return _SAVING_LIMIT if self.intake.is_saving else _LAST_REPORTS_LIMIT
-
     def observe(self) -> None:
         self._adopt_pods()
         pods, now = self.pods, time.time()
@@ -99,7 +95,7 @@ class Execution:
             self.intake.observe(reporter)
         # Otherwise a pod that only claims to have exited could never be stopped.
         is_unconfirmed = self.is_wanted and self.intake.has_exited and self.outcome is None
-        if is_unconfirmed and self._has_come((self.intake.final_at or 0) + self._ending_limit):
+        if is_unconfirmed and self._has_come(self._late_from(self.intake.final_at or 0)):
             self.intake.has_exited = False
             self.channel.tell(events.Revived())
         for pod in pods:
@@ -168,7 +164,7 @@ class Execution:
         for pod in self.pods:
             await self._end(pod)
         is_out_of_reach = all(pod.node_silent_since is not None for pod in self.pods)
-        is_late = is_out_of_reach or self._has_come(self._ending_since + self._ending_limit)
+        is_late = is_out_of_reach or self._has_come(self._late_from(self._ending_since))
         # A deleted pod has its whole grace period, as it may be writing a checkpoint.
         if any(not is_over(pod, self._has_come) and (pod.deleted or not is_late) for pod in self.pods):
             return False
@@ -230,10 +226,14 @@ class Execution:
             if not error.refused:
                 raise
 
+    def _late_from(self, moment: float) -> float:
+        return max(moment, self.intake.saves_until) + _LAST_REPORTS_LIMIT
+
     def _patience(self, pod: PodView) -> float:
         """How long a pod is given to end by itself."""
-        if self.intake.is_saving and (pod.sidecar.running if pod.trainer.exit else self.intake.has_final):
-            return _SAVING_LIMIT
+        is_saving = pod is self._reporter and (pod.sidecar.running or pod.trainer.running)
+        if is_saving and self.intake.saves_until > self._ending_since:
+            return self.intake.saves_until - self._ending_since + _EXIT_SECONDS
         if pod.trainer.exit is None:
             return 0
         if pod.sidecar.exit or self.intake.has_final:

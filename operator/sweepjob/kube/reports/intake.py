@@ -19,6 +19,7 @@ from sweepjob.metrics.batch import ACKNOWLEDGED_ABOVE_BYTES, Batch, Receipt
 SILENCE_LIMIT = 30
 METRICS_BLOCKED = "MetricsBlocked"
 _HEARTBEAT_LIMIT = 15
+_SAVING_LIMIT = 3600
 _LOG_TIMEOUT = 20
 _INCOMPLETE = "The trial's last reports may be missing: its pod ended without handing them over."
 
@@ -47,7 +48,9 @@ class Intake:
         self.final_at: float | None = None
         self.has_caught_up = False
         """The sidecar has been heard from, and had nothing left that the trial lacks."""
-        self.has_exited = self.is_saving = False
+        self.has_exited = False
+        self.saves_until = 0.0
+        """Its pod may live on until then, to save the trainer's files."""
         self.reported_at = 0.0
 
     def receive(self, batch: Batch) -> Receipt:
@@ -68,6 +71,12 @@ class Intake:
                 channel.tell(events.Exited())
             self._wake()
         return Receipt(channel.reports_taken if is_wanted else batch.end, channel.reports_stored)
+
+    def note_saving(self, *, is_done: bool) -> None:
+        self.saves_until = (
+            min(time.time(), self.saves_until) if is_done else self.saves_until or time.time() + _SAVING_LIMIT
+        )
+        self._wake()
 
     def observe(self, pod: PodView) -> None:
         self._pod_uid, self._registry[pod.uid] = pod.uid, self

@@ -7,12 +7,13 @@ from sweepjob.api import names
 from sweepjob.api.outputs import OutputsStatus
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.engine import events
-from sweepjob.engine.driver import Driver
+from sweepjob.engine.driver import Custody, Driver
 from sweepjob.errors import ManifestError
 from sweepjob.files.protocol import Ask, Chores, Holdings, Permit
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.inventory import Inventory
 from sweepjob.kube.pod.keeping import Keeping, Place
+from sweepjob.kube.reports.intake import Intake
 from sweepjob.kube.storage.retention import Retention
 from sweepjob.kube.storage.vault import Vault
 from sweepjob.manifest.admission import has_started
@@ -21,6 +22,7 @@ _PATIENCE_SECONDS = 300
 """How long trials may hold their GPUs for a vault that does not come."""
 _LAST_REPORTS_SECONDS = 3
 _FAREWELL_SECONDS = 30
+_LONGEST_MESSAGE = 1000
 _WAIT, _SKIP = Permit("wait"), Permit("skip")
 _ADVICE = "Set trial.outputs.uri or trial.outputs.claimName."
 _NO_WAY = "No files are kept, since with the annotation channel they cannot leave the pod. Set trial.outputs.claimName."
@@ -69,18 +71,10 @@ class Desk:
             return _SKIP
         if custody.place != pod and not (ask.purpose == "restore" and self._is_peer(pod, index)):
             return _SKIP if custody.place or self._is_finished(index) else _WAIT
-        match ask.purpose:
-            case "restore" if not custody.is_first and self.vault.is_wanted:
-                return Permit("go", url) if (url := self._url) else _WAIT
-            case "saved":
-                self._unsaved.pop(index, None)
-                self._troubles.pop(index, None)
-                self._note_folder(index, ask.trial)
-            case "trouble":
-                self._note_trouble(index, ask.message)
-            case "notice" | "checkpoint" | "save":
-                return self._permit_sending(pod, index, ask)
-        return _SKIP
+        permit = self._answer(ask, index, custody, intake := self._operator.intakes.get(pod))
+        if intake and not self._spec.workers and ask.purpose in ("save", "saved", "trouble"):
+            intake.note_saving(is_done=permit is _SKIP)
+        return permit
 
     def chores(self, pod: str, holdings: Holdings) -> Chores | None:
         """None if the pod is not this sweep's vault."""
@@ -112,33 +106,51 @@ class Desk:
         outputs = self.vault.disk.model_copy(update={**self._contents(), "message": self._message(status)})
         return status.model_copy(update={"outputs": outputs if outputs.to_dict() else None})
 
-    def _permit_sending(self, pod: str, index: int, ask: Ask) -> Permit:
-        standing, is_last = self._driver.standing(index), ask.purpose == "save"
+    def _answer(self, ask: Ask, index: int, custody: Custody, intake: Intake | None) -> Permit:
+        match ask.purpose:
+            case "restore" if not custody.is_first and self.vault.is_wanted:
+                return Permit("go", url) if (url := self._url) else _WAIT
+            case "notice":
+                self.vault.want()
+            case "checkpoint":
+                return self._admit(ask, index)
+            case "save":
+                return self._permit_save(ask, index, intake)
+            case "saved":
+                self._unsaved.pop(index, None)
+                self._troubles.pop(index, None)
+                self._note_folder(index, ask.trial)
+            case "trouble":
+                self._note_trouble(index, ask.message[:_LONGEST_MESSAGE])
+        return _SKIP
+
+    def _permit_save(self, ask: Ask, index: int, intake: Intake | None) -> Permit:
+        standing, asked_at = self._driver.standing(index), self._unsaved.setdefault(index, time.time())
         assert standing is not None
-        if is_last:
-            asked_at = self._unsaved.setdefault(index, time.time())
-            intake = self._operator.intakes.get(pod)
-            if intake:
-                intake.is_saving = True
-            may_resume = self._keeping.resumes and not standing.phase.finished
-            if not (may_resume or self._retention.wants(standing)):
-                # A worker asks only once its reports have been taken.
-                if standing.phase.finished or self._spec.workers or (intake and intake.has_all_reports):
-                    del self._unsaved[index]
-                    return _SKIP
-                if time.time() < asked_at + _LAST_REPORTS_SECONDS:
-                    return _WAIT
+        may_resume = self._keeping.resumes and not standing.phase.finished
+        if not (may_resume or self._retention.wants(standing)):
+            # A worker asks only once its reports have been taken.
+            if standing.phase.finished or self._spec.workers or (intake and intake.has_all_reports):
+                del self._unsaved[index]
+                return _SKIP
+            if time.time() < asked_at + _LAST_REPORTS_SECONDS:
+                return _WAIT
+        permit = self._admit(ask, index)
+        if permit is _SKIP:
+            self._note_trouble(index, f"The files of {ask.trial} were not saved. {self._hindrance}")
+        elif permit.vault:
+            return permit._replace(
+                displaces=list(filter(None, map(self._folder, self._retention.displaced_by(standing))))
+            )
+        return permit
+
+    def _admit(self, ask: Ask, index: int) -> Permit:
         self.vault.want()
         if url := self._url:
-            displaced = self._retention.displaced_by(standing) if is_last else ()
-            if ask.purpose != "notice":
-                self._note_folder(index, ask.trial)
-            return Permit("go", url, list(filter(None, map(self._folder, displaced))))
-        if not (self.vault.refusal or self._vault_trouble or self.vault.absent_for > _PATIENCE_SECONDS):
-            return _WAIT
-        if is_last:
-            self._note_trouble(index, f"The files of {ask.trial} were not saved. {self._hindrance}")
-        return _SKIP
+            self._note_folder(index, ask.trial)
+            return Permit("go", url)
+        is_hopeless = self.vault.refusal or self._vault_trouble or self.vault.absent_for > _PATIENCE_SECONDS
+        return _SKIP if is_hopeless else _WAIT
 
     def _note_folder(self, index: int, folder: str) -> None:
         self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{folder}"))
