@@ -77,7 +77,7 @@ def test_long_names_can_be_told_apart_and_long_integers_keep_their_digits(visit,
     parts = [f"{side}.layer_{number}" for side in ("encoder", "decoder", "adapter") for number in range(5)]
     space = {f"transformer.blocks.{part}.attention.dropout": UNIT for part in parts}
     space["seed"] = {"type": "choice", "values": [1234567891, 1234567892]}
-    result = sweep(40, name="a-long-name-" * 5 + "end", searchSpace=space, trainer=lambda drawn: [drawn[min(space)]])
+    result = sweep(40, name="a-long-name-" * 5 + "end", searchSpace=space, trainer=lambda drawn: [drawn[max(space)]])
     screen = visit(report_url(result))
     screen.panel("parallel").get_by_label("Parameters", exact=True).select_option("all")
 
