@@ -48,9 +48,9 @@ def test_a_sweep_that_failed_goes_on_with_new_code_though_the_operator_was_away(
 
 def test_kubectl_edits_a_running_sweep_and_a_bad_edit_costs_no_training(kube, operator):
     sweep = Watched(kube, grid([1, 2], sampling={"algorithm": "grid"}))
-    running, stopped = (StandIn(sweep, operator, index).start() for index in (0, 1))
+    running = StandIn(sweep, operator, 0).start()
+    sweep.await_pod(1)
     handle = sweepjob.get("sweep", kubeconfig=kube.kubeconfig, namespace=kube.namespace)
-    stopped.report(0.1, final=True)
     handle.stop(1)
     sweep.await_trial(1, phase="Stopped")
 

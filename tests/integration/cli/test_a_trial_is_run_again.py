@@ -95,7 +95,7 @@ def commands(texts, seeds=None, seed_parameter="seed", **container):
     source = parse_sweep(
         manifests.sweep(searchSpace=SPACE, trial={"template": {"spec": {"containers": [trainer]}}})
     ).spec
-    spec = pinned_spec(source, CHOSEN, read_values(source, texts), seeds, seed_parameter)
+    spec = pinned_spec(source, CHOSEN | {"tag": "a b"}, read_values(source, texts), seeds, seed_parameter)
     job = parse_sweep({"spec": as_applied(spec)})
     check_sweep(job)
     check_new_sweep(job.spec, on_cluster=True)
@@ -128,7 +128,7 @@ def test_a_template_may_still_name_the_other_branches():
     words = [f"--{name}=${{{{parameters.{name}}}}}" for name in names]
     source = parse_sweep(manifests.sweep(searchSpace=SPACE)).spec
 
-    spec = pinned_spec(source, CHOSEN, {"optimizer.momentum": 7}, None, "seed")
+    spec = pinned_spec(source, CHOSEN | {"tag": "a b"}, {"optimizer.momentum": 7}, None, "seed")
 
     spec["trial"] |= {"arguments": "none", "template": {"spec": {"containers": [{"name": "train", "args": words}]}}}
     check_sweep(parse_sweep({"spec": as_applied(spec)}))
@@ -194,7 +194,7 @@ def test_a_seed_that_the_script_ignores_is_pointed_out():
         (["--seeds", 2], "names some parameters but not seed"),
         (["--seeds", 101], "from 1 to 100 seeds"),
         (["--seeds", 2, "--set", "seed=1"], "cannot both be set"),
-        (["--name", "sweep", "--set", "x=5"], "cannot be edited"),
+        (["--name", "sweep", "--set", "x=5"], "already has a sweep"),
         ([7], "has no trial 7"),
     ],
 )
