@@ -1,96 +1,101 @@
 """Copies a trial's paths to and from its output folder, where that is on the user's own claim."""
 
+import json
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from sweepjob.files import tree
-from sweepjob.files.parcel import Contents, Entry
-from sweepjob.files.tree import Snapshot
-from sweepjob.files.workspace import Workspace, walk_path
+from sweepjob.files.parcel import Contents, Entry, Stored
+from sweepjob.files.tree import Found
 
 SET_ASIDE = "working-folder"
 """Takes a file whose name the trainer has used in the output folder too."""
+RECORD = ".sweepjob-copies"
+"""Tells the copies from what the trainer wrote there itself, which is never replaced or removed."""
 _DRAFT, _READY = ".sweepjob-draft", ".sweepjob-ready"
+
+type _Record = dict[str, Entry]
+"""Each copy, by the name of its original."""
 
 
 class Copier:
     """A copy is drafted whole, and only then moved into place. The next attempt finishes a move that was cut off."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._outputs = workspace, Path(workspace.outputs)
-        with suppress(OSError):
-            self._move_in()
-        self._replaceable = self._look()
-        """What the trainer has not written there itself in this attempt, unless it has changed since."""
+    def __init__(self, outputs: Path) -> None:
+        self._outputs = outputs
 
-    def restore(self) -> Snapshot:
+    def stored(self) -> Stored:
         self._move_in()
-        copies = self._look()
-        sources = {name: found for name, found in copies.items() if name.partition("/")[0] != SET_ASIDE}
-        for name, found in copies.items():
-            if name.startswith(f"{SET_ASIDE}/"):
-                sources[name.removeprefix(f"{SET_ASIDE}/")] = found
-        entries = [found.entry._replace(name=name) for name, found in sorted(sources.items())]
-        folders = {"", *(entry.name for entry in entries if entry.kind == "folder")}
-        entries = [entry for entry in entries if entry.parent in folders]
-        return self._workspace.put_back(entries, lambda entry: tree.read(sources[entry.name]))
+        copies = self._intact(_read_record(self._outputs))
+        entries = [found.entry._replace(name=name) for name, found in copies.items()]
+        return Stored(entries, lambda entry: tree.read(copies[entry.name]))
 
-    def copy(self, entries: list[Entry], contents: Contents, earlier: Snapshot) -> None:
-        """`earlier` is what was last copied or restored."""
-        draft, present = self._outputs / _DRAFT, self._look()
-        names = self._choose_names(entries, present)
+    def copy(self, entries: Sequence[Entry], contents: Contents) -> None:
+        self._move_in()
+        draft, copies = self._outputs / _DRAFT, self._intact(_read_record(self._outputs))
+        record: _Record = {}
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         try:
             for entry in entries:
-                if entry.is_enclosed or names[entry.name] not in present:
-                    (path := draft / names[entry.name]).parent.mkdir(parents=True, exist_ok=True)
-                    tree.create(str(path), entry, contents(entry))
+                if not entry.is_enclosed and entry.name in copies:
+                    record[entry.name] = copies[entry.name].entry
+                    continue
+                name = self._choose_name(entry, copies.get(entry.name), record.get(entry.parent))
+                (path := draft / name).parent.mkdir(parents=True, exist_ok=True)
+                tree.create(str(path), entry, contents(entry))
+                record[entry.name] = next(tree.walk(str(path), name)).entry
+            (draft / RECORD).write_text(json.dumps(record))
             tree.sync_all(draft)
             draft.rename(self._outputs / _READY)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         self._move_in()
-        for name in reversed(earlier):
-            if name not in names:
-                self._remove(f"{SET_ASIDE}/{name}" if f"{SET_ASIDE}/{name}" in present else name, present)
-        ours = set(names.values())
-        self._replaceable |= {name: found for name, found in self._look().items() if name in ours}
 
-    def _choose_names(self, entries: list[Entry], present: Snapshot) -> dict[str, str]:
-        names: dict[str, str] = {}
-        for entry in entries:
-            aside, there = f"{SET_ASIDE}/{entry.name}", present.get(entry.name)
-            if entry.kind == "folder":
-                clashes = there is not None and there.entry.kind != "folder"
-            else:
-                is_ours = there is None or (there == self._replaceable.get(entry.name) and there.entry.kind != "folder")
-                clashes = aside in present or not is_ours
-            names[entry.name] = aside if clashes or names.get(entry.parent, "") != entry.parent else entry.name
-        return names
-
-    def _remove(self, name: str, present: Snapshot) -> None:
-        if (found := present.get(name)) and found == self._replaceable.get(name):
-            with suppress(OSError):
-                (os.rmdir if found.entry.kind == "folder" else os.unlink)(found.path)
+    def _choose_name(self, entry: Entry, earlier: Found | None, parent: Entry | None) -> str:
+        there = self._look_at(entry.name)
+        is_free = there is None or there.entry.kind == entry.kind == "folder"
+        is_ours = there == earlier and "folder" not in (entry.kind, there and there.entry.kind)
+        is_parent_aside = parent is not None and parent.name != entry.parent
+        return entry.name if (is_free or is_ours) and not is_parent_aside else f"{SET_ASIDE}/{entry.name}"
 
     def _move_in(self) -> None:
-        if not (ready := self._outputs / _READY).is_dir():
-            return
-        changed = {self._outputs}
-        for found in list(tree.walk(str(ready), "")):
-            path = self._outputs / found.entry.name
-            changed.add(path.parent)
-            if found.entry.kind == "folder":
-                path.mkdir(exist_ok=True)
-            else:
-                os.replace(found.path, path)
-        tree.sync(*changed)
-        shutil.rmtree(ready)
+        """The record goes last, so that all else can be done again."""
+        ready = self._outputs / _READY
+        if record := _read_record(ready):
+            names = {entry.name for entry in record.values()}
+            for found in reversed(self._intact(_read_record(self._outputs)).values()):
+                if found.entry.name not in names:
+                    with suppress(OSError):
+                        (os.rmdir if found.entry.kind == "folder" else os.unlink)(found.path)
+            for found in list(tree.walk(str(ready), "", left_out=[str(ready / RECORD)])):
+                if found.entry.kind == "folder":
+                    (self._outputs / found.entry.name).mkdir(exist_ok=True)
+                else:
+                    os.replace(found.path, self._outputs / found.entry.name)
+            tree.sync(*{(self._outputs / name).parent for name in names})
+            os.replace(ready / RECORD, self._outputs / RECORD)
+            tree.sync(self._outputs)
+        shutil.rmtree(ready, ignore_errors=True)
 
-    def _look(self) -> Snapshot:
-        paths = [*self._workspace.paths, *(f"{SET_ASIDE}/{path}" for path in self._workspace.paths)]
-        walks = (walk_path(str(self._outputs), path, lambda _: None) for path in paths)
-        return {found.entry.name: found for walk in walks for found in walk}
+    def _intact(self, record: _Record) -> dict[str, Found]:
+        intact: dict[str, Found] = {}
+        for name, entry in record.items():
+            parent = name.rpartition("/")[0]
+            if (not parent or parent in intact) and (found := self._look_at(entry.name)) and found.entry == entry:
+                intact[name] = found
+        return intact
+
+    def _look_at(self, name: str) -> Found | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return tree.look_at(f"{self._outputs}/{name}", name)
+        return None
+
+
+def _read_record(folder: Path) -> _Record:
+    with suppress(FileNotFoundError):
+        return {name: Entry(*fields) for name, fields in json.loads((folder / RECORD).read_text()).items()}
+    return {}

@@ -36,6 +36,10 @@ class PassingError(Exception):
     """Another try may succeed."""
 
 
+class QueuedError(PassingError):
+    """The vault is at work on other trials' files."""
+
+
 class RefusedError(Exception):
     """The vault will not do it. The message is the cause."""
 
@@ -49,7 +53,7 @@ class Transfer:
         self._connection = http.client.HTTPConnection(urlsplit(vault_url).netloc, timeout=_CONNECT_SECONDS)
         self._ask, self._token = ask, token
         self._is_cancelled = False
-        self.sent_bytes = 0
+        self.moved_bytes = 0
 
     def cancel(self) -> None:
         """From another thread."""
@@ -69,14 +73,18 @@ class Transfer:
                     if answer.poll(0):
                         break
                     line.sendall(piece)
-                    self.sent_bytes += len(piece)
+                    self.moved_bytes += len(piece)
             line.settimeout(_SYNC_SECONDS)
             self._answer().close()
 
     @contextmanager
     def fetched(self) -> Iterator[Parcel | None]:
         with self._requested("GET", 0), self._answer() as answer:
-            yield None if answer.status == HTTPStatus.NO_CONTENT else Parcel(answer)
+            parcel = None if answer.status == HTTPStatus.NO_CONTENT else Parcel(answer)
+            try:
+                yield parcel
+            finally:
+                self.moved_bytes = parcel.received_bytes if parcel else 0
 
     @contextmanager
     def _requested(self, method: str, length: int) -> Iterator[socket.socket]:
@@ -120,4 +128,4 @@ class Transfer:
             raise NotHeldError
         if answer.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.INSUFFICIENT_STORAGE):
             raise RefusedError(cause)
-        raise PassingError(cause)
+        raise (QueuedError if answer.status == HTTPStatus.TOO_MANY_REQUESTS else PassingError)(cause)

@@ -78,9 +78,16 @@ def read(found: Found, *, may_grow: bool = False) -> Iterator[bytes]:
             facts = os.fstat(file.fileno())
     except EOFError, FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError:
         raise ChangedError(f"{found.path} changed while it was read") from None
-    is_same = (facts.st_size, facts.st_mtime_ns) == (entry.size, entry.mtime_ns)
-    if facts.st_ino != found.inode or not (is_same or (may_grow and facts.st_size > entry.size)):
+    now = Found(entry._replace(size=facts.st_size, mtime_ns=facts.st_mtime_ns), found.path, facts.st_ino)
+    if not still_holds(found, now, may_grow=may_grow):
         raise ChangedError(f"{found.path} changed while it was read")
+
+
+def still_holds(found: Found, now: Found | None, *, may_grow: bool = True) -> bool:
+    """Whether what was found can still be read."""
+    if now is None or now.inode != found.inode:
+        return False
+    return now.entry == found.entry or (may_grow and now.entry.size > found.entry.size)
 
 
 def read_all(folder: str) -> Stored:

@@ -4,9 +4,9 @@ import json
 import os
 import re
 import time
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+lazy import zipfile
 
 from sweepjob.files.tree import Found, Snapshot
 
@@ -36,31 +36,39 @@ class Rest:
 
     def __init__(self) -> None:
         self._last: Snapshot = {}
-        self._changed_at = time.monotonic()
+        self._changed_at = self.reached_at = time.monotonic()
         self._restless_looks = 0
         self._open_since: dict[str, tuple[float, Found]] = {}
         self.being_written: Snapshot = {}
         self.left_open: set[str] = set()
         """Files that stay open and hardly grow, such as a database. Waiting for them would be for ever."""
 
-    @property
-    def is_restless(self) -> bool:
-        """The trainer writes whole files so often that only a brief rest can be had."""
-        return self._restless_looks >= _RESTLESS_LOOKS
-
-    def is_reached(self, snapshot: Snapshot) -> bool:
+    def follow(self, snapshot: Snapshot) -> bool:
+        """Whether the files are at rest, or are so restless that a brief rest is all that can be had."""
         now, files = time.monotonic(), without_logs(snapshot)
-        self._note_open(files, now)
-        files = {name: found for name, found in files.items() if name not in self.left_open}
-        has_changed, self._last = files != self._last, files
-        if has_changed or self.being_written:
+        if files != self._last or self._open_since:
+            self._note_open(files, now)
+        if self.being_written or not self._is_unchanged(files):
             self._changed_at = now
             self._restless_looks += not self.being_written
-            return False
-        if now - self._changed_at >= REST_SECONDS:
-            self._restless_looks = 0
-            return True
-        return self.is_restless
+        elif now - self._changed_at >= REST_SECONDS:
+            self._restless_looks, self.reached_at = 0, now
+        self._last = files
+        return self.reached_at == now or (self._restless_looks >= _RESTLESS_LOOKS and not self.being_written)
+
+    def catch(self, look: Callable[[], Snapshot]) -> Snapshot | None:
+        """The files, if they are at rest just now."""
+        if not self.follow(snapshot := look()):
+            return None
+        if self._restless_looks:
+            time.sleep(BRIEF_REST_SECONDS)
+            if not self._is_unchanged(without_logs(snapshot := look())):
+                return None
+            self.reached_at = time.monotonic()
+        return snapshot
+
+    def _is_unchanged(self, files: Snapshot) -> bool:
+        return all(name in self.left_open for name, _ in files.items() ^ self._last.items())
 
     def _note_open(self, files: Snapshot, now: float) -> None:
         paths = set(_open_for_writing()) if files else set()

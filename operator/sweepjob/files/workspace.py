@@ -19,10 +19,10 @@ class Workspace:
     def __init__(self, outputs: Path, workdir: Path, paths: Sequence[str]) -> None:
         self.outputs, self.workdir = os.path.realpath(outputs), os.path.realpath(workdir)
         # Whatever lies in the output folder is kept with that.
-        self.paths = [path for path in paths if not Path(self.workdir, path).is_relative_to(self.outputs)]
-        self._top_names = {path.partition("/")[0] for path in self.paths}
-        self.unreadable: list[str] = []
-        """What the last look could not enter."""
+        self._paths = [path for path in paths if not Path(self.workdir, path).is_relative_to(self.outputs)]
+        self._top_names = {path.partition("/")[0] for path in self._paths}
+        self.left_out: set[str] = set()
+        """The paths that could not be read, since the last look began."""
         self._before = set(self._walk_paths())
 
     @property
@@ -32,7 +32,7 @@ class Workspace:
         return sorted(found.entry.name for found in links if not _leads_into(found.path, self.outputs))
 
     def look_at_paths(self) -> Snapshot:
-        self.unreadable = []
+        self.left_out = set()
         everything = {found.entry.name: found for found in self._walk_paths()}
         wanted = {name for name, found in everything.items() if found not in self._before}
         for name in list(wanted):
@@ -76,15 +76,15 @@ class Workspace:
         return os.path.join(self.workdir if top in self._top_names else self.outputs, name)
 
     def _walk_paths(self) -> Iterator[Found]:
-        for path in self.paths:
-            yield from walk_path(self.workdir, path, self._note, left_out=(self.outputs,))
+        for path in self._paths:
+            yield from _walk_path(self.workdir, path, self._note, left_out=(self.outputs,))
 
     def _note(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
-            self.unreadable.append(error.filename)
+            self.left_out.add(error.filename)
 
 
-def walk_path(root: str, path: str, on_error: tree.OnError, left_out: Sequence[str] = ()) -> Iterator[Found]:
+def _walk_path(root: str, path: str, on_error: tree.OnError, left_out: Sequence[str]) -> Iterator[Found]:
     """What is at a relative path, after the folders that lead there. A link on the way is as far as it goes."""
     for name in map(str, reversed(PurePosixPath(path).parents[:-1])):
         step = next(tree.walk(os.path.join(root, name), name, on_error), None)

@@ -5,6 +5,7 @@ key the earlier save still needs goes to a spare key, and is moved to its own na
 Before any object is written or given up, its key is noted, so that leftovers are found and nothing else is removed.
 """
 
+import errno
 import json
 import re
 import time
@@ -103,6 +104,10 @@ class Bucket:
             yield None
             return
         files = [kept for kept in index.files.values() if kept.key]
+        there = set(self._objects.names(trial))
+        for kept in files:
+            if kept.key.startswith(f"{trial}/") and kept.entry.name not in there:
+                raise _lost(kept)
         small = (kept for kept in files if kept.entry.size <= _LARGEST_READ_AHEAD)
         with ThreadPoolExecutor(_PARALLEL_FILES) as pool:
             ahead = pool.map(lambda kept: b"".join(self._read(kept)), small, buffersize=_PARALLEL_FILES)
@@ -162,7 +167,7 @@ class Bucket:
         try:
             yield from self._objects.read(kept.key, kept.etag)
         except FileNotFoundError:
-            raise OSError(f"{kept.key} has been removed from the bucket or replaced") from None
+            raise _lost(kept) from None
 
     def _commit(self, trial: str, index: _Index) -> None:
         self._in_doubt.add(trial)
@@ -206,6 +211,10 @@ def _plan(trial: str, entries: Iterable[Entry], earlier: _Index) -> Iterator[tup
         else:
             check_held(entry, held and held.entry)
             yield entry.name, earlier.files[entry.name]
+
+
+def _lost(kept: _Kept) -> OSError:
+    return OSError(errno.ENODATA, f"{kept.key} has been removed from the bucket or replaced")
 
 
 def _own_key(trial: str, entry: Entry) -> str:

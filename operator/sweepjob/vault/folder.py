@@ -6,6 +6,7 @@ dies between those, the earlier save is found under `replaced` and put back.
 
 import errno
 import fcntl
+import logging
 import os
 import shutil
 import threading
@@ -19,6 +20,8 @@ from secrets import token_hex
 from sweepjob.files import tree
 from sweepjob.files.parcel import Entry, Parcel, Stored
 from sweepjob.vault.place import OWN_FOLDER, TRIAL_NAME, NotHeldError, check_held
+
+_log = logging.getLogger(__name__)
 
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS)
 
@@ -38,12 +41,12 @@ class Folder:
             self._discard(draft)
         self._empty_trash()
         try:
-            (probe := self._drafts / "probe").write_text("probe")
+            (self._own / "probe").write_text("probe")
         except OSError as error:
             # Room can be made on a full disk.
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
-        probe.unlink(missing_ok=True)
+        (self._own / "probe").unlink(missing_ok=True)
 
     def sizes(self) -> dict[str, int]:
         sizes = {}
@@ -57,12 +60,15 @@ class Folder:
         return sizes
 
     def shortfall(self, entries: Sequence[Entry], promised_bytes: int) -> int:
-        self._empty_trash()
+        is_emptied = self._empty_trash()
         disk = os.statvfs(self._root)
         # A network file system's blocks are those of its transfers.
         block = min(disk.f_frsize, 4096)
         needed = sum(-(-entry.size // block) * block for entry in entries if entry.is_enclosed)
-        return max(0, needed + promised_bytes - disk.f_bavail * disk.f_frsize) if needed and disk.f_blocks else 0
+        lacking = max(0, needed + promised_bytes - disk.f_bavail * disk.f_frsize) if needed and disk.f_blocks else 0
+        if lacking and not is_emptied:
+            raise BlockingIOError("the disk is full until a download has ended")
+        return lacking
 
     def store(self, trial: str, parcel: Parcel, *, is_last: bool) -> None:
         self._lay_out()
@@ -139,14 +145,19 @@ class Folder:
         """By a rename first, so that half a folder is never left under a name that counts."""
         path.rename(self._trash / f"{path.name}.{token_hex(4)}")
 
-    def _empty_trash(self) -> None:
+    def _empty_trash(self) -> bool:
+        """False if a part is being downloaded, which goes at a later time."""
+        is_emptied = True
         with self._emptying:
             for path in list(self._trash.iterdir()):
-                # What is being downloaded goes at a later time.
-                with suppress(BlockingIOError, PermissionError):
+                try:
                     with self._locked(path.name.partition(".")[0], fcntl.LOCK_EX | fcntl.LOCK_NB):
                         pass
-                    (shutil.rmtree if path.is_dir() else os.unlink)(path)
+                except BlockingIOError, PermissionError:
+                    is_emptied = False
+                else:
+                    shutil.rmtree(path, onexc=lambda _, name, error: _log.warning("%s stays: %s", name, error))
+        return is_emptied
 
     @contextmanager
     def _locked(self, trial: str, how: int) -> Iterator[None]:

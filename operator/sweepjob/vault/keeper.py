@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
+from cachetools import TTLCache
+
 from sweepjob.files.parcel import Parcel, enclosed_bytes
 from sweepjob.files.protocol import Holdings
 from sweepjob.vault.calls import Operator, UnansweredError
@@ -47,6 +49,8 @@ class Keeper:
         self.trouble = ""
         self.is_open = False
         self._shelves: defaultdict[str, _Shelf] = defaultdict(_Shelf)
+        self._sizes: dict[str, int] = {}
+        self._warned: TTLCache[str, bool] = TTLCache(10_000, ttl=600)
         self._arriving: set[Parcel] = set()
         self._making_room = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -54,16 +58,13 @@ class Keeper:
 
     async def run(self) -> None:
         """Until the operator says to leave."""
-        complaint = ""
         while True:
             self._changed.clear()
             try:
                 if await self._do_round():
                     return
-                complaint = ""
             except (UnansweredError, OSError) as error:
-                if complaint != (complaint := str(error)):
-                    _log.warning("%s", complaint)
+                self._warn(str(error))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), _ROUND_SECONDS)
 
@@ -75,8 +76,13 @@ class Keeper:
             raise BusyError("a later transfer has taken this one's place")
         shelf.interrupt()
         shelf.last_arrival, shelf.interrupt = arrival, interrupt
-        async with self._using(trial):
-            yield
+        shelf.users += 1
+        try:
+            async with shelf.lock:
+                yield
+        finally:
+            shelf.users -= 1
+            shelf.used_at = self.tick()
 
     async def store(
         self, trial: str, parcel: Parcel, displaces: Callable[[], Awaitable[Sequence[str]]], *, is_last: bool
@@ -125,21 +131,18 @@ class Keeper:
 
     async def _do_round(self) -> bool:
         """Whether to leave."""
-        asked_at, sizes = self.tick(), {}
+        asked_at = self.tick()
         try:
             if not self.is_open:
                 await asyncio.to_thread(self.place.recover)
-            sizes = await asyncio.to_thread(self.place.sizes)
+            self._sizes = await asyncio.to_thread(self.place.sizes)
             self.is_open, self.trouble = True, ""
         except OSError as error:
-            if self.is_open:
-                raise
-            if self.trouble != (trouble := f"No files can be stored: {error}."):
-                _log.error("%s", trouble)
-            self.trouble = trouble
-        holdings = Holdings(sorted(sizes) if self._prunes else [], sum(sizes.values()), self.trouble)
+            self.trouble = f"No files can be stored: {error}."
+            self._warn(self.trouble)
+        holdings = Holdings(sorted(self._sizes) if self._prunes else [], sum(self._sizes.values()), self.trouble)
         chores = await self._operator.tell(holdings)
-        unwanted = [trial for trial in chores.drop if trial in holdings.trials]
+        unwanted = [trial for trial in chores.drop if trial in holdings.trials and not self.trouble]
         if await self._drop_all(unwanted, asked_at):
             self._changed.set()  # The operator hears of it before the vault leaves.
             return False
@@ -151,7 +154,7 @@ class Keeper:
             try:
                 dropped |= await self._drop(trial, asked_at)
             except OSError as error:
-                _log.warning("the files of %s could not be removed: %s", trial, error)
+                self._warn(f"the files of {trial} could not be removed: {error.strerror or error}")
         return dropped
 
     async def _drop(self, trial: str, asked_at: int) -> bool:
@@ -165,23 +168,18 @@ class Keeper:
     def _is_unused(self, trials: Iterable[str], since: int) -> bool:
         return all(not (shelf := self._shelves[trial]).users and shelf.used_at < since for trial in list(trials))
 
-    @asynccontextmanager
-    async def _using(self, trial: str) -> AsyncIterator[None]:
-        shelf = self._shelves[trial]
-        shelf.users += 1
-        try:
-            async with shelf.lock:
-                yield
-        finally:
-            shelf.users -= 1
-            shelf.used_at = self.tick()
-
     async def _tidy(self, trial: str) -> None:
         try:
             async with self._shelves[trial].lock:
                 await asyncio.to_thread(self.place.tidy, trial)
         except OSError as error:
             _log.warning("what is left of an earlier save of %s could not be cleared away: %s", trial, error)
+
+    def _warn(self, message: str) -> None:
+        """For what may go wrong in every round."""
+        if message not in self._warned:
+            self._warned[message] = True
+            _log.warning("%s", message)
 
     def _start(self, chore: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(chore)

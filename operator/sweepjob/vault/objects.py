@@ -33,8 +33,9 @@ class Objects:
         )
 
     def names(self, folder: str) -> list[str]:
+        """Of all objects under it."""
         with self._explained():
-            return [each["path"].rpartition("/")[2] for each in self._store.list(folder).collect()]
+            return [each["path"].removeprefix(f"{folder}/") for each in self._store.list(folder).collect()]
 
     def read(self, key: str, etag: str | None = None) -> Iterator[bytes]:
         """An object that no longer has that etag counts as not found."""

@@ -27,7 +27,7 @@ _MOST_TRANSFERS = 8
 _MOST_FOR_CHECKPOINTS = 4
 """The other turns are left to trials whose GPU is waiting."""
 _SILENT_SECONDS = 120
-_LASTING = (errno.EROFS, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.EOPNOTSUPP)
+_LASTING = (errno.ENODATA, errno.EROFS, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.EOPNOTSUPP)
 
 
 async def serve(
@@ -76,8 +76,8 @@ class _Endpoint:
                 if stored is None:
                     response.set_status(204)
                     return
-                _wait(response.prepare(request), loop)
                 for piece in write_parcel(*stored):
+                    _wait(response.prepare(request), loop)  # As late as can be, since only a status can tell a cause.
                     _wait(response.write(piece), loop)
 
         async with self._admitted(request, "restore") as ask:
@@ -96,7 +96,7 @@ class _Endpoint:
         if not self._keeper.is_open:
             raise BusyError(self._keeper.trouble.rstrip(".") or "the vault is starting")
         if self._transfers >= (_MOST_FOR_CHECKPOINTS if ask.purpose == "checkpoint" else _MOST_TRANSFERS):
-            raise BusyError("the vault is busy with other trials")
+            raise web.HTTPTooManyRequests(text="the vault is busy with other trials")
 
         def interrupt() -> None:
             if not is_over and request.transport:

@@ -99,13 +99,15 @@ def test_a_copy_to_the_users_claim_that_is_killed_at_any_step_is_restored_whole(
     old, new = ({"outputs/model": age, "outputs/optimizer": age} for age in ("old", "new"))
     outcomes = []
     for step in itertools.count():
-        killed, resumed = [site.container(is_mounted=True, resumes=True) for _ in range(2)]
-        write(killed.outputs, old)
+        first, killed, resumed = [site.container(is_mounted=True, resumes=True) for _ in range(3)]
+        killed.outputs = resumed.outputs = first.outputs
+        sender = first.courier()
+        write(first.workdir, old)
+        sender.save()
         edits = "".join(f"(workdir / {name!r}).write_text('new')\n" for name in new)
         command = killed.command(f"courier.restore()\n{edits}{DIES}\ncourier.save()")
         if subprocess.run([*command, str(step)], check=False).returncode == 0:
             break
-        resumed.outputs = killed.outputs
         resumed.courier().restore()
         outcomes.append(read(resumed.workdir))
 

@@ -3,6 +3,7 @@
 import io
 import itertools
 import threading
+import time
 import zipfile
 
 import pytest
@@ -51,12 +52,13 @@ def test_neither_constant_writing_nor_a_file_left_open_stops_checkpoints(site, m
     container, steps = site.start().container(resumes=True), itertools.count()
 
     def train():
-        write(container.outputs, {"draft": str(next(steps))})
+        time.sleep((step := next(steps)) / 1000)  # Ever slower, for a machine that is.
+        write(container.outputs, {"draft": str(step)})
         (container.outputs / "draft").rename(container.outputs / "state")
         return stored(site)
 
     with watching(container.courier()), (container.outputs / "study.db").open("w"):
-        assert eventually(train, interval=0.04).keys() == {"state"}
+        assert soon(train).keys() == {"state"}
 
 
 def archive(text):

@@ -14,7 +14,7 @@ import pytest
 
 from sweepjob.client.unpacking import unpack
 from sweepjob.errors import SweepError
-from sweepjob.files import courier, tree
+from sweepjob.files import copying, permits, tree
 from sweepjob.files.parcel import write_parcel
 from sweepjob.files.protocol import Permit
 from sweepjob.process.folders import Mirror, Rewritten
@@ -142,7 +142,7 @@ def test_a_courier_waits_for_the_operator_and_the_vault_and_obeys_skip(site):
 
 
 def test_a_vault_that_never_answers_is_told_of(site, monkeypatch, capsys):
-    monkeypatch.setattr(courier, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(permits, "PATIENCE_SECONDS", 0)
 
     site.save({"model": "1"})
 
@@ -180,12 +180,43 @@ def test_a_file_that_vanishes_meanwhile_costs_no_other(site):
     assert read(site.place / TRIAL) == {"model": "1"}
 
 
+def test_a_file_that_never_stops_changing_is_named_and_costs_no_other(site):
+    container = site.start().container()
+    sender = container.courier()
+    write(container.outputs, {"model": "1", "heartbeat": "0"})
+    site.desk.permit = lambda ask: (container.outputs / "heartbeat").touch() or site.desk.go
+
+    sender.save()
+
+    assert read(site.place / TRIAL) == {"model": "1"}
+    assert site.desk.told("trouble")[0].endswith(f"are not kept: {container.outputs}/heartbeat.")
+
+
+def test_a_save_is_sent_anew_if_the_vault_has_lost_the_earlier_one(site):
+    site.start().save({"base": "1"})
+    container = site.container(resumes=True)
+    (sender := container.courier()).restore()
+    (site.place / TRIAL / "base").unlink()
+
+    sender.save()
+
+    assert read(site.place / TRIAL) == {"base": "1"}
+
+
+def test_a_checkpoint_that_lacks_an_object_is_not_restored(bucket_site):
+    bucket_site.start().save({"model": "1", "optimizer": "2"})
+    bucket_site.bucket.delete(f"{TRIAL}/optimizer")
+
+    with pytest.raises(SweepError, match=f"{TRIAL}/optimizer has been removed from the bucket"):
+        bucket_site.restored()
+
+
 def test_on_the_users_claim_paths_are_copied_and_nothing_of_the_trainers_is_lost(site):
     first, second = [site.container(is_mounted=True, resumes=True) for _ in range(2)]
     second.outputs = first.outputs
     sender = first.courier()
     write(first.workdir, work := {"outputs/both": "work", "outputs/step-1": "1", "outputs/last": "1"})
-    write(first.outputs, {"outputs/both": "output", "direct": "output"})
+    write(first.outputs, {"outputs/both": "output", "outputs/direct": "output"})
     sender.save()
 
     (resumer := second.courier()).restore()
@@ -194,8 +225,9 @@ def test_on_the_users_claim_paths_are_copied_and_nothing_of_the_trainers_is_lost
     write(second.workdir, {"outputs/step-2": "2", "outputs/last": "2"})
     resumer.save()
 
+    (first.outputs / copying.RECORD).unlink()
     assert read(first.outputs) == {
-        "direct": "output",
+        "outputs/direct": "output",
         "outputs/both": "output",
         "working-folder/outputs/both": "work",
         "outputs/step-2": "2",
