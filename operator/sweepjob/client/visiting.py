@@ -19,7 +19,7 @@ LIFE_SECONDS = 6 * 3600
 """The pod ends by itself even if this process is killed, and goes with its sweep."""
 _QUIET_SECONDS = 20
 _START_SECONDS = 600
-_HOPELESS = ("ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "not found")
+_HOPELESS = ("ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", '" not found')
 
 
 class EndedError(SweepError):
