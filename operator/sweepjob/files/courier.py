@@ -64,7 +64,7 @@ class Courier:
     @property
     def has_work(self) -> bool:
         """Whether `save` would have anything to send or to tell."""
-        return _has_files(self._look()) or bool(self._workspace.unreadable or self._workspace.shared_paths)
+        return _has_files(self._look()) or bool(self._workspace.left_out or self._workspace.shared_paths)
 
     def restore(self) -> None:
         """Raises SweepError if there are stored files that cannot be had."""

@@ -138,11 +138,12 @@ class Keeper:
             self._sizes = await asyncio.to_thread(self.place.sizes)
             self.is_open, self.trouble = True, ""
         except OSError as error:
-            self.trouble = f"No files can be stored: {error}."
-            self._warn(self.trouble)
+            # Trouble makes trials end without saving, which a passing failure must not.
+            self.trouble = "" if self.is_open else f"No files can be stored: {error}."
+            self._warn(self.trouble or str(error))
         holdings = Holdings(sorted(self._sizes) if self._prunes else [], sum(self._sizes.values()), self.trouble)
         chores = await self._operator.tell(holdings)
-        unwanted = [trial for trial in chores.drop if trial in holdings.trials and not self.trouble]
+        unwanted = [trial for trial in chores.drop if trial in holdings.trials]
         if await self._drop_all(unwanted, asked_at):
             self._changed.set()  # The operator hears of it before the vault leaves.
             return False
