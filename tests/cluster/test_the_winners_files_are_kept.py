@@ -4,6 +4,8 @@ import pytest
 
 import sweepjob
 from sweepjob.api import names
+from sweepjob.api.spec import Limits
+from tests.support import local_sweeps
 from tests.support.clusters import LocalCluster
 from tests.support.prerequisites import tool
 from tests.support.sweeps import Watched, container, evict, grid
@@ -185,3 +187,25 @@ def test_a_bucket_is_reached_with_the_trials_own_secret(kube, bucket, tmp_path):
     assert outputs == {"trials": [1], "usedBytes": 6}
     assert downloaded(kube, tmp_path / "best") == dict.fromkeys(["outputs/model", "notes"], "2.0")
     assert not kube.list("PersistentVolumeClaim")
+
+
+def test_files_move_from_a_laptop_to_a_bucket_and_back(kube, bucket, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    kube.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": bucket})
+    trainer = IN_TMP | {"envFrom": [{"secretRef": {"name": "keys"}}]}
+    trial, cluster = {"outputs": {"uri": "s3://models/moved"}}, {"kubeconfig": kube.environment["KUBECONFIG"]}
+    sweep = grid([2, 1], SAVES, trainer=trainer, trial=trial, limits={"maxTotalTrials": 1})
+    local_sweeps.run(sweep)
+    local = sweepjob.get("sweep", local=True)
+    local._store.edit(lambda job: job.model_copy(update={"spec": job.spec.model_copy(update={"limits": Limits()})}))
+    sweepjob.export_sweep(local, "there.json", files="all")
+    written = local_sweeps.downloaded(local=True)
+
+    moved = sweepjob.import_sweep("there.json", namespace=kube.namespace, **cluster)
+    moved.wait(timeout=200)
+    sweepjob.export_sweep(moved, "back.json", files="all")
+    sweepjob.import_sweep("back.json", name="back", local=True)
+
+    assert local_sweeps.downloaded(0, "back", local=True) == written != {}
+    assert local_sweeps.downloaded(1, "back", local=True) == dict.fromkeys(["outputs/model", "notes"], "1.0")

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from sweepjob.api.names import trial_name
 from sweepjob.api.outputs import Outputs
 from sweepjob.api.ranking import Standing, best_first, rank
 from sweepjob.api.sweep import SweepJob
+from sweepjob.api.trial import SweepTrial
 from sweepjob.client.export_file import Files
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.local import LocalSweep
@@ -57,25 +57,25 @@ def _fetched(sweep: SweepHandle, job: SweepJob, indices: Iterable[int]) -> Itera
     with _downloading(sweep, job) as download:
         for index in indices if kept is None else sorted(set(indices).intersection(kept)):
             with tempfile.TemporaryDirectory() as name:
-                download(index, folder := Path(name))
+                folder = Path(name)
+                if (trial := sweep.trial(index)).status.outputs:
+                    download(trial, folder)
                 if any(folder.iterdir()):
                     origins = {path: path for path in paths if (folder / path).exists()}
                     yield Files(index, origins, _packed(content_of(folder)))
 
 
 @contextmanager
-def _downloading(sweep: ClusterSweep, job: SweepJob) -> Iterator[Callable[[int, Path], object]]:
-    def from_claim(index: int, folder: Path) -> None:
+def _downloading(sweep: ClusterSweep, job: SweepJob) -> Iterator[Callable[[SweepTrial, Path], object]]:
+    def from_claim(trial: SweepTrial, folder: Path) -> None:
         with suppress(NotFoundError):
-            if sweep.trial(index).status.outputs:
-                sweep.download(folder, index)
+            sweep.download(folder, trial.spec.index)
 
     if job.spec.trial.claim_name:
         yield from_claim
         return
-    with vault.reached(sweep.connection, job) as stored:
-        name = partial(trial_name, job.metadata.name, job.metadata.origin)
-        yield lambda index, folder: stored and stored.download(name(index), folder)
+    with vault.reached(sweep.connection, job) as stored:  # One pod then serves all trials.
+        yield lambda trial, folder: stored and stored.download(Path(trial.status.outputs or "").name, folder)
 
 
 def _packed(content: Iterable[tuple[str, Path]]) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -34,9 +35,15 @@ from sweepjob.local.store import Store
 from sweepjob.manifest.parsing import parse_sweep
 lazy from sweepjob.client.connection import Connection
 lazy from sweepjob.client.shipping import archive_of
+lazy from sweepjob.client.stocking import stock
 lazy from sweepjob.client.uploading import upload
 
 _log = logging.getLogger(__name__)
+
+_FILES_STAY = (
+    "the trials' files stay behind, as a cluster takes them only for a sweep that has trial.outputs.uri and has not "
+    "ended. `import --local` unpacks them on this machine"
+)
 
 
 def import_sweep(
@@ -66,15 +73,18 @@ def import_sweep(
         stream = stack.enter_context(Path(file).open("rb")) if isinstance(file, str | Path) else file
         export = stack.enter_context(export_file.read(stream, str(getattr(stream, "name", "the export"))))
         move = _Move(export, name or export.job.metadata.name, is_local)
-        job = move.job(image, suspend)
         if is_local:
-            return _store(Path(folder or ".").resolve(), job, move)
-        if export.holders:
-            _log.warning(
-                "the trials' files stay behind, as only an import to this machine takes them: add --local for those"
-            )
+            return _store(Path(folder or ".").resolve(), move.job(image, suspend), move)
+        if export.holders and not move.vault_folders:
+            _log.warning(_FILES_STAY)
+        job = move.job(image, suspend or bool(move.vault_folders))
         archive = archive_of(Path(code)) if code else export.code
-        return upload(Connection(scope), job, move.trials(), archive, export.checksum)
+        sweep = upload(Connection(scope), job, move.trials(), archive, export.checksum)
+        if move.vault_folders:
+            stock(sweep, export, move.vault_folders)
+            if not (suspend or export.job.spec.suspend):
+                sweep.resume()
+        return sweep
 
 
 @dataclass(frozen=True)
@@ -94,9 +104,23 @@ class _Move:
         is_lasting = outputs.claim_name or (outputs.uri and self.name == job.metadata.name)
         return bool(is_lasting) and not self.is_local and job.metadata.namespace is not None
 
+    @cached_property
+    def vault_folders(self) -> dict[int, str]:
+        """Where each trial's files go on a cluster. Only a sweep with a bucket has a vault before any trial runs."""
+        export = self.export
+        if self.is_local or export.job.status.phase.finished or not (export.job.spec.trial.outputs or Outputs()).uri:
+            return {}
+        return {
+            index: names.folder_name(self._trial_name(index), trial.status.discarded_attempts or 0)
+            for trial in export.trials()
+            if (index := trial.spec.index) in export.holders
+        }
+
     def _outputs(self, index: int, before: str | None) -> str | None:
         if self.is_local:  # The store works out the path.
             return "imported" if index in self.export.holders else None
+        if folder := self.vault_folders.get(index):
+            return f"{self.name}/{folder}"
         return before if self._keeps_folders else None
 
     def job(self, image: str | None, suspend: bool) -> SweepJob:
@@ -127,9 +151,8 @@ class _Move:
         status = job.status if job.status.phase.finished else self._recounted()
         if best := status.best_trial:
             index = names.trial_index(best.name)
-            best = best.model_copy(
-                update={"name": self._trial_name(index), "outputs": self._outputs(index, best.outputs)}
-            )
+            name, outputs = self._trial_name(index), self._outputs(index, best.outputs)
+            best = best.model_copy(update={"name": name, "outputs": outputs})
         update = {"best_trial": best, "outputs": status.outputs if self._keeps_folders else None}
         return status.model_copy(update=update | {"observed_generation": 1, "origin": job.metadata.uid})
 

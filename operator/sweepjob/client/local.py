@@ -1,5 +1,6 @@
 """A sweep that `sweepjob run` keeps in a folder."""
 
+import logging
 import shutil
 import tempfile
 import time
@@ -22,6 +23,8 @@ from sweepjob.process.logs import read_log
 lazy from sweepjob.client.retrying import Request
 lazy from sweepjob.local import edits, state
 lazy from sweepjob.local.files import TrialFiles
+
+_log = logging.getLogger(__name__)
 
 
 class LocalSweep(SweepHandle):
@@ -120,6 +123,8 @@ class LocalSweep(SweepHandle):
             is_removed = trial.status.outputs and (self.sweep().spec.trial.outputs or Outputs()).keep is not None
             cause = "only the best trials' stay, as trial.outputs.keep is set" if is_removed else "it has not run here"
             raise SweepError(f"the trial {trial.metadata.name} has no files: {cause}")
+        if files.is_empty:
+            _log.warning("the trial %s has written no files, unless by their full paths", trial.metadata.name)
         destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination) as draft:
             files.copy_to(Path(draft))
