@@ -124,7 +124,7 @@ class LocalSweep(SweepHandle):
             cause = "only the best trials' stay, as trial.outputs.keep is set" if is_removed else "it has not run here"
             raise SweepError(f"the trial {trial.metadata.name} has no files: {cause}")
         if files.is_empty:
-            _log.warning("the trial %s has written no files, unless by their full paths", trial.metadata.name)
+            _log.warning("the trial %s has written no files in its own folders", trial.metadata.name)
         destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination) as draft:
             files.copy_to(Path(draft))

@@ -39,8 +39,9 @@ class TrialFiles:
         """Makes the attempt's working folder. If it `resumes`, that holds what the earlier attempts wrote in theirs."""
         self.outputs.mkdir(parents=True, exist_ok=True)
         self.gather()
+        last = self._store.attempt_folder(self._index, attempt - 1)
         if not resumes:
-            self._hand_back(self._store.attempt_folder(self._index, attempt - 1) / "files")
+            self._hand_back(last / "files")
         own = self.moved()
         folders = (name if _is_folder(self.outputs / kept) else str(Path(name).parent) for name, kept in own.items())
         mirror = Mirror(self._store.project, self._place, rewritten, [*private, *folders])
@@ -49,6 +50,8 @@ class TrialFiles:
         for path in self.written():
             self._unshare(path)
         self._hand_back(mirror.folder)
+        if resumes and (above := last / "above").exists():
+            _merge(above, self._place)
         return mirror
 
     def gather(self) -> None:

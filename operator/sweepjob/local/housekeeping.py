@@ -67,8 +67,9 @@ class Housekeeper:
         if not has_own_folder:
             return None
         files, private = TrialFiles(self._store, attempt.index), self._outputs.kept_paths
+        resumes = self._spec.trial.resumes and attempt.number > attempt.discarded_attempts + 1
         with self._moving:
-            return files.open(attempt.number, self.rewritten, private, resumes=self._spec.trial.resumes)
+            return files.open(attempt.number, self.rewritten, private, resumes=resumes)
 
     def dismiss(self, attempt: Attempt) -> None:
         """Once nothing of the attempt runs."""

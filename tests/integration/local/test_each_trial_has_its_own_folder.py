@@ -147,7 +147,8 @@ def test_nothing_is_lost_to_a_name_that_is_taken_or_above_the_working_folder():
 @pytest.mark.parametrize(("resumes", "seen"), [(True, "1\n2\n"), (False, "2\n")])
 def test_after_a_kill_only_a_trial_that_resumes_finds_its_files_again(own_folder, resumes, seen):
     put("checkpoints/README")
-    script = f"echo $SWEEP_ATTEMPT >> checkpoints/last; touch $PROJECT/ready; report 1; {UNTIL_RELEASED}"
+    script = "echo $SWEEP_ATTEMPT | tee -a checkpoints/last ../up; report `wc -l < ../up`; "
+    script += f"touch $PROJECT/ready; {UNTIL_RELEASED}"
     sweep = manifest(script, [1], trial={"resumes": resumes})
     with running(sweep):
         eventually(Path("ready").exists)
@@ -155,7 +156,7 @@ def test_after_a_kill_only_a_trial_that_resumes_finds_its_files_again(own_folder
     Path("release").touch()
 
     assert downloaded(0) == {"checkpoints/last": "1\n"}
-    assert phases(run(sweep)) == ["Succeeded"]
+    assert run(sweep).best_score == seen.count("\n")
     assert downloaded() == {"checkpoints/last": seen}
     assert len(list(Path(".sweepjob").rglob("last"))) == (1 if resumes else 2)
 

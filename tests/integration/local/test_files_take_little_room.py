@@ -7,7 +7,10 @@ import pytest
 
 import sweepjob
 from sweepjob import SweepError
+from sweepjob.api.ranking import Standing
+from sweepjob.api.trial import TrialPhase
 from sweepjob.local.files import TrialFiles
+from sweepjob.local.housekeeping import Housekeeper
 from sweepjob.local.store import Store
 from sweepjob.process.folders import Rewritten
 from tests.support.local_sweeps import UNTIL_RELEASED, downloaded, files_in, manifest, phases, run, running
@@ -135,6 +138,31 @@ def test_a_kill_at_any_step_of_gathering_or_resuming_loses_nothing(own_folder, m
         if not was_killed:
             break
     assert step > 20
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_kill_at_any_step_of_removing_leaves_a_folder_whole_or_gone(own_folder):
+    for step in count():
+        sweep = keeping(1, "echo $X | tee model other; report $X", [2], name=f"sweep-{step}")
+        run(sweep)
+        store, written = Store(own_folder, f"sweep-{step}"), {"model": "1", "other": "1"}
+        loser = store.outputs(1)
+        loser.parent.mkdir()
+        put_all(loser, written)
+
+        def tend(store=store):
+            housekeeper = Housekeeper(store.sweep().spec, store)
+            housekeeper.tend(lambda index: Standing(TrialPhase.SUCCEEDED, -index, index))
+            housekeeper.close(is_hurried=False)
+
+        was_killed = killed_at(step, tend)
+
+        assert not loser.exists() or files_in(loser) == written
+        tend()
+        assert [path.read_text() for path in store.path.rglob("other")] == ["2\n"]
+        if not was_killed:
+            break
+    assert step > 4
 
 
 def put_all(folder, texts):
