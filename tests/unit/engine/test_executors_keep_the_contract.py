@@ -76,7 +76,9 @@ class TestProcesses(ExecutorContract):
         spec = parse_sweep(local_sweeps.manifest(self.SCRIPT, trial={"arguments": "none"})).spec
         machine = Machine(spec, Template(spec))
         with (tmp_path / "lock").open("w") as lock:
-            self.executor = Processes(spec, Store(tmp_path, "sweep"), machine, lock.fileno(), on_exit=lambda: None)
+            self.executor = Processes(
+                spec, Store(tmp_path, "sweep"), machine, lock.fileno(), lambda: None, lambda: "version"
+            )
             yield self
         assert not self.executor.is_busy
 
