@@ -68,6 +68,20 @@ static void extend_python_path(const char *folder) {
     free(whole);
 }
 
+/* Only here can it be seen whether `envFrom` has brought a key, without which an online `wandb.init` fails. */
+static void keep_wandb_offline_without_key(void) {
+    const char *const credentials[] = {"WANDB_API_KEY", "WANDB_IDENTITY_TOKEN_FILE", "NETRC"};
+    for (size_t i = 0; i < sizeof credentials / sizeof *credentials; i++) {
+        const char *value = getenv(credentials[i]);
+        if (value && *value) {
+            return;
+        }
+    }
+    if (getenv("SWEEP_WANDB_MAY_LACK_KEY")) {
+        setenv("WANDB_MODE", "offline", 0);
+    }
+}
+
 static void become(char **command) {
     execvp(command[0], command);
     fail("run", command[0]);
@@ -257,6 +271,7 @@ int main(int count, char **words) {
         start_courier(errand[0], errand[1]);
     }
     extend_python_path(folder);
+    keep_wandb_offline_without_key();
     if (*pipe_path) {
         await_sidecar(pipe_path);
     } else if (!errand) {

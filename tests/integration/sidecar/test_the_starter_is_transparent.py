@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from hack.paths import ROOT
 from sweepjob.metrics.lines import Lines
 from sweepjob.metrics.printout import Capture
+from sweepjob.metrics.source import TrainerSetup
+from sweepjob.metrics.sources.wandb import client
 from tests.support.collecting import collecting, curve
 from tests.support.local_sweeps import is_alive
 from tests.support.prerequisites import run, unavailable
@@ -60,6 +62,16 @@ def pod(program, tmp_path):
 def test_without_a_pipe_it_becomes_the_command_with_a_longer_path(pod, own, whole):
     process = pod.start("/bin/sh", "-c", 'echo $$ "$PYTHONPATH" "$0"', "two words", captured=False, env=own)
     assert process.communicate() == (f"{process.pid} {whole} two words\n", "")
+
+
+@pytest.mark.parametrize(
+    ("brought", "mode"),
+    [({}, "offline"), ({"WANDB_API_KEY": "k"}, ""), ({"WANDB_MODE": "online"}, "online")],
+)
+def test_wandb_goes_offline_if_env_from_has_brought_no_key(pod, brought, mode):
+    variables = brought | client.variables(TrainerSetup({}, "/outputs", None, has_env_from=True), "mark")
+    process = pod.start("/bin/sh", "-c", "echo $WANDB_MODE", captured=False, env=variables)
+    assert process.communicate() == (f"{mode}\n", "")
 
 
 def test_all_output_reaches_both_the_log_and_the_sidecar(pod):

@@ -23,6 +23,8 @@ _FILE_SETTINGS = {
     "WANDB_X_HISTORY_VALUE_ENCODING_JSON": "true",
 }
 _CREDENTIALS = ("WANDB_API_KEY", "WANDB_IDENTITY_TOKEN_FILE")
+_MAY_LACK_KEY = "SWEEP_WANDB_MAY_LACK_KEY"
+"""Has the starter go offline if it finds no key."""
 _PUBLIC_SERVER = "https://api.wandb.ai"
 _REFERENCE = re.compile(r"\$\(([^)]+)\)")
 
@@ -38,7 +40,9 @@ def variables(trainer: TrainerSetup, mark: str) -> dict[str, str]:
         chosen[ROOT_VARIABLE] = trainer.output
     if trainer.variables.get("WANDB_DISABLED", "").lower() in ("true", "1", "yes", "on"):
         return chosen | {"WANDB_DISABLED": "false", "WANDB_MODE": "offline"}
-    return chosen | ({"WANDB_MODE": "offline"} if _must_be_offline(trainer) else {})
+    if _must_be_offline(trainer):
+        return chosen | {"WANDB_MODE": "offline"}
+    return chosen | ({_MAY_LACK_KEY: "1"} if trainer.has_env_from else {})
 
 
 def _must_be_offline(trainer: TrainerSetup) -> bool:
