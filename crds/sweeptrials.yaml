@@ -503,6 +503,10 @@ spec:
                     type: number
                     description: The sweep's best score when this trial finished.
                     nullable: true
+                  isSaving:
+                    type: boolean
+                    description: It has begun to send files, and its last ones have not arrived.
+                    nullable: true
                   retryMark:
                     type: integer
                     description: Where the sweep's `retry` stood when this trial finished.

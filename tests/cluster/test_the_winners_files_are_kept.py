@@ -66,6 +66,19 @@ def test_a_sweep_that_can_have_no_disk_says_so_and_runs(kube):
     assert "were not saved" in sweep.trial()["warnings"][0]
 
 
+def test_a_quota_of_one_pod_goes_to_the_trials(kube):
+    kube.create(
+        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": {"hard": {"pods": 1}}}
+    )
+    eventually(lambda: kube.get("ResourceQuota", "one")["status"].get("used"))
+    sweep = Watched(kube, grid([1, 2], SAVES, trainer=IN_TMP, limits={"maxConcurrentTrials": 1}))
+
+    status = sweep.await_end(timeout=240)
+
+    assert status["trials"]["succeeded"] == 2
+    assert "exceeded quota" in status["outputs"]["message"]
+
+
 def test_a_stopped_trial_that_ignores_the_signal_is_killed_in_time_and_keeps_its_files(kube, tmp_path):
     script = SAVES.replace("sys.exit(x == 9)", "signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(999)")
     sweep = Watched(kube, grid([1], script, trainer=IN_TMP, pod={"terminationGracePeriodSeconds": 1}))
@@ -189,13 +202,11 @@ def test_a_bucket_is_reached_with_the_trials_own_secret(kube, bucket, tmp_path):
     assert not kube.list("PersistentVolumeClaim")
 
 
-def test_files_move_from_a_laptop_to_a_bucket_and_back(kube, bucket, tmp_path, monkeypatch):
+def test_files_move_from_a_laptop_to_a_cluster_and_back(kube, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    kube.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": bucket})
-    trainer = IN_TMP | {"envFrom": [{"secretRef": {"name": "keys"}}]}
-    trial, cluster = {"outputs": {"uri": "s3://models/moved"}}, {"kubeconfig": kube.environment["KUBECONFIG"]}
-    sweep = grid([2, 1], SAVES, trainer=trainer, trial=trial, limits={"maxTotalTrials": 1})
+    cluster = {"kubeconfig": kube.environment["KUBECONFIG"]}
+    sweep = grid([2, 1], SAVES, trainer=IN_TMP, limits={"maxTotalTrials": 1})
     local_sweeps.run(sweep)
     local = sweepjob.get("sweep", local=True)
     local._store.edit(lambda job: job.model_copy(update={"spec": job.spec.model_copy(update={"limits": Limits()})}))

@@ -208,6 +208,8 @@ class Bookkeeping(Model):
     """How many of the sweep's trials finished before this one."""
     sweep_score: float | None = None
     """The sweep's best score when this trial finished."""
+    is_saving: bool | None = None
+    """It has begun to send files, and its last ones have not arrived."""
     retry_mark: int | None = None
     """Where the sweep's `retry` stood when this trial finished."""
     outlasts: str | None = None

@@ -11,6 +11,7 @@ from sweepjob.api.outputs import Outputs
 from sweepjob.api.ranking import Standing, best_first, rank
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
+from sweepjob.client.download import folder_of
 from sweepjob.client.export_file import Files
 from sweepjob.client.handle import SweepHandle
 from sweepjob.client.local import LocalSweep
@@ -75,7 +76,7 @@ def _downloading(sweep: ClusterSweep, job: SweepJob) -> Iterator[Callable[[Sweep
         yield from_claim
         return
     with vault.reached(sweep.connection, job) as stored:  # One pod then serves all trials.
-        yield lambda trial, folder: stored and stored.download(Path(trial.status.outputs or "").name, folder)
+        yield (lambda trial, folder: stored.download(folder_of(trial), folder)) if stored else from_claim
 
 
 def _packed(content: Iterable[tuple[str, Path]]) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ def download_folder(connection: Connection, sweep: SweepJob, trial: SweepTrial, 
     """Raises NotFoundError if the trial has no files."""
     with vault.reached(connection, sweep) if not sweep.spec.trial.claim_name else nullcontext() as stored:
         if stored:
-            is_there = stored.download(_folder(trial), destination)
+            is_there = stored.download(folder_of(trial), destination)
         else:
             # A sweep that was restored after its end has its own claim, but no vault.
             claim = sweep.claim_name
@@ -54,7 +54,7 @@ def why_no_files(sweep: SweepJob, trial: SweepTrial) -> str:
     return status.message or f"it wrote none to {places} or $SWEEP_OUTPUT_DIR. trial.outputs.paths names more places"
 
 
-def _folder(trial: SweepTrial) -> str:
+def folder_of(trial: SweepTrial) -> str:
     return names.folder_name(trial.metadata.name, trial.status.discarded_attempts or 0)
 
 

@@ -27,6 +27,7 @@ from sweepjob.engine.records import trial_labels
 from sweepjob.engine.relocation import judged_alone
 from sweepjob.errors import SweepError
 from sweepjob.files.parcel import as_file
+from sweepjob.kube.pod.keeping import Keeping
 from sweepjob.launch.commands import Trainer
 from sweepjob.local import locks, projects
 from sweepjob.local.files import TrialFiles
@@ -41,8 +42,8 @@ lazy from sweepjob.client.uploading import upload
 _log = logging.getLogger(__name__)
 
 _FILES_STAY = (
-    "the trials' files stay behind, as a cluster takes them only for a sweep that has trial.outputs.uri and has not "
-    "ended. `import --local` unpacks them on this machine"
+    "the trials' files stay behind, as a cluster takes them only for a sweep that has not ended, and that keeps "
+    "files on its own claim or in a bucket. `import --local` unpacks them on this machine"
 )
 
 
@@ -106,9 +107,10 @@ class _Move:
 
     @cached_property
     def vault_folders(self) -> dict[int, str]:
-        """Where each trial's files go on a cluster. Only a sweep with a bucket has a vault before any trial runs."""
+        """Where each trial's files go on a cluster. The operator makes a vault for a sweep whose trials have some."""
         export = self.export
-        if self.is_local or export.job.status.phase.finished or not (export.job.spec.trial.outputs or Outputs()).uri:
+        is_sent = Keeping.of(export.job.spec, may_claim=True).is_sent
+        if self.is_local or export.job.status.phase.finished or not is_sent:
             return {}
         return {
             index: names.folder_name(self._trial_name(index), trial.status.discarded_attempts or 0)

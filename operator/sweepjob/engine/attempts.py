@@ -105,16 +105,18 @@ def looked(sweep: Sweep, trial: Trial, event: events.Looked, now: float) -> None
 
 
 def noted(sweep: Sweep, trial: Trial, event: events.Noted) -> None:
-    before = len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail, trial.outputs
+    before = len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail
     for warning in event.warnings:
         trial.warn(warning)
     if event.parameters and not trial.phase.finished:
         trial.logged = trial.logged | sweep.arrivals.pick(event.parameters)
     trial.mlflow_run_id = event.mlflow_run_id or trial.mlflow_run_id
-    trial.outputs = event.outputs or trial.outputs
+    if event.outputs and (trial.outputs, trial.is_saving) != (event.outputs, not event.is_saved):
+        trial.outputs, trial.is_saving = event.outputs, not event.is_saved
+        sweep.changed(trial)
     if event.log_tail:
         trial.log_tail = event.log_tail if trial.index in sweep.live else event.log_tail[-LOG_TAIL_BYTES:]
-    if before != (len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail, trial.outputs):
+    if before != (len(trial.warnings), trial.logged, trial.mlflow_run_id, trial.log_tail):
         sweep.changed(trial)
 
 

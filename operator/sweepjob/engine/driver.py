@@ -84,6 +84,8 @@ class Custody(NamedTuple):
     place: str | None
     is_first: bool
     """No trainer has run before this one, so that there is no checkpoint."""
+    has_files: bool
+    is_saving: bool
 
 
 class Driver:
@@ -193,6 +195,9 @@ class Driver:
         if (trial := self._sweep.trials.get(index)) is None:
             return None
         is_stored = not self._host.journal or self._entries[index].allows_action
+        spec = self._sweep.spec
+        if spec.trial.resumes and index in self._sweep.cancelled and not spec.cancel:
+            return Standing(TrialPhase.PAUSED, trial.score, index)  # Raising the limit would resume it.
         return Standing(trial.phase if is_stored else TrialPhase.RUNNING, trial.score, index)
 
     def custody(self, index: int) -> Custody | None:
@@ -200,7 +205,7 @@ class Driver:
             return None
         folder, attempt = folder_name(trial.name, trial.discarded_attempts), trial.attempt
         is_first = attempt.number == trial.discarded_attempts + 1 and not trial.intervals
-        return Custody(folder, attempt.number, attempt.place, is_first)
+        return Custody(folder, attempt.number, attempt.place, is_first, trial.outputs is not None, trial.is_saving)
 
     def note(self, index: int, event: Noted) -> None:
         """For news that may come after the attempt has gone."""

@@ -67,7 +67,9 @@ class Noted(NamedTuple):
     mlflow_run_id: str | None = None
     log_tail: str | None = None
     outputs: str | None = None
-    """The folder in which the trial's files have been stored."""
+    """The folder in which the trial's files are being stored."""
+    is_saved: bool = False
+    """With `outputs`: the attempt's last files are there."""
 
 
 class Looked(NamedTuple):

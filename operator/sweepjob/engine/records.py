@@ -43,7 +43,7 @@ _BOOKKEEPING = (
     "sweep_score",
 )
 _STATUS_TALLIES = ("shared_seconds", "discarded_attempts", "discarded_seconds")
-_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged", "room", "retry_mark")
+_TALLIES = ("inherited_intervals", "furthest", "setbacks", "logged", "room", "retry_mark", "is_saving")
 
 
 def trial_labels(name: str, index: int, sweep: Metadata) -> dict[str, str]:

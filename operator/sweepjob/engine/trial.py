@@ -82,6 +82,7 @@ class Trial(Shelvable):
     exit_code: int | None = None
     log_tail: str | None = None
     outputs: str | None = None
+    is_saving: bool = False
     mlflow_run_id: str | None = None
 
     started_at: float | None = None

@@ -100,6 +100,13 @@ def trials_to_resume(spec: SweepSpec, parents: Sequence[Parent]) -> dict[str, tu
 
 def check_files_came_along(spec: SweepSpec, parents: Sequence[Parent]) -> None:
     """With no checkpoint, a resumed trial would train from its start and still be credited with its parent's curve."""
+    needs_several_nodes = spec.trial.nodes > 1 or (spec.workers is not None and spec.workers.count > 1)
+    on_own_claims = [
+        parent for parent in parents if parent.sweep.status.outputs and parent.sweep.status.outputs.claim_name
+    ]
+    if needs_several_nodes and (name := next(iter(trials_to_resume(spec, on_own_claims)), None)):
+        advice = f"only one node can mount the disk that {name} is on: use neither trial.nodes nor several workers"
+        raise ManifestError(("spec.warmStart.resumeTrials", advice))
     moved = [parent for parent in parents if parent.sweep.status.origin]
     for name, (_, source) in trials_to_resume(spec, moved).items():
         if source.outputs is None:

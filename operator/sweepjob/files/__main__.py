@@ -6,7 +6,6 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-lazy from sweepjob.errors import SweepError
 lazy from sweepjob.files.config import Config
 lazy from sweepjob.files.courier import Courier
 lazy from sweepjob.sidecar.config import CREDENTIALS_FOLDER, ENDED_FILE, RANK_VARIABLE, TRAINER_MOUNT
@@ -20,15 +19,25 @@ def main() -> None:
     sys.set_lazy_imports("all")
     errand, operator_url, outputs = Config.decode(sys.argv[1])
     errand = errand._replace(only_restores=os.environ.get(RANK_VARIABLE, "0") != "0")
-    courier = Courier(errand, operator_url, Path(CREDENTIALS_FOLDER), Path(outputs), Path.cwd())
-    if errand.resumes:
-        try:
-            courier.restore()
-        except SweepError as error:
-            print(f"sweepjob: {error}", file=sys.stderr, flush=True)
-            os._exit(_NO_CHECKPOINT)
-    courier.save(was_cut_short="--afterwards" not in sys.argv and _accompany_trainer(courier))
+    is_in_touch = errand.is_mounted and bool(operator_url)
+    courier = Courier(
+        errand, operator_url, Path(CREDENTIALS_FOLDER), Path(outputs), Path.cwd(), is_in_touch=is_in_touch
+    )
+    if "--afterwards" in sys.argv:
+        courier.save()
+    else:
+        if errand.resumes:
+            _restore(courier)
+        courier.save(was_cut_short=_accompany_trainer(courier))
     os._exit(0)
+
+
+def _restore(courier: Courier) -> None:
+    try:
+        courier.restore()
+    except Exception as error:  # Whatever the cause, the trainer must not start from nothing.
+        print(f"sweepjob: {error}", file=sys.stderr, flush=True)
+        os._exit(_NO_CHECKPOINT)
 
 
 def _accompany_trainer(courier: Courier) -> bool:

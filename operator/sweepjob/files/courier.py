@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sweepjob.errors import SweepError
 from sweepjob.files import tree, wholeness
 from sweepjob.files.copying import Copier
 from sweepjob.files.parcel import MOST_ENTRIES, Contents, Entry, ParcelError
 from sweepjob.files.permits import Permits
-from sweepjob.files.protocol import Ask
+from sweepjob.files.protocol import Ask, Purpose
 from sweepjob.files.transfer import NotHeldError, PassingError, RefusedError, Transfer
 from sweepjob.files.tree import ChangedError, Snapshot
 from sweepjob.files.workspace import Workspace
@@ -48,8 +48,18 @@ class Courier:
     Files that are under the errand's paths by then are kept only if they change, or if this courier restores them.
     """
 
-    def __init__(self, errand: Errand, operator_url: str, credentials: Path, outputs: Path, workdir: Path) -> None:
-        self._errand, self._permits = errand, Permits(operator_url, credentials)
+    def __init__(
+        self,
+        errand: Errand,
+        operator_url: str,
+        credentials: Path,
+        outputs: Path,
+        workdir: Path,
+        *,
+        is_in_touch: bool = True,
+    ) -> None:
+        """`is_in_touch`: the pod is known to reach the operator."""
+        self._errand, self._permits = errand, Permits(operator_url, credentials, has_answered=is_in_touch)
         self._workspace = Workspace(outputs, workdir, errand.paths)
         self._copier = Copier(outputs) if errand.is_mounted else None
         self._stored: Snapshot = {}
@@ -146,6 +156,9 @@ class Courier:
     def _watch(self, ended: threading.Event) -> None:
         is_noticed, pause = self._errand.is_mounted, _LOOK_SECONDS
         while (self._errand.resumes or not is_noticed) and not ended.wait(pause):
+            if not (self._permits.has_answered or self._errand.is_mounted):
+                with suppress(PassingError):
+                    self._permits.ask(self._ask("hello"))
             busy_since = time.thread_time()
             has_files = _has_files(snapshot := self._look())
             is_due = self._errand.resumes and self._rest.follow(snapshot) and self._is_news(self._sendable(snapshot))
@@ -234,7 +247,7 @@ class Courier:
             return self._workspace.look_at_paths()
         return self._workspace.look(to_restore=self._errand.resumes)
 
-    def _ask(self, purpose: Literal["notice", "restore", "checkpoint", "save", "saved", "trouble"]) -> Ask:
+    def _ask(self, purpose: Purpose) -> Ask:
         return Ask(self._errand.trial, self._errand.attempt, purpose)
 
     def _tell_trouble(self, message: str) -> None:

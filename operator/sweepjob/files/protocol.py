@@ -7,15 +7,17 @@ PERMIT_PATH = "/v1/permit"
 HOLDINGS_PATH = "/v1/holdings"
 VAULT_PORT = 28472
 
+type Purpose = Literal["hello", "notice", "restore", "checkpoint", "save", "saved", "trouble"]
+
 
 class Ask(NamedTuple):
     """From a courier. The vault checks each transfer by repeating the courier's own, with the courier's token."""
 
     trial: str
     attempt: int
-    purpose: Literal["notice", "restore", "checkpoint", "save", "saved", "trouble"]
-    """`notice`: the trainer has begun to write files, so a disk will be needed. `checkpoint`: it is still running.
-    `save`: it has ended. `saved` and `trouble` tell how a transfer went."""
+    purpose: Purpose
+    """`hello` tries the way. `notice`: the trainer has begun to write files, so a disk will be needed. `checkpoint`: it
+    is still running. `save`: it has ended. `saved` and `trouble` tell how a transfer went."""
     message: str = ""
     """With `trouble`: a sentence for the user."""
 
@@ -36,6 +38,8 @@ class Holdings(NamedTuple):
     used_bytes: int
     trouble: str = ""
     """Why it cannot store anything, as a sentence for the user."""
+    sweep: str = ""
+    """The sweep's uid."""
 
 
 class Chores(NamedTuple):

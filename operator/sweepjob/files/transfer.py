@@ -40,6 +40,10 @@ class QueuedError(PassingError):
     """The vault is at work on other trials' files."""
 
 
+class UnreachableError(PassingError):
+    pass
+
+
 class RefusedError(Exception):
     """The vault will not do it. The message is the cause."""
 
@@ -98,7 +102,7 @@ class Transfer:
                 self._connect()
                 self._connection.request(method, FILES_PATH, headers=headers)
             except OSError as error:
-                raise PassingError(f"the vault cannot be reached ({error})") from None
+                raise UnreachableError(f"the vault cannot be reached ({error})") from None
             try:
                 yield self._connection.sock
             except OSError as error:

@@ -31,6 +31,7 @@ def _parse() -> argparse.Namespace:
         if run is _serve:
             command.add_argument("--operator", required=True, metavar="URL")
             command.add_argument("--credentials", required=True, type=Path, metavar="FOLDER")
+            command.add_argument("--sweep", default="", metavar="UID")
             command.add_argument("--prunes", action="store_true", help="remove the files that the operator names")
             command.add_argument("--host", help="if unset, every address")
             command.add_argument("--port", type=int, default=VAULT_PORT)
@@ -55,7 +56,9 @@ def _serve(options: argparse.Namespace) -> None:
     # A container's first process would ignore the signal. No step needs finishing, and couriers try again.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     address = options.host, options.port
-    asyncio.run(serve(options.place, options.operator, options.credentials, address, prunes=options.prunes))
+    asyncio.run(
+        serve(options.place, options.operator, options.credentials, address, options.sweep, prunes=options.prunes)
+    )
 
 
 def _pack(options: argparse.Namespace) -> None:

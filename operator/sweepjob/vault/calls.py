@@ -18,7 +18,8 @@ class UnansweredError(Exception):
 
 
 class Operator:
-    def __init__(self, session: aiohttp.ClientSession, url: str, credentials: Path) -> None:
+    def __init__(self, session: aiohttp.ClientSession, url: str, credentials: Path, sweep: str) -> None:
+        self._sweep = sweep
         self._session, self._url, self._token = session, url.rstrip("/"), credentials / TOKEN_FILE
 
     async def repeat(self, ask: Ask, authorization: str) -> Permit:
@@ -27,7 +28,7 @@ class Operator:
     async def tell(self, holdings: Holdings) -> Chores:
         # The kubelet replaces the token before it expires.
         authorization = f"Bearer {self._token.read_text().strip()}"
-        return await self._post(HOLDINGS_PATH, holdings._asdict(), authorization, Chores)
+        return await self._post(HOLDINGS_PATH, holdings._replace(sweep=self._sweep)._asdict(), authorization, Chores)
 
     async def _post[Reply: (Permit, Chores)](
         self, path: str, body: Any, authorization: str, kind: type[Reply]

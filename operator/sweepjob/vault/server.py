@@ -31,11 +31,11 @@ _LASTING = (errno.ENODATA, errno.EROFS, errno.ENAMETOOLONG, errno.EINVAL, errno.
 
 
 async def serve(
-    place: Place, operator_url: str, credentials: Path, address: tuple[str | None, int], *, prunes: bool
+    place: Place, operator_url: str, credentials: Path, address: tuple[str | None, int], sweep: str, *, prunes: bool
 ) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(4 * _MOST_TRANSFERS))
     async with aiohttp.ClientSession() as session:
-        operator = Operator(session, operator_url, credentials)
+        operator = Operator(session, operator_url, credentials, sweep)
         keeper = Keeper(place, operator, prunes=prunes)
         application = _Endpoint(keeper, operator).application()
         runner = web.AppRunner(application, access_log=None, read_bufsize=PIECE_BYTES, shutdown_timeout=1)

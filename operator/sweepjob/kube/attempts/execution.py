@@ -95,7 +95,8 @@ class Execution:
             self.intake.observe(reporter)
         # Otherwise a pod that only claims to have exited could never be stopped.
         is_unconfirmed = self.is_wanted and self.intake.has_exited and self.outcome is None
-        if is_unconfirmed and self._has_come(self._late_from(self.intake.final_at or 0)):
+        copying = SAVING_SECONDS if reporter and reporter.sidecar.exit else 0
+        if is_unconfirmed and self._has_come(self._late_from((self.intake.final_at or 0) + copying)):
             self.intake.has_exited = False
             self.channel.tell(events.Revived())
         for pod in pods:

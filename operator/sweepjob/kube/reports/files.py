@@ -1,6 +1,8 @@
 """Finds the sweep that a courier's or a vault's call is about."""
 
+import math
 import time
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from pydantic import TypeAdapter
@@ -19,22 +21,36 @@ class Desk(Protocol):
     def chores(self, pod: str, holdings: Holdings) -> Chores | None: ...
 
 
+class Watched(Protocol):
+    metadata: Metadata
+
+    @property
+    def has_ended(self) -> bool: ...
+
+
 class Desks(dict[str, Desk]):
-    """By the sweep's uid."""
+    """By the sweep's uid. One that is being loaded has no desk yet, and its pods wait for it."""
 
     def __init__(self) -> None:
-        self.unfinished: dict[str, Metadata] = {}
-        """Also the sweeps that are still being loaded."""
-        self.watching_since = float("inf")
+        self._sweeps: Mapping[str, Watched] = {}
+        self._all_seen_at = math.inf
+
+    def follow(self, sweeps: Mapping[str, Watched]) -> None:
+        """The controller's own, which its watch is about to fill."""
+        self._sweeps, self._all_seen_at = sweeps, time.time() + _FIRST_LIST_SECONDS
 
     def permit(self, pod: str, ask: Ask) -> Permit:
         if permit := next(filter(None, (desk.permit(pod, ask) for desk in self.values())), None):
             return permit
         # The pods of a deleted sweep must let go of their GPUs.
-        may_exist = any(
-            names.folder_index(each.name, each.origin, ask.trial) is not None for each in self.unfinished.values()
-        )
-        return Permit("wait" if may_exist or time.time() < self.watching_since + _FIRST_LIST_SECONDS else "skip")
+        may_go_on = self._may_go_on(lambda sweep: names.folder_index(sweep.name, sweep.origin, ask.trial) is not None)
+        return Permit("wait" if may_go_on else "skip")
 
     def chores(self, pod: str, holdings: Holdings) -> Chores:
-        return next(filter(None, (desk.chores(pod, holdings) for desk in self.values())), Chores())
+        desk = self.get(holdings.sweep)
+        chores = desk.chores(pod, holdings) if desk else None
+        return chores or Chores(leave=not self._may_go_on(lambda sweep: sweep.uid == holdings.sweep))
+
+    def _may_go_on(self, is_meant: Callable[[Metadata], bool]) -> bool:
+        meant = (each for each in self._sweeps.values() if is_meant(each.metadata))
+        return time.time() < self._all_seen_at or any(not each.has_ended for each in meant)

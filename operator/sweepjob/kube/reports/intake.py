@@ -112,7 +112,7 @@ class Intake:
 
     @property
     def has_all_reports(self) -> bool:
-        return self.has_final and not self._follows_log
+        return not self._channel.wants_reports or (self.has_final and not self._follows_log)
 
     @property
     def is_reading_log(self) -> bool:

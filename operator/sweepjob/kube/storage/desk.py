@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sweepjob.api import names
 from sweepjob.api.outputs import OutputsStatus
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.engine import events
 from sweepjob.engine.driver import Custody, Driver
@@ -18,8 +19,6 @@ from sweepjob.kube.storage.retention import Retention
 from sweepjob.kube.storage.vault import Vault
 from sweepjob.manifest.admission import has_started
 
-_PATIENCE_SECONDS = 300
-"""How long trials may hold their GPUs for a vault that does not come."""
 _LAST_REPORTS_SECONDS = 3
 _FAREWELL_SECONDS = 30
 _LONGEST_MESSAGE = 1000
@@ -55,6 +54,11 @@ class Desk:
     def open(self, driver: Driver) -> None:
         self._driver = driver
         self._retention = Retention(self._spec.objective, self._keeping.keep, driver.standing)
+        # An import brings its files once there is a vault.
+        if self._keeping.is_sent and any(
+            each and each.has_files for each in map(driver.custody, range(self.vault.job.status.trials.total))
+        ):
+            self.vault.want()
         self._operator.desks[self._sweep.uid or ""] = self
 
     def close(self) -> None:
@@ -91,7 +95,7 @@ class Desk:
         if (holdings, has_left) != (self._holdings, self._has_left):
             self._holdings, self._has_left = holdings, has_left
             self._replan()
-        return Chores(drop, has_left)
+        return Chores(drop, has_left or self.vault.gives_way)
 
     def complete(self, status: SweepStatus) -> SweepStatus | None:
         """The status with its `outputs`. None while a sweep that has ended is still clearing files away."""
@@ -99,6 +103,7 @@ class Desk:
         is_pruning_due = self._keeping.keep is not None and counts.succeeded + counts.stopped + counts.failed
         if self._keeping.place is Place.USERS_CLAIM and is_pruning_due:
             self.vault.want()
+        self.vault.give_way(status.reason == TrialReason.QUOTA_EXCEEDED and not counts.running)
         self._closing_since = (self._closing_since or time.time()) if status.phase.finished else None
         is_clearing = self.vault.is_wanted and not (self._has_left or self.vault.refusal)
         if is_clearing and self._closing_since and time.time() < self._closing_since + _FAREWELL_SECONDS:
@@ -109,7 +114,9 @@ class Desk:
     def _answer(self, ask: Ask, index: int, custody: Custody, intake: Intake | None) -> Permit:
         match ask.purpose:
             case "restore" if not custody.is_first and self.vault.is_wanted:
-                return Permit("go", url) if (url := self._url) else _WAIT
+                if url := self._url:
+                    return Permit("go", url)
+                return _SKIP if self._is_hopeless and not custody.has_files else _WAIT
             case "notice":
                 self.vault.want()
             case "checkpoint":
@@ -119,7 +126,7 @@ class Desk:
             case "saved":
                 self._unsaved.pop(index, None)
                 self._troubles.pop(index, None)
-                self._note_folder(index, ask.trial)
+                self._note_folder(index, ask.trial, is_saved=True)
             case "trouble":
                 self._note_trouble(index, ask.message[:_LONGEST_MESSAGE])
         return _SKIP
@@ -130,7 +137,7 @@ class Desk:
         may_resume = self._keeping.resumes and not standing.phase.finished
         if not (may_resume or self._retention.wants(standing)):
             # A worker asks only once its reports have been taken.
-            if standing.phase.finished or self._spec.workers or (intake and intake.has_all_reports):
+            if self._spec.workers or (intake and intake.has_all_reports):
                 del self._unsaved[index]
                 return _SKIP
             if time.time() < asked_at + _LAST_REPORTS_SECONDS:
@@ -149,17 +156,20 @@ class Desk:
         if url := self._url:
             self._note_folder(index, ask.trial)
             return Permit("go", url)
-        is_hopeless = self.vault.refusal or self._vault_trouble or self.vault.absent_for > _PATIENCE_SECONDS
-        return _SKIP if is_hopeless else _WAIT
+        return _SKIP if self._is_hopeless else _WAIT
 
-    def _note_folder(self, index: int, folder: str) -> None:
-        self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{folder}"))
+    def _note_folder(self, index: int, folder: str, *, is_saved: bool = False) -> None:
+        self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{folder}", is_saved=is_saved))
 
     def _note_trouble(self, index: int, message: str) -> None:
         self._unsaved.pop(index, None)
         self._troubles[index] = message
         self._driver.note(index, events.Noted([message]))
         self._replan()
+
+    @property
+    def _is_hopeless(self) -> bool:
+        return self.vault.is_hopeless or bool(self._vault_trouble)
 
     @property
     def _url(self) -> str | None:
@@ -189,10 +199,14 @@ class Desk:
     def _message(self, status: SweepStatus) -> str | None:
         """What concerns the best trial comes first."""
         best = names.trial_index(status.best_trial.name) if status.best_trial else -1
-        held = self._retention.held
-        is_missing = best in self._unsaved or (best >= 0 and held and best not in held)
-        if status.phase.finished and is_missing and best not in self._troubles:
-            return f"The files of the best trial, {self._name(best)}, were not saved."
+        custody, held = self._driver.custody(best), self._retention.held
+        if custody and status.phase.finished and self._keeping.is_sent and best not in self._troubles:
+            if custody.is_saving:
+                return (
+                    f"The last files of the best trial, {self._name(best)}, were not saved. Any kept are from earlier."
+                )
+            if best in self._unsaved or (held and best not in held):
+                return f"The files of the best trial, {self._name(best)}, were not saved."
         return self._troubles.get(best) or self._hindrance or next(reversed(self._troubles.values()), None)
 
     def _is_peer(self, pod: str, index: int) -> bool:

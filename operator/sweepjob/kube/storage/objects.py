@@ -1,11 +1,14 @@
 """Builds a sweep's own claim, and the Job of its vault."""
 
 import copy
+import hashlib
+import json
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.outputs import DEFAULT_SIZE
 from sweepjob.api.sweep import SweepJob
+from sweepjob.kube.cluster.views import TEMPLATE_ANNOTATION
 from sweepjob.kube.pod.keeping import Keeping, Place
 from sweepjob.kube.pod.sidecar import add_token, helper_container
 from sweepjob.kube.pod.sidecar_access import add_volume
@@ -31,11 +34,18 @@ def claim(job: SweepJob, keeping: Keeping, settings: Settings) -> Json:
 
 
 def vault(job: SweepJob, keeping: Keeping, settings: Settings) -> Json:
-    """Raises ManifestError. It takes no GPU and none of the template's tolerations, so it keeps no GPU node up."""
+    """Raises ManifestError. Unless it shares the user's claim, it has no tolerations, and keeps no GPU node up."""
     metadata, trainer = _metadata(job), Trainer.find(job.spec.trial)
     root = keeping.outputs.uri.rstrip("/") if keeping.outputs.uri else _MOUNT
     command = ["python", "-I", "-m", "sweepjob.vault", "serve", escape(f"{root}/{job.metadata.name}")]
-    command += ["--operator", settings.reports_url, "--credentials", CREDENTIALS_FOLDER]
+    command += [
+        "--operator",
+        settings.reports_url,
+        "--credentials",
+        CREDENTIALS_FOLDER,
+        "--sweep",
+        job.metadata.uid or "",
+    ]
     command += [] if keeping.keep is None else ["--prunes"]
     is_bucket = keeping.place is Place.BUCKET
     container = helper_container("vault", command, trainer.pod, trainer.container, settings.sidecar, not is_bucket)
@@ -54,7 +64,11 @@ def vault(job: SweepJob, keeping: Keeping, settings: Settings) -> Json:
     # Two vaults must never write at once.
     spec = {"backoffLimit": _RESTARTS, "podReplacementPolicy": "Failed"}
     template = {"metadata": {"labels": pod_labels}, "spec": pod}
-    return {"metadata": metadata | {"labels": labels}, "spec": spec | {"template": template}}
+    digest = hashlib.sha256(json.dumps(template, sort_keys=True).encode()).hexdigest()[:12]
+    return {
+        "metadata": metadata | {"labels": labels, "annotations": {TEMPLATE_ANNOTATION: digest}},
+        "spec": spec | {"template": template},
+    }
 
 
 def _metadata(job: SweepJob) -> Json:
@@ -68,6 +82,13 @@ def _mount_claim(keeping: Keeping, name: str, trainer: Trainer, pod: Json, conta
     pod["automountServiceAccountToken"] = False
     theirs = trainer.pod.get("securityContext", {})
     pod["securityContext"] = {key: theirs[key] for key in ("fsGroup", "supplementalGroups") if key in theirs}
+    if keeping.place is Place.USERS_CLAIM:
+        # A disk that only one node can mount must stay where the trials are.
+        pod |= {
+            key: trainer.pod[key]
+            for key in ("nodeName", "nodeSelector", "affinity", "tolerations")
+            if key in trainer.pod
+        }
     # The kubelet hands a volume's files to this group, which must not happen to the user's own.
     if keeping.place is Place.OWN_CLAIM and (user := container["securityContext"]["runAsUser"]):
         pod["securityContext"] = {"fsGroup": user, "fsGroupChangePolicy": "OnRootMismatch"} | pod["securityContext"]

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from sweepjob.api import names
 from sweepjob.api.base import Json
 from sweepjob.api.outputs import OutputsStatus
+from sweepjob.api.reasons import TrialReason
 from sweepjob.api.sweep import SweepJob
 from sweepjob.errors import ManifestError
 from sweepjob.files.protocol import VAULT_PORT
@@ -13,7 +14,7 @@ from sweepjob.kube.attempts import diagnosis
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.cluster.events import Warnings
 from sweepjob.kube.cluster.server import CLAIMS, PODS, ApiError
-from sweepjob.kube.cluster.views import PodView
+from sweepjob.kube.cluster.views import TEMPLATE_ANNOTATION, PodView
 from sweepjob.kube.cluster.worker import Worker
 from sweepjob.kube.kinds.job import Job
 from sweepjob.kube.pod.keeping import Keeping, Place
@@ -23,6 +24,8 @@ _SILENCE_SECONDS = 5
 """A vault that runs calls every second."""
 _QUIET_SECONDS = 20
 """A new disk takes a while, which is no news."""
+_PATIENCE_SECONDS = 300
+"""How long trials may hold their GPUs for a vault that does not come."""
 _LONGEST_REST = 30
 _NO_CLASS = "the cluster has no default StorageClass"
 
@@ -42,7 +45,9 @@ class Vault(Worker):
         self._wanted_since: float | None = None
         self._heard_at, self._heard_from = 0.0, ""
         self._claim: Json = None
-        self.job = job
+        self.job = self._provided_for = job
+        self.gives_way = False
+        """It is to leave, as it may be taking the last of a quota from the trials."""
         self.refusal = ""
         """Why it cannot be had at all."""
         self.obstacle = ""
@@ -55,6 +60,12 @@ class Vault(Worker):
     @property
     def absent_for(self) -> float:
         return time.time() - max(self._heard_at, self._wanted_since or time.time())
+
+    @property
+    def is_hopeless(self) -> bool:
+        """A quota has room only once the trial that is waiting has ended."""
+        is_over_quota = diagnosis.name_refusal(self.obstacle, "").reason == TrialReason.QUOTA_EXCEEDED
+        return bool(self.refusal) or is_over_quota or self.absent_for > _PATIENCE_SECONDS
 
     @property
     def url(self) -> str | None:
@@ -81,6 +92,12 @@ class Vault(Worker):
             self._wanted_since = time.time()
             self.wake()
 
+    def give_way(self, is_needed: bool) -> None:
+        if self.gives_way and not is_needed and self.is_wanted:
+            self._wanted_since = time.time()
+            self.wake()
+        self.gives_way = is_needed
+
     def hears(self, pod_uid: str) -> bool:
         """Whether the caller is this vault."""
         if pod_uid not in self._addresses:
@@ -91,8 +108,10 @@ class Vault(Worker):
     async def reconcile(self) -> None:
         if not self.is_wanted:
             return
-        if not self.url:
+        if not self.gives_way and (not self.url or self._provided_for is not self.job):
+            job = self.job
             await self._refusable(self._provide)
+            self._provided_for = job
         self._on_change()
         self.has_come(time.time() + min(_LONGEST_REST, _SILENCE_SECONDS + self.absent_for / 10))
 
@@ -124,16 +143,17 @@ class Vault(Worker):
             await self._find_claim()
             self._claim = self._claim or await self._create_claim()
         path = Job.resource.path(self._namespace, self._name)
-        found = await self._api.find(path)
-        # That of a sweep which had ended is kept until now, as `download` makes its pod from it.
-        if found and Job().view(found, gone=False).finished:
-            await self._api.delete(path, found["metadata"]["uid"])
-            found = None
-        if found is None:
-            body = objects.vault(self.job, self._keeping, self._operator.settings)
+        body, found = objects.vault(self.job, self._keeping, self._operator.settings), await self._api.find(path)
+        view = Job().view(found, gone=False) if found else None
+        if view is None:
             await self._api.create(Job.resource.path(self._namespace), body)
-        elif Job().view(found, gone=False).owner_uid == self.job.metadata.uid:
-            await self._look_at_pods(found["metadata"]["uid"])
+        elif view.owner_uid == self.job.metadata.uid:
+            # That of a sweep which had ended is kept until now, as `download` makes its pod from it.
+            if view.finished or view.template_hash != body["metadata"]["annotations"][TEMPLATE_ANNOTATION]:
+                await self._api.delete(path, view.uid)
+                self.wake()
+            else:
+                await self._look_at_pods(view.uid)
         else:
             self.obstacle = f"another Job is named {self._name}"
 

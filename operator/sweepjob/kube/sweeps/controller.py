@@ -1,7 +1,6 @@
 """Routes watch events to one worker per sweep. A finished sweep has none, and costs nothing."""
 
 import asyncio
-import time
 
 from sweepjob.api import names
 from sweepjob.api.base import Json
@@ -20,7 +19,7 @@ class Controller:
         self._tasks = asyncio.TaskGroup()
 
     async def run(self) -> None:
-        self._operator.desks.watching_since = time.time()
+        self._operator.desks.follow(self._workers)
         operator = self._operator
         async with self._tasks:
             self._tasks.create_task(self._operator.events.post())
@@ -38,9 +37,8 @@ class Controller:
             self._tasks.create_task(self._work(uid, worker), name=metadata["name"])
 
     async def _work(self, uid: str, worker: SweepReconciler) -> None:
-        self._operator.desks.unfinished[uid] = worker.metadata
         try:
             await worker.work()
         finally:
             worker.close()
-            del self._workers[uid], self._operator.desks.unfinished[uid]
+            del self._workers[uid]

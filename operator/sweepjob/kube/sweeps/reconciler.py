@@ -60,6 +60,10 @@ class SweepReconciler(Worker):
         self._stored = SweepStatus()
         self._stored_at = self._summed_up_at = self._fetched_at = 0.0
 
+    @property
+    def has_ended(self) -> bool:
+        return _is_settled(self._body)
+
     def on_change(self, resource: Resource, body: Json, gone: bool) -> None:
         if resource == SWEEPS:
             self._take(body)
