@@ -34,7 +34,8 @@ class S3Server:
 
     def takes_files(self):
         with suppress(BaseError, OSError):
-            return bool(self.store().put("ready", b"x" * 2**16))
+            # A new server takes one object at once, and the next only some 15 s later.
+            return all(self.store().put(key, b"x") for key in ("ready", "steady"))
         return False
 
 
