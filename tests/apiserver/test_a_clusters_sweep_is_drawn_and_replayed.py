@@ -43,6 +43,11 @@ def test_the_report_and_the_replay_are_those_of_the_records(kube, result):
 def test_the_dashboard_steers_with_the_users_own_rights(kube, result):
     uid = kube.get("SweepJob", "resnet")["metadata"]["uid"]
     raising = {"action": "raise", "uid": uid, "limits": {"maxTotalTrials": 20}}
+    # Only a record whose name follows from the sweep's uid can be steered.
+    labels = {names.SWEEP_UID_LABEL: uid, names.INDEX_LABEL: "12"}
+    metadata = {"name": (name := names.trial_name("resnet", uid, 12)), "labels": labels}
+    spec = {"index": 12, "parameters": {}}
+    kube.create(result.trials[0].to_dict() | {"metadata": metadata, "spec": spec})
     kube.kubectl("create", "serviceaccount", "reader")
     kube.kubectl("create", "role", "reader", "--verb=get,list,watch", "--resource=sweepjobs,sweeptrials")
     kube.kubectl("create", "rolebinding", "reader", "--role=reader", f"--serviceaccount={kube.namespace}:reader")
@@ -53,10 +58,10 @@ def test_the_dashboard_steers_with_the_users_own_rights(kube, result):
         assert "cannot patch" in order(server, "resnet", raising)[1]
     with serving(Scope(namespace=kube.namespace)) as server:
         assert order(server, "resnet", raising)[0] == 200
-        assert order(server, "resnet", {"action": "retry", "uid": uid, "trial": "3"})[0] == 200
+        assert order(server, "resnet", {"action": "stop", "uid": uid, "trial": name})[0] == 200
 
-    spec = kube.get("SweepJob", "resnet")["spec"]
-    assert (spec["limits"], spec["retry"]["trials"]) == ({"maxTotalTrials": 20, "maxConcurrentTrials": 4}, {"3": 1})
+    assert kube.get("SweepJob", "resnet")["spec"]["limits"] == {"maxTotalTrials": 20, "maxConcurrentTrials": 4}
+    assert kube.get("SweepTrial", name)["spec"]["stop"]
 
 
 def test_the_dashboard_tells_a_lost_cluster_from_a_deleted_sweep(kube, result, control_plane, own_folder, monkeypatch):
