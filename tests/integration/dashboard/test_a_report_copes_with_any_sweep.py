@@ -171,7 +171,10 @@ def test_a_crowd_is_thinned_and_a_rare_phase_is_not(visit, report_url):
     dotted = screen.plotted_trials("progress")
     assert failed < dotted
     assert len(dotted) < 2000
-    for panel in ("curves", "progress"):
+    lined = screen.plotted_trials("parallel")
+    assert len(lined) < 2100
+    assert {trial.spec.index for trial in result.ranked()[:50]} < lined
+    for panel in ("curves", "progress", "parallel"):
         expect(screen.panel(panel)).to_contain_text("The picture is thinned")
 
 
@@ -203,6 +206,13 @@ def test_markup_stays_text(visit, report_url):
     assert screen.column("text") == [MARKUP, "<b>bold</b>"]
     assert screen.axis_names() == ["text", metric]
     assert screen.page.locator("img, a[href], svg a").count() == 0
+
+
+def test_the_arguments_to_copy_have_their_styles_and_are_quoted_for_a_shell():
+    switch = {"type": "choice", "values": [True], "style": "switch"}
+    space = {"fast": switch, "tag": {"type": "choice", "values": ["a b"]}}
+    (trial,) = json.loads(view_json(sweep(1, trainer=lambda _: [1], searchSpace=space)))["trials"]
+    assert trial["arguments"] == "--fast '--tag=a b'"
 
 
 def test_the_pod_template_stays_out_of_a_report():

@@ -1,8 +1,8 @@
 // The quantities that trials can be plotted, sorted and brushed by, and where a value lies on each.
 
+import { thinned } from "./crowds.js";
 import { formatValue } from "./format.js";
 import { shortenAll } from "./labels.js";
-import { thinned } from "./series.js";
 
 export const SCORE = ":score";
 /** A brush's range is `[from, to]` in values, where null is an open end, or else this, for trials with no value. */

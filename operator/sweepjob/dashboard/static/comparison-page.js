@@ -7,9 +7,9 @@ import { Page } from "./page.js";
 import { panel } from "./panel.js";
 import { Chart, axisLayout, plainText, scaleLayout } from "./plot.js";
 import { colorOf, sideBySide } from "./side-by-side.js";
+import { SPREAD_FOR_LOG_SCALE } from "./store.js";
 
 const TOPICS = ["sweep", "theme"];
-const SPREAD_FOR_LOG_SCALE = 30;
 
 export class ComparisonPage extends Page {
   #title = h("h1");

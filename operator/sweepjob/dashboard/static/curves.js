@@ -1,12 +1,13 @@
 // Every trial's learning curve, and where it was cut short.
 
+import { THINNED, linedTrials, thinned } from "./crowds.js";
 import { picker } from "./dom.js";
 import { countOf } from "./format.js";
 import { shortenAll } from "./labels.js";
 import { findOutliers, outlierNote, tameLayout } from "./outliers.js";
 import { panel } from "./panel.js";
-import { Chart, curveLayout, trialMarkers } from "./plot.js";
-import { INTERVAL, endOf, lineTrace, measuresOf, metricNames, metricOf, seriesOf, thinned } from "./series.js";
+import { Chart, IS_TOUCH_SCREEN, curveLayout, trialMarkers } from "./plot.js";
+import { INTERVAL, endOf, lineTrace, measuresOf, metricNames, metricOf, seriesOf } from "./series.js";
 import { translucent } from "./theme.js";
 
 const POINT_BUDGET = 30000;
@@ -14,7 +15,7 @@ const MIN_POINTS_A_LINE = 6;
 /** The usual curve keeps at least a ninth of the chart's height. */
 const CURVE_REACH = 4;
 /** Each mark is an element of its own, which costs far more than a point of a line. */
-const MOST_MARKS_A_PHASE = 500;
+const MOST_MARKS_A_PHASE = 200;
 /** From the back to the front. */
 const END_SYMBOLS = {
   Cancelled: "square",
@@ -64,9 +65,10 @@ export function curvesPanel(context) {
 
 async function drawCurves(chart, store, metric, measure) {
   const { sweep, matching, colors, best, selected } = store;
-  const series = new Map(matching.map((trial) => [trial, seriesOf(sweep, trial, metric, measure)]));
+  const lined = linedTrials(store);
+  const series = new Map(lined.map((trial) => [trial, seriesOf(sweep, trial, metric, measure)]));
   const seriesFor = (trial) => series.get(trial);
-  const drawn = matching.filter((trial) => endOf(seriesFor(trial)));
+  const drawn = lined.filter((trial) => endOf(seriesFor(trial)));
   const points = drawn.reduce((sum, trial) => sum + seriesFor(trial).length, 0);
   const most = points > POINT_BUDGET ? Math.max(MIN_POINTS_A_LINE, POINT_BUDGET / drawn.length) : Infinity;
   const crowding = Math.min(1, 7 / Math.sqrt(drawn.length));
@@ -121,11 +123,12 @@ async function drawCurves(chart, store, metric, measure) {
     yaxis: { ...yaxis, ...tameLayout(store, outliers) },
     uirevision: `${metric} ${measure} ${scale} ${store.showsOutliers}`,
   });
+  const [isSample, absent] = [lined.length < matching.length, lined.length - drawn.length];
   return [
     drawn.some((trial) => trial.phase === "Stopped") && "× marks a stop: point at it to see why. ",
-    "Drag to zoom, double-click to undo. ",
-    (most < Infinity || lacksMarks) && "The picture is thinned; filter to see every point. ",
-    drawn.length < matching.length && `Not shown: ${countOf(matching.length - drawn.length, "trial")} with no value.`,
+    !IS_TOUCH_SCREEN.matches && "Drag to zoom, double-click to undo.",
+    (isSample || most < Infinity || lacksMarks) && THINNED,
+    !isSample && absent > 0 && ` Not shown: ${countOf(absent, "trial")} with no value.`,
     outlierNote(store, outliers),
   ];
 }

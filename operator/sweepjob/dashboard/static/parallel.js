@@ -3,12 +3,12 @@
 // The lines are ordinary plotly.js traces under axes of our own. Its `parcoords` trace has no log scales or missing
 // values, and its lines cannot be pointed at or highlighted.
 
+import { THINNED, linedTrials, thinned } from "./crowds.js";
 import { h, picker } from "./dom.js";
 import { outlierNote } from "./outliers.js";
 import { panel } from "./panel.js";
 import { AxisColumn } from "./parallel-axis.js";
 import { Chart } from "./plot.js";
-import { thinned } from "./series.js";
 import { translucent } from "./theme.js";
 
 const MIN_AXIS_GAP = 120;
@@ -82,9 +82,11 @@ export function parallelPanel(context) {
         const axis = axes.find(({ key }) => key === column.key);
         column.show(axis, store, place, labels.get(axis.key));
       }
-      await drawLines(chart, store, columns, isLight());
+      const lined = linedTrials(store);
+      await drawLines(chart, store, lined, columns, isLight());
       return [
         "Drag along an axis to filter; Shift adds a range, a click clears it. Drag a name to move it.",
+        lined.length < store.matching.length && THINNED,
         outlierNote(store, store.outliers),
       ];
     },
@@ -92,17 +94,17 @@ export function parallelPanel(context) {
   return card;
 }
 
-function drawLines(chart, store, columns, isLight) {
+function drawLines(chart, store, lined, columns, isLight) {
   const { colors, matching, best, selected } = store;
   const lines = (trials, line) => ({ ...paths(trials, columns, isLight ? CURVE_STEPS : 2), line });
-  const crowding = Math.min(1, 8 / Math.sqrt(matching.length));
+  const crowding = Math.min(1, 8 / Math.sqrt(lined.length));
 
   const matched = new Set(matching);
   const others = store.listed.filter((trial) => !matched.has(trial));
   const grey = thinned(others, MOST_GREY_LINES);
   // A trace has one colour, so lines are grouped in bands of score. The best are drawn last, on top.
   const bands = Array.from({ length: COLOR_BANDS + 1 }, () => []);
-  for (const trial of matching) bands[Math.ceil((store.merit(trial) ?? 0) * COLOR_BANDS)].push(trial);
+  for (const trial of lined) bands[Math.ceil((store.merit(trial) ?? 0) * COLOR_BANDS)].push(trial);
   const bandTrace = (trials, band) => {
     const color = band ? colors.ofMerit(band / COLOR_BANDS) : colors.faint;
     return lines(trials, { color: translucent(color, 0.2 + 0.65 * crowding), width: isLight ? 1.5 : 1 });

@@ -8,7 +8,7 @@ import { Tracer } from "./tracer.js";
 /** Wide enough for most labels: where they do not fit, plotly draws the chart a second time. */
 export const MARGIN = { l: 60, r: 16, t: 12, b: 48 };
 
-const IS_TOUCH_SCREEN = matchMedia("(pointer: coarse)");
+export const IS_TOUCH_SCREEN = matchMedia("(pointer: coarse)");
 const CLICK_SLACK = 4;
 const DOUBLE_CLICK_MS = 300;
 const CONFIG = {

@@ -1,13 +1,13 @@
 // The best score over time, and each trial's score when it last ran.
 
+import { THINNED, thinned } from "./crowds.js";
 import { timeUnit } from "./format.js";
 import { outlierNote, tameLayout } from "./outliers.js";
 import { NO_SCORES, panel } from "./panel.js";
 import { Chart, axisLayout, ringMarkers, scaleLayout, trialMarkers } from "./plot.js";
-import { thinned } from "./series.js";
 import { PHASES } from "./theme.js";
 
-const MOST_DOTS_A_PHASE = 2000;
+const MOST_DOTS_A_PHASE = 800;
 
 export function progressPanel(context) {
   const { store } = context;
@@ -48,7 +48,7 @@ export function progressPanel(context) {
       const isThinned = dots.reduce((count, trace) => count + trace.x.length, 0) < scored.length;
       return [
         "Each dot is a trial, at the time when it last ran. Click one for its details.",
-        isThinned && " The picture is thinned; filter to see every trial.",
+        isThinned && THINNED,
         outlierNote(store, store.outliers),
       ];
     },

@@ -77,9 +77,3 @@ export function lineTrace(trials, seriesFor, { metric, most = Infinity, ...look 
   }
   return { type: "scatter", mode: "lines", x, y, customdata, meta: metric, hoverinfo: "none", ...look };
 }
-
-/** At most `most` of the items, evenly spaced. */
-export function thinned(items, most) {
-  const stride = Math.ceil(items.length / most);
-  return items.filter((_, at) => at % stride === 0);
-}

@@ -5,7 +5,8 @@ import { fieldsOf } from "./fields.js";
 import { shortenAll } from "./labels.js";
 import { findOutliers } from "./outliers.js";
 
-const SPREAD_FOR_LOG_SCALE = 30;
+/** A loss starts on a log scale if its worst score is this many times its best. */
+export const SPREAD_FOR_LOG_SCALE = 30;
 /** Good trials' scores lie close together, so an ordinary bad one is many times their span away. */
 const SCORE_REACH = 100;
 const NO_FILTERS = { phases: [], query: "", brushes: new Map() };

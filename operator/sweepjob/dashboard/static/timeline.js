@@ -1,9 +1,9 @@
 // Which trial held which slot, or which worker, and when.
 
+import { thinned } from "./crowds.js";
 import { timeUnit } from "./format.js";
 import { panel } from "./panel.js";
 import { Chart, axisLayout } from "./plot.js";
-import { thinned } from "./series.js";
 
 const MOST_LABELS = 12;
 
