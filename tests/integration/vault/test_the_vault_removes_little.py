@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sweepjob.files.parcel import ASK_HEADER, FILES_PATH, SEAL, Entry, write_listing
-from sweepjob.files.protocol import Ask, Chores, Permit
+from sweepjob.files.protocol import Ask, Chores, Holdings, Permit
 from tests.support.prerequisites import unavailable
 from tests.support.vaults import TRIAL, read, write
 from tests.support.waiting import eventually
@@ -28,7 +28,7 @@ def test_it_drops_what_it_is_told_to_and_leaves(site):
 
     assert site.start().vault.wait() == 0
 
-    assert site.desk.holdings == [(["direct-0", "direct-1"], 5, ""), (["direct-1"], 3, "")]
+    assert site.desk.holdings == [Holdings(["direct-0", "direct-1"], 5), Holdings(["direct-1"], 3)]
     assert sorted(path.name for path in site.place.iterdir()) == [".sweepjob", "direct-1", "lost+found", "notes.txt"]
 
 
@@ -38,7 +38,7 @@ def test_it_drops_nothing_unless_it_prunes(site):
 
     assert site.start(prunes=False).vault.wait() == 0
 
-    assert (site.desk.holdings, read(site.place / "direct-0")) == ([([], 2, "")], {"x": "12"})
+    assert (site.desk.holdings, read(site.place / "direct-0")) == ([Holdings([], 2)], {"x": "12"})
 
 
 def test_in_a_bucket_it_removes_only_what_it_wrote(bucket_site):
@@ -50,7 +50,7 @@ def test_in_a_bucket_it_removes_only_what_it_wrote(bucket_site):
 
     assert bucket_site.start().vault.wait() == 0
 
-    assert bucket_site.desk.holdings[0] == ([TRIAL], 1, "")
+    assert bucket_site.desk.holdings[0] == Holdings([TRIAL], 1)
     assert bucket_site.objects() == {f"{TRIAL}/notes": "the user's"}
 
 
