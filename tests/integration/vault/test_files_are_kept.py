@@ -15,6 +15,7 @@ import pytest
 from sweepjob.client.unpacking import unpack
 from sweepjob.errors import SweepError
 from sweepjob.files import copying, permits, tree
+from sweepjob.files.courier import Courier
 from sweepjob.files.parcel import write_parcel
 from sweepjob.files.protocol import Permit
 from sweepjob.process.folders import Mirror, Rewritten
@@ -151,6 +152,19 @@ def test_a_vault_that_never_answers_is_told_of(site, monkeypatch, capsys):
     assert message in capsys.readouterr().err
     with pytest.raises(SweepError, match="could not be restored: the vault cannot be reached"):
         site.restored()
+
+
+def test_a_network_that_blocks_the_way_is_not_waited_for_like_a_restart(site, monkeypatch, capsys):
+    monkeypatch.setattr(permits, "BLOCKED_SECONDS", 0)
+    site.save({"model": "1"})
+    assert "let trials reach its pod" in site.desk.told("trouble")[0]
+
+    container, site.desk.permit = site.container(), lambda _: None
+    places = container.credentials, container.outputs, container.workdir
+    courier = Courier(container.errand, container.operator_url, *places, is_in_touch=False)
+    write(container.outputs, {"model": "1"})
+    courier.save()
+    assert "did not answer" in capsys.readouterr().err
 
 
 def test_unreadable_files_are_named_and_the_rest_is_kept(site):
