@@ -14,6 +14,7 @@ from sweepjob.client.executing import CommandError, execute
 from sweepjob.client.unpacking import unpack
 from sweepjob.client.visiting import LIFE_SECONDS, visiting
 from sweepjob.errors import NotFoundError, SweepError
+from sweepjob.files import copying
 from sweepjob.files.parcel import as_file
 from sweepjob.launch.commands import Trainer
 
@@ -75,6 +76,7 @@ def _read_claim(connection: Connection, sweep: SweepJob, trial: SweepTrial, clai
             raise
         # Some libraries save models for their owner alone. The namespace has admitted that user for the trainer.
         _copy(connection, sweep, pod, destination)
+    (destination / copying.RECORD).unlink(missing_ok=True)
     return not may_be_pruned or any(destination.iterdir())
 
 
