@@ -10,6 +10,8 @@ LINES = {ROTATED: 1500, STOPPED: 2000, SHORT: 2, LONG: 5000, RETRIED: 3}
 SCRIPT = f"""
     import random
     signal.signal(signal.SIGTERM, lambda *_: print("saved") or sys.exit())
+    while x == {ROTATED} and not os.path.exists("/dev/shm/followed"):
+        time.sleep(0.1)
     for number in range({LINES}[x]):
         print(attempt, number, random.Random(number).randbytes(4000 if x == {ROTATED} else 4).hex(), flush=True)
     log(accuracy=x)
@@ -37,8 +39,10 @@ def test_every_attempts_log_is_whole_or_has_its_start_and_its_end(kube):
         sweep.await_trial(STOPPED, intervals=1)
         handle.stop(STOPPED)
         sweep.await_trial(STOPPED, phase="Stopped")
-        sweep.await_trial(ROTATED, intervals=1)
         pod = sweep.await_pod(ROTATED if sweep.name == "jobs" else None)
+        eventually(lambda pod=pod: kube.get("Pod", pod)["status"]["phase"] == "Running")
+        kube.kubectl("exec", pod, "--", "touch", "/dev/shm/followed")
+        sweep.await_trial(ROTATED, intervals=1)
         eventually(lambda pod=pod: not re.search(r"(^|\] )1 0 \w{8000}", kube.logs(pod, "train", limitBytes=200_000)))
         kube.kubectl("exec", pod, "--", "touch", "/dev/shm/signal", check=False)
         sweep.await_end()

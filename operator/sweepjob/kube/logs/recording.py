@@ -41,8 +41,9 @@ class Recording:
         self._pod, self._container = pod, container
         self._is_worker = archive.job.spec.workers is not None
         self._cursor, self._first, self._rest, self._bytes_read = Cursor(), b"", b"", 0
-        self._is_leaving = self._has_exited = self._is_whole = self._is_behind = self._is_start_checked = False
+        self._is_leaving = self._has_exited = self._is_whole = self._is_start_checked = False
         self._created_at = self._began_at = time.time()
+        self._behind_at: float | None = None
         self._changed = asyncio.Event()
         self._patience: asyncio.Timeout | None = None
         self.task = asyncio.create_task(self._record())
@@ -149,13 +150,14 @@ class Recording:
         if lines:
             await sink.open(lines)
             started, self._first = time.monotonic(), self._first or lines[0][0]
-            # The kubelet goes on with the newest file, so one that it has skipped shows as a leap in time.
-            if self._is_behind and seconds(cursor.last) > seconds(previous) + ROTATION_CHECK_SECONDS - 1:
+            # The kubelet goes on with the newest file. One that it skips shows as a leap that we did not wait through.
+            is_behind = self._behind_at is not None and started < self._behind_at + _PROMPT_SECONDS
+            if is_behind and seconds(cursor.last) > seconds(previous) + ROTATION_CHECK_SECONDS - 1:
                 sink.note_gap()
             sink.take(lines, self._first)
             before = self._bytes_read
             self._bytes_read += sum(len(position) + len(text) for position, text in lines)
-            self._is_behind = cursor.may_have_lost_lines(self._bytes_read)
+            self._behind_at = started if cursor.may_have_lost_lines(self._bytes_read) else None
             if before // _SECURED_BYTES < self._bytes_read // _SECURED_BYTES and not self._has_exited:
                 self._check_start(sink)
                 sink.secure()
@@ -170,11 +172,8 @@ class Recording:
         if self._is_start_checked or not self._first or (started_at := self._pod.trainer.started_at) is None:
             return
         self._is_start_checked, first = True, seconds(self._first)
-        unseen, rate = (
-            min(self._began_at, first) - started_at,
-            self._bytes_read / max(1, seconds(self._cursor.last) - first),
-        )
-        if unseen > _PROMPT_SECONDS and unseen * rate > ROTATION_BYTES / 4:
+        rate = self._bytes_read / max(ROTATION_CHECK_SECONDS, seconds(self._cursor.last) - first)
+        if started_at + _PROMPT_SECONDS < first < self._began_at and (first - started_at) * rate > ROTATION_BYTES / 4:
             sink.note_gap(at_start=True)
 
     def _renew_patience(self) -> None:
