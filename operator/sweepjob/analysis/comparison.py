@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from sweepjob.analysis.compute import gpus_per_trial, last_moment, running_time, timestamps, whole_cost
+from sweepjob.analysis.compute import last_moment, running_time, timestamps, whole_cost
 from sweepjob.api.base import Json, Model
 from sweepjob.api.ranking import can_win
 from sweepjob.api.result import SweepResult
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial
+from sweepjob.launch.resources import gpus_per_trial
 from sweepjob.values.parameters import flatten, format_value, identity
 
 _HOUR = 3600

@@ -3,18 +3,15 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sweepjob.api.base import Model
 from sweepjob.api.reasons import TrialReason
 from sweepjob.api.result import SweepResult
-from sweepjob.api.spec import TrialSettings
 from sweepjob.api.sweep import SweepPhase, SweepStatus
 from sweepjob.api.trial import Span, SweepTrial, TrialPhase, TrialStatus
 from sweepjob.engine.savings import full_run, measure_pace, seconds_saved
-from sweepjob.launch.resources import requested
 
 
 class Compute(Model):
@@ -61,13 +58,6 @@ def last_moment(result: SweepResult) -> datetime:
         ends = [span.end for trial in result.trials for span in trial.status.spans or () if span.end]
         return max(ends, default=status.start_time or datetime.now(UTC))
     return datetime.now(UTC)
-
-
-def gpus_per_trial(settings: TrialSettings) -> float:
-    """A template that was edited badly has none."""
-    with suppress(ValueError, LookupError, TypeError):
-        return settings.nodes * sum(requested(each, "/gpu") for each in (settings.template or {})["spec"]["containers"])
-    return 0
 
 
 def tally_compute(statuses: Collection[TrialStatus], now: datetime) -> Compute:

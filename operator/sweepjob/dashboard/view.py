@@ -10,7 +10,6 @@ from sweepjob.analysis.columns import Cell, parameter_columns
 from sweepjob.analysis.compute import (
     Stint,
     assign_slots,
-    gpus_per_trial,
     last_moment,
     running_time,
     split_time,
@@ -25,6 +24,7 @@ from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import SweepTrial, TrialPhase
 from sweepjob.dashboard.quotes import message_without_logs, trial_without_logs
 from sweepjob.dashboard.snippets import Snippets
+from sweepjob.launch.resources import gpus_per_trial
 
 _SHOWN_STATUS = {
     *("phase", "reason", "message", "score", "intervals", "curve", "metrics", "verdict", "warnings"),

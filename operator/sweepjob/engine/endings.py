@@ -36,7 +36,8 @@ def cut_short(sweep: Sweep, now: float) -> Ending | None:
 
 def out_of_trials(sweep: Sweep) -> Ending:
     if sweep.spec.limits.max_total_trials and not sweep.trials_allowed:
-        return Ending(SweepReason.MAX_TRIALS_REACHED, f"All {sweep.trials_charged} trials have finished.")
+        who = "The one trial has" if sweep.trials_charged == 1 else f"All {sweep.trials_charged} trials have"
+        return Ending(SweepReason.MAX_TRIALS_REACHED, f"{who} finished.")
     return Ending(SweepReason.SPACE_EXHAUSTED, "Every set of parameters in the search space has been tried.")
 
 

@@ -1,6 +1,7 @@
 """What a trainer's pod asks for: processors, GPUs and time to end."""
 
 import math
+from contextlib import suppress
 
 from sweepjob.api.base import Json
 from sweepjob.api.spec import TrialSettings
@@ -12,6 +13,13 @@ def grace_seconds(settings: TrialSettings, otherwise: int) -> float:
     """How long a trainer has between SIGTERM and SIGKILL. One that resumes needs time for a checkpoint."""
     given = (settings.template or {})["spec"].get("terminationGracePeriodSeconds")
     return given if isinstance(given, int | float) else _CHECKPOINT_SECONDS if settings.resumes else otherwise
+
+
+def gpus_per_trial(settings: TrialSettings) -> float:
+    """Counts `nvidia.com/gpu`, `amd.com/gpu` and their like. A template that was edited badly has none."""
+    with suppress(ValueError, LookupError, TypeError):
+        return settings.nodes * sum(requested(each, "/gpu") for each in (settings.template or {})["spec"]["containers"])
+    return 0
 
 
 def requested(container: Json, resource: str) -> float:

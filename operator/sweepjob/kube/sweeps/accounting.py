@@ -1,13 +1,12 @@
 """Counts a sweep's trials and their GPU time as they finish."""
 
 from collections import deque
-from contextlib import suppress
 
 from sweepjob.api.sweep import SweepJob
 from sweepjob.api.trial import TrialStatus
 from sweepjob.engine.savings import full_run, seconds_saved
 from sweepjob.kube import telemetry
-from sweepjob.launch.resources import requested
+from sweepjob.launch.resources import gpus_per_trial
 
 _RECENT_TRIALS = 200
 _BULK = dict.fromkeys(("curve", "metrics", "log_tail", "spans"))
@@ -21,7 +20,11 @@ class Accountant:
         self._unestimated: list[TrialStatus] = []
 
     def count(self, job: SweepJob, finished: TrialStatus) -> None:
-        namespace, gpus, trial = job.metadata.namespace, _gpus(job), finished.model_copy(update=_BULK)
+        namespace, gpus, trial = (
+            job.metadata.namespace,
+            gpus_per_trial(job.spec.trial),
+            finished.model_copy(update=_BULK),
+        )
         telemetry.TRIALS.labels(namespace, trial.phase).inc()
         telemetry.GPU_SECONDS_USED.labels(namespace).inc(gpus * trial.own_seconds)
         self._recent.append(trial)
@@ -30,11 +33,3 @@ class Accountant:
             saved = sum(seconds_saved(each, full) for each in self._unestimated)
             telemetry.GPU_SECONDS_SAVED.labels(namespace).inc(gpus * saved)
             self._unestimated.clear()
-
-
-def _gpus(job: SweepJob) -> float:
-    """Counts `nvidia.com/gpu`, `amd.com/gpu` and their like. A template that was edited badly has none."""
-    settings = job.spec.trial
-    with suppress(ValueError, LookupError, TypeError):
-        return settings.nodes * sum(requested(each, "/gpu") for each in (settings.template or {})["spec"]["containers"])
-    return 0
