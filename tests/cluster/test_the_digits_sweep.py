@@ -14,7 +14,7 @@ from tests.support.sweeps import Watched, grid
 from tests.support.waiting import eventually
 
 EPOCHS = 80
-OWNED_KINDS = ("SweepTrial", "Job", "Pod", "Service", "RoleBinding", "ConfigMap")
+OWNED_KINDS = ("SweepTrial", "Job", "Pod", "Service", "RoleBinding", "ConfigMap", "PersistentVolumeClaim", "SweepLog")
 
 
 def objects(kube):
@@ -35,6 +35,7 @@ def test_from_kubectl_apply_to_the_best_trial(kube, channel):
     kube.kubectl("wait", "sweepjob/digits", "--for=condition=Complete", "--timeout=280s")
 
     best = kube.get("SweepJob", "digits")["status"]["bestTrial"]
+    kept = kube.get("SweepJob", "digits")["status"]["outputs"].get("trials", [])
     trials = [trial["status"] for trial in kube.list("SweepTrial", "sweepjob.dev/sweep=digits")]
     losers = [trial for trial in trials if trial["phase"] == "Stopped"]
     assert (best["phase"], best["score"] > 0.95) == ("Succeeded", True)
@@ -43,7 +44,8 @@ def test_from_kubectl_apply_to_the_best_trial(kube, channel):
     assert all(trial["intervals"] == EPOCHS for trial in trials if trial["phase"] == "Succeeded")
     assert sum(trial["intervals"] < EPOCHS / 2 for trial in losers) >= 3
     assert all("accuracy=" in trial["logTail"] and "warnings" not in trial for trial in trials)
-    assert kube.list("Pod") == []
+    assert kube.list("Pod", "sweepjob.dev/trial") == []
+    assert len(kept) == (3 if channel == "http" else 0)
 
     sweeps, table = (kube.kubectl("get", kind).stdout for kind in ("sweepjobs", "sweeptrials"))
     print(sweeps, table, sep="\n")
