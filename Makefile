@@ -20,7 +20,7 @@ demo: .venv/.demo ## Tune a digit classifier on this machine, with no cluster
 	PATH="$(CURDIR)/$(BIN):$$PATH" sweepjob run examples/digits/sweep.yaml
 
 test: tools ## Run all tests. KIND=NAME runs the last tier on that kind cluster
-	$(BIN)/pytest tests/unit tests/integration tests/apiserver --numprocesses 2 --dist loadfile
+	$(BIN)/pytest tests/unit tests/integration tests/apiserver --numprocesses 3 --dist loadfile
 	$(BIN)/pytest tests/cluster --numprocesses 3 --maxschedchunk 1 $(if $(KIND),--kind $(KIND))
 
 test-unit: .venv/.development ## Run the quick tests of the logic

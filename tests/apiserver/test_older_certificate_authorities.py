@@ -111,7 +111,7 @@ def test_the_client_calls_and_executes(kubeconfig, right):
 
     assert connection.request("GET", "/version")["major"] == "1"
     with pytest.raises(WebSocketBadStatusException, match="pods/exec"):
-        connection.execute("pod", ["true"])
+        connection.execute("pod", "container", ["true"], has_input=False)
 
 
 def test_the_client_refuses_another_authority(kubeconfig, wrong):
@@ -120,7 +120,7 @@ def test_the_client_refuses_another_authority(kubeconfig, wrong):
     with pytest.raises(UnreachableError, match=REFUSED):
         connection.request("GET", "/version")
     with pytest.raises(ssl.SSLCertVerificationError):
-        connection.execute("pod", ["true"])
+        connection.execute("pod", "container", ["true"], has_input=False)
 
 
 @pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")

@@ -57,6 +57,6 @@ def test_code_cannot_be_unpacked_outside_its_folder(tmp_path):
 
 def test_a_local_trial_finds_its_parameters_as_wandb_reads_them(tmp_path):
     value = {"lr": 1e-5, "name": "1e-5", "on": "no", "layers": [1, None], "price": "$(HOME) $$"}
-    script = 'cp "$WANDB_SWEEP_PARAM_PATH" seen; report 1'
+    script = f'cp "$WANDB_SWEEP_PARAM_PATH" {tmp_path}/seen; report 1'
     local_sweeps.run(local_sweeps.manifest(script, [value], trial={"arguments": "none"}), tmp_path)
     assert yaml.safe_load((tmp_path / "seen").read_text()) == {"x": {"value": value}}

@@ -113,15 +113,15 @@ function row(trial, store) {
 }
 
 function tick({ index }, store) {
-  const others = store.comparedIndices.filter((each) => each !== index);
-  const isTicked = others.length < store.comparedIndices.length;
   const onclick = (event) => {
     event.stopPropagation();
-    store.compare(isTicked ? others : [...others, index]);
+    // Read now, as another may have been ticked since the table was drawn.
+    const ticked = store.comparedIndices;
+    store.compare(ticked.includes(index) ? ticked.filter((each) => each !== index) : [...ticked, index]);
   };
   return h("button.sj-tick", {
     role: "checkbox",
-    "aria-checked": isTicked,
+    "aria-checked": store.comparedIndices.includes(index),
     "aria-label": `Compare trial ${index}`,
     onclick,
   });
