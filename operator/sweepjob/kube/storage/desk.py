@@ -9,7 +9,6 @@ from sweepjob.api.reasons import TrialReason
 from sweepjob.api.sweep import SweepJob, SweepStatus
 from sweepjob.engine import events
 from sweepjob.engine.driver import Custody, Driver
-from sweepjob.errors import ManifestError
 from sweepjob.files.protocol import Ask, Chores, Holdings, Permit
 from sweepjob.kube.attempts.context import Operator
 from sweepjob.kube.attempts.inventory import Inventory
@@ -17,14 +16,11 @@ from sweepjob.kube.pod.keeping import Keeping, Place
 from sweepjob.kube.reports.intake import Intake
 from sweepjob.kube.storage.retention import Retention
 from sweepjob.kube.storage.vault import Vault
-from sweepjob.manifest.admission import has_started
 
 _LAST_REPORTS_SECONDS = 3
 _FAREWELL_SECONDS = 30
 _LONGEST_MESSAGE = 1000
 _WAIT, _SKIP = Permit("wait"), Permit("skip")
-_ADVICE = "Set trial.outputs.uri or trial.outputs.claimName."
-_NO_WAY = "No files are kept, since with the annotation channel they cannot leave the pod. Set trial.outputs.claimName."
 
 
 class Desk:
@@ -41,23 +37,12 @@ class Desk:
         self._has_left = False
         self.vault = Vault(operator, job, self._keeping, replan)
 
-    async def survey(self) -> None:
-        """Before any trial starts. Raises ManifestError."""
-        await self.vault.survey()
-        has_no_place = self.vault.refusal or self._keeping.place is Place.NOWHERE
-        if self._keeping.resumes and has_no_place and not has_started(self.vault.job.status):
-            cause = self.vault.refusal or "this installation gives sweeps no claim of their own"
-            raise ManifestError(
-                ("spec.trial.resumes", f"a checkpoint would be lost with its pod, as {cause}. {_ADVICE}")
-            )
-
     def open(self, driver: Driver) -> None:
         self._driver = driver
         self._retention = Retention(self._spec.objective, self._keeping.keep, driver.standing)
         # An import brings its files once there is a vault.
-        if self._keeping.is_sent and any(
-            each and each.has_files for each in map(driver.custody, range(self.vault.job.status.trials.total))
-        ):
+        custodies = filter(None, map(driver.custody, range(self.vault.job.status.trials.total)))
+        if self._keeping.is_sent and any(each.has_files for each in custodies):
             self.vault.want()
         self._operator.desks[self._sweep.uid or ""] = self
 
@@ -82,7 +67,7 @@ class Desk:
 
     def chores(self, pod: str, holdings: Holdings) -> Chores | None:
         """None if the pod is not this sweep's vault."""
-        if not self.vault.hears(pod):
+        if not self.vault.hears(pod, holdings.trouble):
             return None
         # An earlier sweep of the same name may have left folders too.
         ours = {folder: index for folder in holdings.trials if (index := self._index(folder)) is not None}
@@ -114,9 +99,9 @@ class Desk:
     def _answer(self, ask: Ask, index: int, custody: Custody, intake: Intake | None) -> Permit:
         match ask.purpose:
             case "restore" if not custody.is_first and self.vault.is_wanted:
-                if url := self._url:
+                if url := self.vault.url:
                     return Permit("go", url)
-                return _SKIP if self._is_hopeless and not custody.has_files else _WAIT
+                return _SKIP if self.vault.is_hopeless and not custody.has_files else _WAIT
             case "notice":
                 self.vault.want()
             case "checkpoint":
@@ -144,19 +129,18 @@ class Desk:
                 return _WAIT
         permit = self._admit(ask, index)
         if permit is _SKIP:
-            self._note_trouble(index, f"The files of {ask.trial} were not saved. {self._hindrance}")
+            self._note_trouble(index, f"The files of {ask.trial} were not saved. {self.vault.hindrance}")
         elif permit.vault:
-            return permit._replace(
-                displaces=list(filter(None, map(self._folder, self._retention.displaced_by(standing))))
-            )
+            displaced = map(self._folder, self._retention.displaced_by(standing))
+            return permit._replace(displaces=list(filter(None, displaced)))
         return permit
 
     def _admit(self, ask: Ask, index: int) -> Permit:
         self.vault.want()
-        if url := self._url:
+        if url := self.vault.url:
             self._note_folder(index, ask.trial)
             return Permit("go", url)
-        return _SKIP if self._is_hopeless else _WAIT
+        return _SKIP if self.vault.is_hopeless else _WAIT
 
     def _note_folder(self, index: int, folder: str, *, is_saved: bool = False) -> None:
         self._driver.note(index, events.Noted(outputs=f"{self._sweep.name}/{folder}", is_saved=is_saved))
@@ -167,32 +151,9 @@ class Desk:
         self._driver.note(index, events.Noted([message]))
         self._replan()
 
-    @property
-    def _is_hopeless(self) -> bool:
-        return self.vault.is_hopeless or bool(self._vault_trouble)
-
-    @property
-    def _url(self) -> str | None:
-        return None if self._vault_trouble else self.vault.url
-
-    @property
-    def _vault_trouble(self) -> str:
-        return self._holdings.trouble if self._holdings else ""
-
-    @property
-    def _hindrance(self) -> str:
-        if self.vault.refusal:
-            return f"No files are kept, since {self.vault.refusal.rstrip('.')}. {_ADVICE}"
-        if self.vault.obstacle:
-            return f"The pod that stores the files has not started: {self.vault.obstacle}"
-        is_cut_off = self._spec.metrics.channel != "http" and self._keeping.place is Place.NOWHERE
-        return _NO_WAY if is_cut_off and self._keeping.outputs.keep != 0 else self._vault_trouble
-
     def _contents(self) -> dict[str, object]:
         if self._holdings is None:
-            return (
-                {"used_bytes": self._earlier.used_bytes, "trials": self._earlier.trials} if self.vault.is_wanted else {}
-            )
+            return self._earlier.model_dump(include={"used_bytes", "trials"}) if self.vault.is_wanted else {}
         held = None if self._keeping.keep is None else sorted(self._retention.held)
         return {"used_bytes": self._holdings.used_bytes, "trials": held}
 
@@ -202,12 +163,10 @@ class Desk:
         custody, held = self._driver.custody(best), self._retention.held
         if custody and status.phase.finished and self._keeping.is_sent and best not in self._troubles:
             if custody.is_saving:
-                return (
-                    f"The last files of the best trial, {self._name(best)}, were not saved. Any kept are from earlier."
-                )
+                return f"The last files of the best trial, {self._name(best)}, were not saved. Any kept are older."
             if best in self._unsaved or (held and best not in held):
                 return f"The files of the best trial, {self._name(best)}, were not saved."
-        return self._troubles.get(best) or self._hindrance or next(reversed(self._troubles.values()), None)
+        return self._troubles.get(best) or self.vault.hindrance or next(reversed(self._troubles.values()), None)
 
     def _is_peer(self, pod: str, index: int) -> bool:
         """The pods of a trial on several nodes all get its checkpoint."""

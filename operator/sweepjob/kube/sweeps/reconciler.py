@@ -180,7 +180,7 @@ class SweepReconciler(Worker):
         self._supervisor = supervisor = Supervisor(self._operator, job, self.wake)
         try:
             driver = await load(self._operator, supervisor.host, job)
-            await supervisor.desk.survey()
+            await supervisor.desk.vault.survey()
             # Trials drawn with a seed or with parents that a restart would choose afresh would not fit together.
             if (job.status.seed, job.status.parents) != (driver.first_status.seed, driver.first_status.parents):
                 await self._write(driver.first_status)
