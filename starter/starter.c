@@ -114,6 +114,10 @@ static void start_courier(char *python, char *settings) {
     }
     if (courier == 0) {
         dup2(ends[1], STDIN_FILENO);
+        /* The sidecar may still be copying it. */
+        for (int waited = 0; access(python, F_OK) < 0 && waited < SIDECAR_WAIT_MILLISECONDS; waited += RETRY_MILLISECONDS) {
+            poll(NULL, 0, RETRY_MILLISECONDS);
+        }
         unsetenv("LD_PRELOAD"); /* It would name a library for the image's C library, not for ours. */
         execv(python, (char *[]){python, "-I", "-m", "sweepjob.files", settings, NULL});
         perror(python);

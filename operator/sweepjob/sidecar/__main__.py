@@ -20,9 +20,13 @@ def main() -> None:
 
     # The standard library's HTTP and TLS modules import much that they seldom use, and so do the sources.
     sys.set_lazy_imports("all")
-    from sweepjob.sidecar.config import Config
+    from sweepjob.sidecar.config import RUNTIME_FOLDER, TOOLS_FOLDER, Config
 
     config = Config.decode(settings)
+    if config.copies_runtime:
+        # In the init container this would delay the trainer, by the second in which the kubelet looks again.
+        folders = f"{sys.prefix}/{RUNTIME_FOLDER}", f"{TOOLS_FOLDER}/{RUNTIME_FOLDER}"
+        os.posix_spawnp("sh", ["sh", "-c", 'cp -R "$0" "$1.new" && mv "$1.new" "$1"', *folders], os.environ)
     if not config.needs_tls:
         # `http.client` imports it within a `try`, which is never lazy.
         sys.modules["ssl"] = None  # type: ignore[assignment]

@@ -49,6 +49,8 @@ class Config(NamedTuple):
     """The named pipe that brings a copy of the trainer's output, if the sidecar is to read metrics from that."""
     courier: str | None = None
     """If no courier can run beside the trainer, the settings of the one that the sidecar becomes after it."""
+    copies_runtime: bool = False
+    """The courier's Python is still to be laid out, and the starter waits for it."""
 
     @property
     def needs_tls(self) -> bool:

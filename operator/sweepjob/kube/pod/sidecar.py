@@ -72,6 +72,7 @@ def add_sidecar(
     output_mount: Object,
     settings: SidecarSettings,
     courier: str | None = None,
+    copies_runtime: bool = False,
 ) -> None:
     """Changes `pod`, a pod spec, and `trainer`, one of its containers. Raises ManifestError.
 
@@ -99,9 +100,12 @@ def add_sidecar(
         trainer.setdefault("env", []).append(rank)
     host, port, prefix = _address(pod, trainer, trial_name, spec.trial.nodes)
     reports_url = settings.reports_url if spec.metrics.channel == "http" else None
-    config = Config(collector, prefix, reports_url, output_mount["mountPath"], courier=courier)
+    config = Config(
+        collector, prefix, reports_url, output_mount["mountPath"], courier=courier, copies_runtime=copies_runtime
+    )
     if is_captured(spec, trainer):
         config = config._replace(capture_pipe=CAPTURE_PIPE)
+    if config.capture_pipe or copies_runtime:
         sidecar["volumeMounts"].append({"name": TOOLS_VOLUME, "mountPath": TOOLS_FOLDER})
     arguments = [host, str(port), escape(config.encode())]
     sidecar["command"] = ["python", "-I", "-m", "sweepjob.sidecar", *arguments]

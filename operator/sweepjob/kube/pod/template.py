@@ -59,8 +59,11 @@ class PodTemplate:
             _mount_parent(pod, trainer, attempt.resume_from, RESUME_DIR)
         provisions.add_shared_memory(pod, trainer)
         provisions.add_wandb_config(pod, trainer)
-        errand, has_starter = self._keeping.errand(attempt), bool(trainer.get("command"))
-        provisions.add_tools_and_code(pod, trainer, self._spec, self._sidecar, has_courier=bool(errand) and has_starter)
+        errand = self._keeping.errand(attempt)
+        has_courier = bool(errand and trainer.get("command"))
+        provisions.add_tools_and_code(
+            pod, trainer, self._spec, self._sidecar, has_courier=has_courier and self._keeping.resumes
+        )
         afterwards = self._add_courier(pod, trainer, errand) if errand else None
         if self._spec.trial.nodes > 1:
             self._add_rendezvous(pod, trainer, leader)
@@ -72,6 +75,7 @@ class PodTemplate:
             output_mount=output_mount,
             settings=self._sidecar,
             courier=afterwards,
+            copies_runtime=has_courier and not self._keeping.resumes,
         )
         annotations = {
             CAPTURED_ANNOTATION: json.dumps(is_captured(self._spec, trainer)),
