@@ -56,10 +56,12 @@ def test_kubectl_edits_a_running_sweep_and_a_bad_edit_costs_no_training(kube, op
 
     sweep.edit(searchSpace={"x": {"values": [2, {"y": {"type": "unifrom"}}]}})
     sweep.await_stall("InvalidSpec", "'unifrom' is no type of expression")
+    running.finish(0.5)
+    sweep.await_trial(0, phase="Succeeded")
+    assert sweep.condition("Stalled")
     sweep.edit(searchSpace={"x": {"values": [2, 3]}})
     assert handle.retry(1) == [1]
 
-    running.finish(0.5)
     eventually(lambda: sweep.trial(1)["attempt"] == 2)
     StandIn(sweep, operator, 1).start().finish(0.2)
     StandIn(sweep, operator, 2).start().finish(0.3)

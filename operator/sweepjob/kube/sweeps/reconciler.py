@@ -88,7 +88,8 @@ class SweepReconciler(Worker):
             else:
                 await self._advance()
         except NotYetError as cause:
-            self.close()
+            if self._supervisor:
+                self._supervisor.hold()
             await self._wait(cause)
 
     def close(self) -> None:

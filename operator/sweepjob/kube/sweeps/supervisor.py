@@ -84,6 +84,11 @@ class Supervisor(Worker):
         self._journal.job = self.desk.vault.job = job
         self.wake()
 
+    def hold(self) -> None:
+        """After an edit that cannot be taken up. No trial starts, and running ones can still end and save."""
+        if not self.job.spec.suspend:
+            self.edit(self.job.model_copy(update={"spec": self.job.spec.model_copy(update={"suspend": True})}))
+
     def on_change(self, resource: Resource, body: Json, gone: bool) -> None:
         if names.VAULT_LABEL in body["metadata"].get("labels", {}):
             self.desk.vault.wake()
