@@ -17,6 +17,7 @@ from sweepjob.errors import NotFoundError, SweepError
 from sweepjob.files import copying
 from sweepjob.files.parcel import as_file
 from sweepjob.launch.commands import Trainer
+from sweepjob.values.plain import only
 
 _MOUNT = "/outputs"
 _CONTAINER = "download"
@@ -93,7 +94,7 @@ def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:
     identity = trainer.pod.get("securityContext", {}) | trainer.container.get("securityContext", {})
     container = {
         "name": _CONTAINER,
-        **_only(trainer.container, "image", "imagePullPolicy"),
+        **only(trainer.container, "image", "imagePullPolicy"),
         "command": ["sleep", str(LIFE_SECONDS)],
         "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "128Mi"}},
         "volumeMounts": [{"name": "outputs", "mountPath": _MOUNT, "subPath": folder, "readOnly": True}],
@@ -101,17 +102,13 @@ def _reader_pod(sweep: SweepJob, claim: str, folder: str) -> Json:
     }
     return {
         "spec": {
-            **_only(trainer.pod, "imagePullSecrets", "serviceAccountName", "tolerations"),
+            **only(trainer.pod, "imagePullSecrets", "serviceAccountName", "tolerations"),
             "automountServiceAccountToken": False,
             "securityContext": {
-                **_only(identity, "runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup", "supplementalGroups"),
+                **only(identity, "runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup", "supplementalGroups"),
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
             "containers": [container],
             "volumes": [{"name": "outputs", "persistentVolumeClaim": {"claimName": claim, "readOnly": True}}],
         },
     }
-
-
-def _only(fields: Json, *keys: str) -> Json:
-    return {key: fields[key] for key in keys if key in fields}

@@ -55,3 +55,7 @@ def as_applied(value: Json, path: str = "", depth: int = 0) -> Json:
     if not math.isfinite(number):
         raise ManifestError((path, "Kubernetes cannot store infinity or NaN: write a finite number, or quote it"))
     return number
+
+
+def only(fields: Json, *keys: str) -> Json:
+    return {key: fields[key] for key in keys if key in fields}

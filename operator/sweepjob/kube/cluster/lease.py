@@ -72,12 +72,8 @@ class Lease:
                     await self._api.replace(LEASES.path(self._namespace, self._name), lease)
 
     async def _read(self) -> Json:
-        try:
-            return await self._api.get(LEASES.path(self._namespace, self._name))
-        except ApiError as error:
-            if not error.not_found:
-                raise
-            return {"metadata": {"name": self._name}, "spec": {}}
+        lease = await self._api.find(LEASES.path(self._namespace, self._name))
+        return lease or {"metadata": {"name": self._name}, "spec": {}}
 
     async def _write(self, lease: Json, **fields: Json) -> None:
         asked_at = time.monotonic()

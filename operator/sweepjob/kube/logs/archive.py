@@ -96,7 +96,7 @@ class Archive:
         if key not in self._ledger:
             return None
         async with self._lock(key):
-            body = await self._patiently(partial(self._get, key))
+            body = await self._patiently(partial(self.api.find, self._path(key)))
         return SweepLog.model_validate(body).spec if body else None
 
     async def store(self, key: LogKey, log: LogSpec) -> None:
@@ -142,14 +142,6 @@ class Archive:
 
     def _lock(self, key: LogKey) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
-
-    async def _get(self, key: LogKey) -> Json:
-        try:
-            return await self.api.get(self._path(key))
-        except ApiError as error:
-            if not error.not_found:
-                raise
-            return None
 
     async def _put(self, key: LogKey, log: LogSpec, exists: bool) -> bool:
         if key not in self._ledger:

@@ -50,7 +50,7 @@ def add_wandb_config(pod: Json, trainer: Json) -> None:
 
 
 def add_tools_and_code(
-    pod: Json, trainer: Json, spec: SweepSpec, settings: SidecarSettings, *, has_courier: bool = False
+    pod: Json, trainer: Json, spec: SweepSpec, settings: SidecarSettings, *, copies_runtime: bool = False
 ) -> None:
     """One init container lays out both, as each more would keep the GPU idle for longer."""
     command = ["python", "-I", "-m", "sweepjob.sidecar.prepare", TOOLS_FOLDER]
@@ -62,7 +62,7 @@ def add_tools_and_code(
         command.append("--worker")
     elif pipe:
         command += ["--pipe", pipe]
-    if has_courier:
+    if copies_runtime:
         command.append("--courier")
     if spec.trial.code:
         archive = add_volume(pod, "sweepjob-archive", configMap={"name": spec.trial.code.config_map_name})

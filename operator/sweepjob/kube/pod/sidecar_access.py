@@ -9,6 +9,7 @@ from sweepjob.errors import ManifestError
 from sweepjob.metrics.settings import CollectorSettings
 from sweepjob.metrics.source import PodAccess
 from sweepjob.sidecar.config import TRAINER_PREFIX
+from sweepjob.values.plain import only
 
 Object = dict[str, Any]
 
@@ -88,7 +89,7 @@ def _prefix_references(text: str, defined: set[str]) -> str:
 
 
 def _read_only(mount: Object, trainer: Object, sidecar: Object) -> Object:
-    copy = {key: mount[key] for key in ("name", "mountPath", "subPath") if key in mount} | {"readOnly": True}
+    copy: Object = only(mount, "name", "mountPath", "subPath") | {"readOnly": True}
     if expression := mount.get("subPathExpr"):
         _copy_variables(trainer, sidecar, set(_REFERENCE.findall(expression)))
         copy["subPathExpr"] = _prefix_references(expression, set())

@@ -61,8 +61,9 @@ class PodTemplate:
         provisions.add_wandb_config(pod, trainer)
         errand = self._keeping.errand(attempt)
         has_courier = bool(errand and trainer.get("command"))
+        # The courier's Python is copied by the sidecar, unless a checkpoint depends on its being there.
         provisions.add_tools_and_code(
-            pod, trainer, self._spec, self._sidecar, has_courier=has_courier and self._keeping.resumes
+            pod, trainer, self._spec, self._sidecar, copies_runtime=has_courier and self._keeping.resumes
         )
         afterwards = self._add_courier(pod, trainer, errand) if errand else None
         if self._spec.trial.nodes > 1:

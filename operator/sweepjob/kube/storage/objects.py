@@ -17,6 +17,7 @@ from sweepjob.launch.commands import Trainer
 from sweepjob.launch.launcher import escape
 from sweepjob.launch.orders import varying_variables
 from sweepjob.sidecar.config import CREDENTIALS_FOLDER
+from sweepjob.values.plain import only
 
 _MOUNT = "/sweepjob/files"
 _RESTARTS = 10**6
@@ -57,7 +58,7 @@ def vault(job: SweepJob, keeping: Keeping, settings: Settings) -> Json:
     if is_bucket:
         _lend_identity(trainer, pod, container)
         theirs = (job.spec.trial.template or {}).get("metadata", {}).get("labels", {})
-        pod_labels = labels | {key: theirs[key] for key in _IDENTITY_LABELS if key in theirs}
+        pod_labels = labels | only(theirs, *_IDENTITY_LABELS)
     else:
         _mount_claim(keeping, keeping.outputs.claim_name or metadata["name"], trainer, pod, container)
         pod_labels = labels
@@ -80,15 +81,10 @@ def _mount_claim(keeping: Keeping, name: str, trainer: Trainer, pod: Json, conta
     volume = add_volume(pod, "sweepjob-files", persistentVolumeClaim={"claimName": name})
     container["volumeMounts"].append({"name": volume, "mountPath": _MOUNT})
     pod["automountServiceAccountToken"] = False
-    theirs = trainer.pod.get("securityContext", {})
-    pod["securityContext"] = {key: theirs[key] for key in ("fsGroup", "supplementalGroups") if key in theirs}
+    pod["securityContext"] = only(trainer.pod.get("securityContext", {}), "fsGroup", "supplementalGroups")
     if keeping.place is Place.USERS_CLAIM:
         # A disk that only one node can mount must stay where the trials are.
-        pod |= {
-            key: trainer.pod[key]
-            for key in ("nodeName", "nodeSelector", "affinity", "tolerations")
-            if key in trainer.pod
-        }
+        pod |= only(trainer.pod, "nodeName", "nodeSelector", "affinity", "tolerations")
     # The kubelet hands a volume's files to this group, which must not happen to the user's own.
     if keeping.place is Place.OWN_CLAIM and (user := container["securityContext"]["runAsUser"]):
         pod["securityContext"] = {"fsGroup": user, "fsGroupChangePolicy": "OnRootMismatch"} | pod["securityContext"]
@@ -96,7 +92,7 @@ def _mount_claim(keeping: Keeping, name: str, trainer: Trainer, pod: Json, conta
 
 def _lend_identity(trainer: Trainer, pod: Json, container: Json) -> None:
     """All the ways in which a pod can be given a cloud's credentials."""
-    pod |= {key: trainer.pod[key] for key in ("serviceAccountName", "serviceAccount") if key in trainer.pod}
+    pod |= only(trainer.pod, "serviceAccountName", "serviceAccount")
     varying = varying_variables(trainer.container)
     container["envFrom"] = trainer.container.get("envFrom", [])
     # The trainer's own paths and libraries are not in our image.

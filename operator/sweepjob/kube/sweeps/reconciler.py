@@ -162,12 +162,7 @@ class SweepReconciler(Worker):
 
     async def _fetch(self) -> None:
         """A watch can miss a deletion, and can be behind our own writes."""
-        try:
-            body = await self._operator.api.get(self._path)
-        except ApiError as error:
-            if not error.not_found:
-                raise
-            body = None
+        body = await self._operator.api.find(self._path)
         if body and body["metadata"]["uid"] == self.metadata.uid:
             self._take(body)
         else:
